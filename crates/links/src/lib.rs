@@ -1,1 +1,42 @@
-//! frontier-links
+//! Finds and rewrites the URLs in HTML, SVG and CSS, reading them as a browser does.
+//!
+//! ```
+//! use frontier_links::{Format, LinkKind, Options, Source, find, rewrite};
+//!
+//! let url = "https://example.org/docs/".parse()?;
+//! let body = br#"<meta charset=utf-8><a href="next#top"><img src="/logo.png"></a>"#;
+//! let source = Source::new(Format::Html, body, &url, Some("text/html"));
+//!
+//! let found = find(&source, &Options::default());
+//! assert_eq!(found.links[0].url.as_str(), "https://example.org/docs/next");
+//! assert_eq!(found.links[1].kind, LinkKind::Asset);
+//!
+//! let copy = rewrite(&source, |url| (url.path() == "/docs/next").then(|| "next.html".to_owned()));
+//! assert_eq!(
+//!     copy,
+//!     br#"<meta charset=utf-8><a href="next.html#top"><img src="https://example.org/logo.png"></a>"#
+//! );
+//! # Ok::<(), url::ParseError>(())
+//! ```
+//!
+//! [`find`] and [`rewrite`] share one walk and one table of where URLs occur, so they cannot disagree. No tree is
+//! built: time is linear in the input, however deep its nesting. Neither can fail.
+
+mod charset;
+mod css;
+mod find;
+mod format;
+mod html;
+mod places;
+mod rewrite;
+mod script;
+mod source;
+mod splice;
+mod tags;
+mod values;
+mod visit;
+
+pub use find::{Found, Link, LinkKind, Options, find, refresh_target};
+pub use format::Format;
+pub use rewrite::rewrite;
+pub use source::Source;

@@ -1,0 +1,178 @@
+//! Lists what a document links to and loads.
+
+use encoding_rs::{Encoding, UTF_8};
+use foldhash::HashSet;
+use url::Url;
+
+use crate::visit::{Base, Role, Visitor, visit_url};
+use crate::{Source, script, values};
+
+/// All of one document's URLs together. A long `<base>` could otherwise turn a small page into gigabytes.
+const MAX_TOTAL_URL_BYTES: usize = 16 << 20;
+const MAX_REMEMBERED_TEXTS: usize = 100_000;
+const MAX_GUESSES: usize = 500;
+const MAX_METAS: usize = 64;
+const MAX_TEXT_CHARS: usize = 1024;
+
+/// Settings for [`find`].
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// Also report assets that scripts name in plain string literals, up to 500 a document. Off by default.
+    pub guess_in_scripts: bool,
+    /// The most links to report for one document; 100,000 by default.
+    pub max_links: usize,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Options { guess_in_scripts: false, max_links: 100_000 }
+    }
+}
+
+/// What [`find`] found.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Found {
+    /// In document order, guesses last. A URL appears once for each kind of link to it, and as a guess only if
+    /// nothing else names it.
+    pub links: Vec<Link>,
+    /// The title, with its blanks collapsed, cut at 1,024 characters.
+    pub title: Option<String>,
+    /// The lower-case name and the content of each `<meta>` that could hold robots rules, up to 64.
+    pub metas: Vec<(String, String)>,
+    /// Whether links were left out, past [`Options::max_links`] or 16 MiB of URLs.
+    pub overflowed: bool,
+}
+
+/// A URL that a document names.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Link {
+    /// An HTTP or HTTPS URL of at most 16 KiB, with no fragment.
+    pub url: Url,
+    /// What a browser does with it.
+    pub kind: LinkKind,
+}
+
+/// What a browser does with a link.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum LinkKind {
+    /// Opens it when the reader asks.
+    Page,
+    /// Goes there by itself, after `<meta http-equiv="refresh">`.
+    Refresh,
+    /// Shows it as a document inside this one.
+    Frame,
+    /// Loads it to show this document: an image, style sheet, script, font or media file.
+    Asset,
+    /// May load it, if a string in a script means what it seems to. It need not exist.
+    Guess,
+}
+
+/// Lists everything that a browser would follow or load without running scripts. Forms are left out.
+pub fn find(source: &Source, options: &Options) -> Found {
+    let mut finder = Finder {
+        options,
+        found: Found::default(),
+        guesses: Vec::new(),
+        seen_texts: HashSet::default(),
+        key: Vec::new(),
+        seen_urls: foldhash::HashMap::default(),
+        url_bytes: 0,
+    };
+    source.walk(&mut finder);
+    for url in std::mem::take(&mut finder.guesses) {
+        if !finder.seen_urls.contains_key(url.as_str()) && finder.found.links.len() < options.max_links {
+            finder.add(url, LinkKind::Guess);
+        }
+    }
+    finder.found
+}
+
+/// Where a `Refresh` header such as `5; url=/next` leads, if to an HTTP or HTTPS URL. The fragment is dropped.
+pub fn refresh_target(header_value: &str, base: &Url) -> Option<Url> {
+    let mut url = Base::new(base.clone(), UTF_8).resolve(&header_value[values::in_refresh(header_value)?])?;
+    url.set_fragment(None);
+    Some(url)
+}
+
+struct Finder<'a> {
+    options: &'a Options,
+    found: Found,
+    guesses: Vec<Url>,
+    seen_texts: HashSet<Vec<u8>>,
+    key: Vec<u8>,
+    /// One bit for each kind that the URL was reported as.
+    seen_urls: foldhash::HashMap<String, u8>,
+    url_bytes: usize,
+}
+
+impl Finder<'_> {
+    fn add(&mut self, url: Url, kind: LinkKind) {
+        let kinds = self.seen_urls.entry(url.as_str().to_owned()).or_default();
+        let bit = 1 << kind as u8;
+        if *kinds & bit != 0 {
+            return;
+        }
+        *kinds |= bit;
+        self.url_bytes += url.as_str().len();
+        if self.found.links.len() >= self.options.max_links || self.url_bytes > MAX_TOTAL_URL_BYTES {
+            self.found.overflowed = true;
+        } else {
+            self.found.links.push(Link { url, kind });
+        }
+    }
+}
+
+impl Visitor for Finder<'_> {
+    const REWRITES: bool = false;
+
+    fn url(&mut self, written: &str, role: Role, base: &Base) -> Option<String> {
+        let (Role::Follow(kind), false) = (role, self.found.overflowed) else { return None };
+        base.key(written, &mut self.key);
+        self.key.push(kind as u8);
+        if self.seen_texts.contains(&self.key) {
+            return None;
+        }
+        if self.seen_texts.len() < MAX_REMEMBERED_TEXTS {
+            self.seen_texts.insert(self.key.clone());
+        }
+        match (base.resolve(written)?, kind) {
+            (url, LinkKind::Guess) => self.guesses.push(url),
+            (url, _) => self.add(url, kind),
+        }
+        None
+    }
+
+    fn title(&mut self, text: &str) {
+        if self.found.title.is_none() {
+            let words = text.split_ascii_whitespace().flat_map(|word| " ".chars().chain(word.chars()));
+            self.found.title =
+                Some(words.skip(1).take(MAX_TEXT_CHARS).collect()).filter(|t: &String| !t.is_empty());
+        }
+    }
+
+    fn meta(&mut self, name: &str, content: &str) {
+        // Any crawler's name may stand there, so the content has to tell.
+        const RULES: [&str; 7] =
+            ["noindex", "nofollow", "noarchive", "none", "nosnippet", "noimageindex", "unavailable_after"];
+        let name = name.trim().to_ascii_lowercase();
+        let lower = content.to_ascii_lowercase();
+        if name.contains("bot") || RULES.iter().any(|rule| lower.contains(rule)) {
+            let meta = (name, content.chars().take(MAX_TEXT_CHARS).collect());
+            if self.found.metas.len() < MAX_METAS && !self.found.metas.contains(&meta) {
+                self.found.metas.push(meta);
+            }
+        }
+    }
+
+    fn script(&mut self, code: &[u8], encoding: &'static Encoding, base: &Base) {
+        if self.options.guess_in_scripts {
+            for guess in script::guesses(&encoding.decode_without_bom_handling(code).0) {
+                if self.guesses.len() >= MAX_GUESSES {
+                    break;
+                }
+                visit_url(&guess, Role::Follow(LinkKind::Guess), base, self);
+            }
+        }
+    }
+}

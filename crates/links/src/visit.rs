@@ -1,0 +1,106 @@
+//! What the walk over a document tells finding and rewriting.
+
+use std::borrow::Cow;
+use std::hash::BuildHasher;
+
+use encoding_rs::{Encoding, UTF_8};
+use url::Url;
+
+use crate::LinkKind;
+
+/// Longer URLs are no links. Common servers refuse half as much.
+const MAX_URL_BYTES: usize = 16 * 1024;
+
+/// Why a document names a URL.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    Follow(LinkKind),
+    /// Never requested, like a form's action, but it must still lead somewhere from a copy.
+    Mention,
+}
+
+pub(crate) trait Visitor {
+    /// Whether [`Visitor::url`] ever returns a replacement.
+    const REWRITES: bool;
+
+    /// Sees a URL as written, unescaped and up to its fragment. Returns what to write in its place.
+    fn url(&mut self, written: &str, role: Role, base: &Base) -> Option<String>;
+
+    /// Whether any URL seen since the last call now leads to a local file.
+    fn take_made_local(&mut self) -> bool {
+        false
+    }
+
+    fn title(&mut self, _text: &str) {}
+
+    fn meta(&mut self, _name: &str, _content: &str) {}
+
+    fn script(&mut self, _code: &[u8], _encoding: &'static Encoding, _base: &Base) {}
+}
+
+/// Shows one URL to the visitor, unless it plainly needs no request. Returns its replacement, fragment included.
+pub(crate) fn visit_url(
+    written: &str,
+    role: Role,
+    base: &Base,
+    visitor: &mut impl Visitor,
+) -> Option<String> {
+    let written = written.trim_matches(|c| c <= ' ');
+    let (target, fragment) =
+        written.split_at(memchr::memchr(b'#', written.as_bytes()).unwrap_or(written.len()));
+    // Under a `<base>`, even `#top` leads to another page.
+    let stays_here = target.is_empty() && !(base.is_elsewhere && role == Role::Follow(LinkKind::Page));
+    if stays_here || target.len() > MAX_URL_BYTES || is_placeholder(target) {
+        return None;
+    }
+    visitor.url(target, role, base).map(|target| target + fragment)
+}
+
+/// Whether this is a pattern for a script to fill in.
+fn is_placeholder(written: &str) -> bool {
+    written.contains('{') && (written.contains("{{") || written.contains("${"))
+}
+
+/// What relative URLs are resolved against.
+#[derive(Clone, Debug)]
+pub(crate) struct Base {
+    url: Url,
+    query_encoding: &'static Encoding,
+    /// Whether this is not the document's own URL.
+    is_elsewhere: bool,
+    fingerprint: u64,
+}
+
+impl Base {
+    pub(crate) fn new(mut url: Url, query_encoding: &'static Encoding) -> Base {
+        url.set_fragment(None);
+        let fingerprint = foldhash::quality::FixedState::default().hash_one(url.as_str());
+        Base { url, query_encoding, is_elsewhere: false, fingerprint }
+    }
+
+    /// The base that `<base href>` sets. Browsers ignore one that nothing can be relative to.
+    pub(crate) fn moved_to(&self, href: &str) -> Option<Base> {
+        let url = self.join(href).filter(|url| !url.cannot_be_a_base())?;
+        let base = Base::new(url, self.query_encoding);
+        Some(Base { is_elsewhere: self.is_elsewhere || base.url != self.url, ..base })
+    }
+
+    /// The HTTP or HTTPS URL that `written` leads to.
+    pub(crate) fn resolve(&self, written: &str) -> Option<Url> {
+        self.join(written).filter(|url| matches!(url.scheme(), "http" | "https"))
+    }
+
+    /// Fills `key` with bytes that are equal only for texts that resolve alike, so that repeats need no parsing.
+    pub(crate) fn key(&self, written: &str, key: &mut Vec<u8>) {
+        key.clear();
+        key.extend_from_slice(&self.fingerprint.to_le_bytes());
+        key.extend_from_slice(written.as_bytes());
+    }
+
+    fn join(&self, written: &str) -> Option<Url> {
+        let encode: &dyn Fn(&str) -> Cow<[u8]> = &|query| self.query_encoding.encode(query).0;
+        let options = Url::options().base_url(Some(&self.url));
+        let url = options.encoding_override((self.query_encoding != UTF_8).then_some(encode)).parse(written);
+        url.ok().filter(|url| url.as_str().len() <= MAX_URL_BYTES)
+    }
+}
