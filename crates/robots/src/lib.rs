@@ -1,1 +1,43 @@
-//! frontier-robots
+//! robots.txt as RFC 9309 defines it, with the extensions that sites use.
+//!
+//! ```
+//! use frontier_robots::{Robots, token};
+//!
+//! let file = b"User-agent: *\nDisallow: /cart\nCrawl-delay: 2.5\n";
+//! let robots = Robots::parse(file, &[token("acmebot/1.0 (+https://acme.example/bot)")]);
+//!
+//! let verdict = robots.check_str("https://example.org/cart/1");
+//! assert!(!verdict.allowed());
+//! assert_eq!(verdict.line(), Some(2));
+//! assert_eq!(robots.crawl_delay(), Some(std::time::Duration::from_millis(2500)));
+//! ```
+//!
+//! A file is compiled once, for one crawler, and only the lines that bind that crawler are kept. So checks are
+//! quick and a cache of many sites is small, but asking about another crawler means parsing again.
+//!
+//! Any bytes parse. The crate does no I/O: fetching the file, and what a failed fetch means, are the caller's.
+
+mod agent;
+mod escape;
+mod pace;
+mod page;
+mod pattern;
+mod robots;
+mod rules;
+mod scan;
+mod signal;
+mod site;
+mod verdict;
+
+pub use agent::token;
+pub use pace::{RequestRate, Window};
+pub use page::PageRules;
+pub use robots::Robots;
+pub use signal::{Purpose, UnknownPurpose, usage_header_permits};
+pub use verdict::Verdict;
+
+/// How much of a file is read: 1 MiB.
+///
+/// Input of this length or more is taken to be cut. If the cut falls inside a Disallow's pattern, what is left
+/// of it outranks every Allow. If it falls inside an Allow, that line is dropped.
+pub const MAX_BYTES: usize = 1 << 20;

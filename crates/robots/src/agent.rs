@@ -1,0 +1,100 @@
+//! Which lines of a file bind which crawler.
+
+use crate::scan::{Key, starts_with};
+
+/// The name that robots.txt knows a crawler by: its User-Agent header up to the first `/` or blank.
+///
+/// ```
+/// assert_eq!(frontier_robots::token("acmebot/1.0 (+https://acme.example)"), "acmebot");
+/// ```
+pub fn token(user_agent: &str) -> &str {
+    user_agent.trim_start().split(|c: char| c == '/' || c.is_whitespace()).next().unwrap_or_default()
+}
+
+pub(crate) fn is_name_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-'
+}
+
+pub(crate) fn names_everyone(value: &[u8]) -> bool {
+    value.starts_with(b"*") && value.get(1).is_none_or(u8::is_ascii_whitespace)
+}
+
+fn names(value: &[u8], token: &str) -> bool {
+    !token.is_empty()
+        && starts_with(value, token)
+        && !value.get(token.len()).is_some_and(|&b| is_name_byte(b))
+}
+
+/// How well a User-agent line fits: a token's place in the list, then `*`, then `NOBODY`. Lower is better.
+type Rank = usize;
+const EVERYONE: Rank = usize::MAX - 1;
+const NOBODY: Rank = usize::MAX;
+
+/// The agents named since the previous directive of one kind.
+#[derive(Clone, Copy)]
+struct Above {
+    rank: Rank,
+    spent: bool,
+}
+
+/// Follows the groups of a file for one crawler.
+pub(crate) struct Audience<'a> {
+    tokens: &'a [&'a str],
+    best: Rank,
+    group: Rank,
+    /// An Allow or Disallow has ended the run of User-agent lines.
+    run_ended: bool,
+    started: bool,
+    above: [Above; 5],
+}
+
+impl<'a> Audience<'a> {
+    pub(crate) fn new(tokens: &'a [&'a str]) -> Self {
+        let above = [Above { rank: NOBODY, spent: true }; 5];
+        Audience { tokens, best: NOBODY, group: NOBODY, run_ended: true, started: false, above }
+    }
+
+    /// Takes a User-agent line. True if it outranks what bound us so far, which is then void.
+    pub(crate) fn name(&mut self, value: &[u8]) -> bool {
+        let otherwise = if names_everyone(value) { EVERYONE } else { NOBODY };
+        let rank = self.tokens.iter().position(|token| names(value, token)).unwrap_or(otherwise);
+        let fresh = std::mem::take(&mut self.run_ended);
+        self.started = true;
+        self.group = if fresh { rank } else { self.group.min(rank) };
+        for above in &mut self.above {
+            *above =
+                Above { rank: if fresh || above.spent { rank } else { above.rank.min(rank) }, spent: false };
+        }
+        let outranks = rank < self.best.min(EVERYONE);
+        self.best = self.best.min(rank);
+        outranks
+    }
+
+    /// Takes any other line, and says whether it binds us.
+    pub(crate) fn is_bound_by(&mut self, key: Key) -> bool {
+        let kind = match key {
+            Key::UserAgent | Key::Sitemap | Key::CleanParam | Key::Host => return true,
+            Key::Allow | Key::Disallow => {
+                self.run_ended = true;
+                return self.is_ours(self.group);
+            }
+            Key::CrawlDelay => 0,
+            Key::RequestRate => 1,
+            Key::VisitTime => 2,
+            Key::ContentSignal => 3,
+            Key::ContentUsage => 4,
+        };
+        self.above[kind].spent = true;
+        // A pace or signal at the top of a file is meant for everyone.
+        !self.started || self.is_ours(if self.run_ended { self.group } else { self.above[kind].rank })
+    }
+
+    fn is_ours(&self, rank: Rank) -> bool {
+        rank == self.best && rank != NOBODY
+    }
+
+    /// The token or `*` whose groups bind us.
+    pub(crate) fn group(&self) -> Option<&'a str> {
+        if self.best == EVERYONE { Some("*") } else { self.tokens.get(self.best).copied() }
+    }
+}

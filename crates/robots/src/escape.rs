@@ -1,0 +1,82 @@
+//! One spelling for paths and patterns, so that they can be compared byte by byte.
+//!
+//! Unreserved characters are never escaped. Delimiters such as `/`, `?` and `&` stay as written, because their
+//! escapes mean something else. Everything else is always escaped, in upper case. That includes a literal `*` or
+//! `$`, which RFC 9309 has a pattern spell `%2A` or `%24`.
+
+use std::borrow::Cow;
+
+const fn is_unreserved(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'_' | b'~')
+}
+
+const STAYS: [bool; 256] = {
+    let mut table = [false; 256];
+    let mut byte = 0;
+    while byte < 128 {
+        table[byte as usize] = is_unreserved(byte)
+            || matches!(byte, b':' | b'/' | b'?' | b'[' | b']' | b'@' | b'!' | b'&' | b'(' | b')')
+            || matches!(byte, b'+' | b',' | b';' | b'=');
+        byte += 1;
+    }
+    table
+};
+
+fn plain_len(bytes: &[u8]) -> usize {
+    let stays = |byte: &u8| STAYS[usize::from(*byte)];
+    // Eight at a time, with one branch for all of them.
+    let words = bytes.as_chunks::<8>().0.iter();
+    let start = 8 * words.take_while(|word| word.iter().fold(true, |all, byte| all & stays(byte))).count();
+    start + bytes[start..].iter().take_while(|byte| stays(byte)).count()
+}
+
+pub(crate) fn path(path: &[u8]) -> Cow<'_, [u8]> {
+    if plain_len(path) == path.len() {
+        return path.into();
+    }
+    let mut out = Vec::with_capacity(path.len() + 8);
+    push(&mut out, path, false);
+    out.into()
+}
+
+/// Appends a pattern, in which every `*` is then a wildcard and a `$` can only be the final anchor.
+pub(crate) fn push_pattern(out: &mut Vec<u8>, pattern: &[u8]) {
+    push(out, pattern, true);
+}
+
+pub(crate) fn pattern(pattern: &[u8]) -> Box<[u8]> {
+    let mut out = Vec::with_capacity(pattern.len());
+    push_pattern(&mut out, pattern);
+    out.into()
+}
+
+fn push(out: &mut Vec<u8>, mut rest: &[u8], is_pattern: bool) {
+    loop {
+        let (plain, tail) = rest.split_at(plain_len(rest));
+        out.extend_from_slice(plain);
+        let Some((&byte, tail)) = tail.split_first() else { return };
+        rest = tail;
+        match byte {
+            b'*' if is_pattern => out.push(byte),
+            b'$' if is_pattern && rest.is_empty() => out.push(byte),
+            b'%' => match hex_pair(rest) {
+                Some(byte) => {
+                    rest = &rest[2..];
+                    if is_unreserved(byte) { out.push(byte) } else { push_escape(out, byte) }
+                }
+                None => out.push(byte),
+            },
+            _ => push_escape(out, byte),
+        }
+    }
+}
+
+fn hex_pair(bytes: &[u8]) -> Option<u8> {
+    let digit = |at: usize| char::from(*bytes.get(at)?).to_digit(16);
+    Some((digit(0)? * 16 + digit(1)?) as u8)
+}
+
+fn push_escape(out: &mut Vec<u8>, byte: u8) {
+    const HEX: &[u8; 16] = b"0123456789ABCDEF";
+    out.extend_from_slice(&[b'%', HEX[usize::from(byte >> 4)], HEX[usize::from(byte & 15)]]);
+}

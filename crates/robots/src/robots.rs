@@ -1,0 +1,215 @@
+//! A file compiled for one crawler.
+
+use std::time::{Duration, SystemTime};
+
+use url::{ParseError, Position, Url};
+
+use crate::agent::Audience;
+use crate::pace::{self, RequestRate, Window};
+use crate::rules::{Rules, RulesBuilder};
+use crate::scan::{Directive, Key, Source};
+use crate::signal::{self, Purpose, Signal};
+use crate::site::{self, CleanParam};
+use crate::{Verdict, escape};
+
+/// What one robots.txt asks of one crawler. The default has no rules, as for a site without the file.
+#[derive(Clone, Debug, Default)]
+pub struct Robots {
+    rules: Rules,
+    group: Option<Box<str>>,
+    crawl_delay: Option<Duration>,
+    /// Each ends with a line feed.
+    sitemaps: Box<str>,
+    rare: Option<Box<Rare>>,
+}
+
+/// What few files have, kept apart so that the others do not pay for it.
+#[derive(Clone, Debug, Default)]
+struct Rare {
+    request_rates: Vec<RequestRate>,
+    visit_times: Vec<Window>,
+    signals: Vec<Signal>,
+    clean_params: Vec<CleanParam>,
+    host: Option<Box<str>>,
+}
+
+static NOTHING_RARE: Rare = Rare {
+    request_rates: Vec::new(),
+    visit_times: Vec::new(),
+    signals: Vec::new(),
+    clean_params: Vec::new(),
+    host: None,
+};
+
+impl Robots {
+    /// Compiles up to [`MAX_BYTES`](crate::MAX_BYTES) of a file. It never fails.
+    ///
+    /// `tokens` are the crawler's names in order of preference, such as `["Googlebot-Image", "Googlebot"]`. The
+    /// groups of the first one that the file names apply, or else those of `*`.
+    pub fn parse(bytes: &[u8], tokens: &[&str]) -> Robots {
+        let source = Source::new(bytes);
+        let mut audience = Audience::new(tokens);
+        let mut rules = RulesBuilder::for_file(source.text.len());
+        let mut sitemaps = String::new();
+        let mut robots = Robots::default();
+        for line in source.lines() {
+            let Some(Directive { key, value, .. }) = Directive::parse(line.text) else { continue };
+            if !audience.is_bound_by(key) {
+                continue;
+            }
+            match key {
+                Key::Disallow if line.cut => rules.add_cut_disallow(line.number, value),
+                // The start of any other value may grant what the whole does not.
+                _ if line.cut && key != Key::CrawlDelay => {}
+                Key::Allow | Key::Disallow => rules.add(line.number, key == Key::Allow, value),
+                Key::UserAgent => {
+                    if audience.name(value) {
+                        rules.clear();
+                        robots.forget_group();
+                    }
+                }
+                Key::Sitemap if value.is_empty() => {}
+                Key::Sitemap => sitemaps.extend([&String::from_utf8_lossy(value), "\n"]),
+                _ => robots.add_extension(line.number, key, &String::from_utf8_lossy(value)),
+            }
+        }
+        Robots {
+            rules: rules.build(),
+            group: audience.group().map(Box::from),
+            sitemaps: sitemaps.into(),
+            ..robots
+        }
+    }
+
+    fn add_extension(&mut self, line: u32, key: Key, value: &str) {
+        if key == Key::CrawlDelay {
+            self.crawl_delay = self.crawl_delay.max(pace::crawl_delay(value));
+            return;
+        }
+        let rare = self.rare.get_or_insert_default();
+        match key {
+            Key::RequestRate => rare.request_rates.extend(RequestRate::parse(value).map(|(rate, _)| rate)),
+            Key::VisitTime => {
+                rare.visit_times.extend(value.split(',').filter_map(|one| Window::parse(one.trim())))
+            }
+            Key::ContentSignal | Key::ContentUsage => rare.signals.push(Signal::new(line, key, value)),
+            Key::CleanParam => rare.clean_params.extend(CleanParam::parse(value)),
+            Key::Host if rare.host.is_none() && site::is_host_name(value) => rare.host = Some(value.into()),
+            _ => {}
+        }
+    }
+
+    fn forget_group(&mut self) {
+        self.crawl_delay = None;
+        if let Some(rare) = &mut self.rare {
+            rare.request_rates.clear();
+            rare.visit_times.clear();
+            rare.signals.clear();
+        }
+    }
+
+    fn rare(&self) -> &Rare {
+        self.rare.as_deref().unwrap_or(&NOTHING_RARE)
+    }
+
+    /// Judges a URL's path and query by Allow and Disallow. That the URL is on this file's origin is not checked.
+    pub fn check(&self, url: &Url) -> Verdict<'_> {
+        let Some(target) = target(url) else { return Verdict::BAD_URL };
+        if self.rules.is_empty() {
+            return Verdict::NO_RULE;
+        }
+        let path = escape::path(target);
+        if *path == *b"/robots.txt" {
+            return Verdict::NO_RULE;
+        }
+        self.rules.decide(&path).map_or(Verdict::NO_RULE, |rule| self.rules.verdict(rule))
+    }
+
+    /// As [`check`](Self::check), for a whole URL or a path. A malformed URL is forbidden, by no line.
+    pub fn check_str(&self, url_or_path: &str) -> Verdict<'_> {
+        locate(url_or_path).map_or(Verdict::BAD_URL, |url| self.check(&url))
+    }
+
+    /// Judges a URL or path by Content-Signal and Content-Usage alone. Only a "no" for `purpose` forbids.
+    pub fn check_purpose(&self, url_or_path: &str, purpose: Purpose) -> Verdict<'_> {
+        let url = locate(url_or_path);
+        let Some(target) = url.as_ref().and_then(target) else { return Verdict::BAD_URL };
+        signal::check(&self.rare().signals, &escape::path(target), purpose)
+    }
+
+    /// The Content-Signal and Content-Usage pairs in force for a URL or path, as written, one for each key.
+    pub fn signals(&self, url_or_path: &str) -> Vec<(&str, &str)> {
+        let signals = &self.rare().signals;
+        let url = if signals.is_empty() { None } else { locate(url_or_path) };
+        let Some(target) = url.as_ref().and_then(target) else { return Vec::new() };
+        signal::in_force(signals, &escape::path(target)).iter().map(|pair| (pair.key, pair.value)).collect()
+    }
+
+    /// The token, or `*`, whose groups apply. `None` if no group does.
+    pub fn group(&self) -> Option<&str> {
+        self.group.as_deref()
+    }
+
+    /// The longest Crawl-delay that binds us, up to 100 years.
+    pub fn crawl_delay(&self) -> Option<Duration> {
+        self.crawl_delay
+    }
+
+    /// The pause that Request-rate asks for at a time, up to 100 years: that of the slowest rate whose window
+    /// covers it, or else of the slowest without a window.
+    pub fn request_interval(&self, at: SystemTime) -> Option<Duration> {
+        pace::request_interval(self.request_rates(), at)
+    }
+
+    /// Every Request-rate that binds us.
+    pub fn request_rates(&self) -> &[RequestRate] {
+        &self.rare().request_rates
+    }
+
+    /// Every Visit-time that binds us. Any one of them admits a visit.
+    pub fn visit_times(&self) -> &[Window] {
+        &self.rare().visit_times
+    }
+
+    /// How long after `at` Visit-time next admits a visit; zero if it does then.
+    pub fn until_visit(&self, at: SystemTime) -> Duration {
+        pace::until_visit(self.visit_times(), at)
+    }
+
+    /// Every Sitemap in the file, as written, so perhaps relative.
+    pub fn sitemaps(&self) -> impl Iterator<Item = &str> {
+        self.sitemaps.split_terminator('\n')
+    }
+
+    /// The first Host that is a domain name with no scheme, port or path, as written.
+    pub fn host(&self) -> Option<&str> {
+        self.rare().host.as_deref()
+    }
+
+    /// Whether the file has a valid Clean-param.
+    pub fn has_clean_params(&self) -> bool {
+        !self.rare().clean_params.is_empty()
+    }
+
+    /// Whether Clean-param says that the query parameter `name` makes no difference at `path`.
+    pub fn ignores_param(&self, path: &str, name: &str) -> bool {
+        let path = escape::path(path.as_bytes());
+        self.rare().clean_params.iter().any(|clean| clean.covers(&path, name))
+    }
+}
+
+/// The path and query, as a request would send them.
+fn target(url: &Url) -> Option<&[u8]> {
+    Some(url[Position::BeforePath..Position::AfterQuery].as_bytes()).filter(|target| target.starts_with(b"/"))
+}
+
+fn locate(url_or_path: &str) -> Option<Url> {
+    match Url::parse(url_or_path) {
+        // Joined as text, or `//a` would name a host.
+        Err(ParseError::RelativeUrlWithoutBase) => {
+            let path = url_or_path.trim_start();
+            Url::parse(&format!("http://site/{}", path.strip_prefix('/').unwrap_or(path))).ok()
+        }
+        parsed => parsed.ok(),
+    }
+}

@@ -1,0 +1,171 @@
+//! Gathers one entry from what stands inside a `<url>`, `<sitemap>`, `<item>` or `<entry>`.
+
+use quick_xml::events::BytesStart;
+
+use crate::format::{Root, split_name};
+use crate::{Entry, Kind, MAX_FIELD, text};
+
+/// Elements deeper than this inside a record are not tracked.
+const MAX_DEPTH: usize = 32;
+
+#[derive(Clone, Copy)]
+enum Field {
+    Loc,
+    /// An id, which stands in for a missing link if it is a URL.
+    Id,
+    Modified,
+    Published,
+    ChangeFreq,
+    Priority,
+}
+
+impl Field {
+    fn named(root: Root, name: &str) -> Option<Field> {
+        let fields: &[(&str, Field)] = match root {
+            Root::UrlSet | Root::Index => &[
+                ("loc", Field::Loc),
+                ("lastmod", Field::Modified),
+                ("changefreq", Field::ChangeFreq),
+                ("priority", Field::Priority),
+            ],
+            Root::Rss => &[("link", Field::Loc), ("guid", Field::Id), ("pubdate", Field::Published)],
+            Root::Atom => &[
+                ("link", Field::Loc),
+                ("updated", Field::Modified),
+                ("modified", Field::Modified),
+                ("published", Field::Published),
+            ],
+        };
+        fields.iter().find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|&(_, field)| field)
+    }
+}
+
+/// Text that arrives in pieces.
+#[derive(Default)]
+struct Gathered {
+    text: String,
+    too_long: bool,
+}
+
+impl Gathered {
+    fn push(&mut self, piece: &str) {
+        let piece = if self.text.is_empty() { piece.trim_start() } else { piece };
+        if self.text.len() + piece.len() <= MAX_FIELD {
+            self.text.push_str(piece);
+        } else {
+            self.too_long |= !piece.trim().is_empty();
+        }
+    }
+
+    /// Tabs and line breaks go, as they do when a browser reads a URL.
+    fn finish(mut self) -> Option<String> {
+        self.text.truncate(self.text.trim_end().len());
+        if self.text.bytes().any(|byte| byte < b' ') {
+            self.text.retain(|c| !matches!(c, '\t' | '\r' | '\n'));
+        }
+        (!self.too_long && !self.text.is_empty()).then_some(self.text)
+    }
+}
+
+pub(crate) struct Record {
+    root: Root,
+    kind: Kind,
+    name: String,
+    /// Open elements that are no field, such as `<image:image>`. What they hold is not ours.
+    foreign: Vec<String>,
+    open: Option<(Field, Gathered)>,
+    /// Text in no element: some indexes leave out `<loc>`.
+    bare: Gathered,
+    values: [Option<String>; 6],
+}
+
+impl Record {
+    /// Starts a record, if an element of this name is one.
+    pub(crate) fn open(root: Root, name: &str) -> Option<Record> {
+        let is = |own: &str| split_name(name).1.eq_ignore_ascii_case(own);
+        let kind = match root {
+            Root::UrlSet | Root::Index if is("sitemap") => Kind::Sitemap,
+            Root::Index if is("url") => Kind::Sitemap,
+            Root::UrlSet if is("url") => Kind::Page,
+            Root::Rss if is("item") => Kind::Page,
+            Root::Atom if is("entry") => Kind::Page,
+            _ => return None,
+        };
+        let (foreign, bare, values) = Default::default();
+        Some(Record { root, kind, name: name.to_owned(), foreign, open: None, bare, values })
+    }
+
+    /// Whether a start tag begins the next record, this one's end tag being missing.
+    pub(crate) fn is_followed_by(&self, name: &str) -> bool {
+        self.foreign.is_empty() && self.name.eq_ignore_ascii_case(name)
+    }
+
+    pub(crate) fn start(&mut self, tag: &BytesStart<'_>) {
+        let name = tag.name().into_inner();
+        self.close_field();
+        let (prefix, local) = split_name(name);
+        let field = match self.root {
+            _ if !self.foreign.is_empty() => None,
+            Root::Rss if name == "dc:date" => Some(Field::Published),
+            _ if prefix.is_empty() || prefix == split_name(&self.name).0 => Field::named(self.root, local),
+            _ => None,
+        };
+        match field {
+            Some(Field::Loc) if self.root == Root::Atom => self.add_atom_link(tag),
+            Some(field) => self.open = Some((field, Gathered::default())),
+            None if self.foreign.len() < MAX_DEPTH => self.foreign.push(name.to_owned()),
+            None => {}
+        }
+    }
+
+    fn add_atom_link(&mut self, tag: &BytesStart<'_>) {
+        let attribute = |name: &str| {
+            let mut all = tag.html_attributes();
+            all.with_checks(false).flatten().find(|one| one.key.into_inner() == name).map(|one| one.value)
+        };
+        if attribute("rel").is_none_or(|rel| rel.trim().eq_ignore_ascii_case("alternate")) {
+            let mut href = Gathered::default();
+            href.push(&htmlize::unescape_attribute(attribute("href").unwrap_or_default()));
+            self.open = Some((Field::Loc, href));
+        }
+    }
+
+    pub(crate) fn text(&mut self, piece: &str) {
+        match &mut self.open {
+            Some((_, gathered)) => gathered.push(piece),
+            None if self.foreign.is_empty() => self.bare.push(piece),
+            None => {}
+        }
+    }
+
+    /// Takes an end tag. True if it is the record's own.
+    pub(crate) fn end(&mut self, name: &str) -> bool {
+        self.close_field();
+        match self.foreign.iter().rposition(|open| open.eq_ignore_ascii_case(name)) {
+            Some(depth) => {
+                self.foreign.truncate(depth);
+                false
+            }
+            None => self.name.eq_ignore_ascii_case(name),
+        }
+    }
+
+    fn close_field(&mut self) {
+        if let Some((field, gathered)) = self.open.take() {
+            let value = &mut self.values[field as usize];
+            *value = value.take().or_else(|| gathered.finish());
+        }
+    }
+
+    pub(crate) fn finish(mut self) -> Option<Entry> {
+        self.close_field();
+        let [loc, id, modified, published, changefreq, priority] = self.values;
+        let loc = loc.or_else(|| text::url(&id.or_else(|| self.bare.finish())?).map(str::to_owned))?;
+        Some(Entry { kind: self.kind, loc, lastmod: modified.or(published), changefreq, priority })
+    }
+
+    /// The entry of a record that was cut, without any text that the cut may have shortened.
+    pub(crate) fn salvage(self) -> Option<Entry> {
+        Record { open: None, bare: Gathered::default(), ..self }.finish()
+    }
+}
