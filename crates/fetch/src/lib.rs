@@ -1,1 +1,55 @@
-//! frontier-fetch
+//! One HTTP/1.1 exchange at a time, with the bytes that an archive needs.
+//!
+//! ```
+//! use frontier_fetch::{Client, Config, Reach, Request};
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let site = frontier_testweb::Site::start();
+//! # site.set("/", frontier_testweb::Reply::text("hello"));
+//! # let url: url::Url = site.url("/").parse()?;
+//! let client = Client::new(Config::default())?;
+//! let route = client.route(&url, Reach::Any).await?;
+//! let exchange = client.fetch(route, Request::new(url)).await?;
+//! assert_eq!(std::io::read_to_string(exchange.decoded(1 << 20))?, "hello");
+//! # Ok(()) }
+//! ```
+//!
+//! A call to [`Client::fetch`] sends at most one request. It never resends and never follows a
+//! redirect, so a caller that paces its calls has paced the server's load.
+
+mod body;
+mod chunks;
+mod client;
+mod config;
+mod connect;
+mod cookie_file;
+mod cookies;
+mod decode;
+mod dns;
+mod error;
+mod exchange;
+mod guard;
+mod head;
+mod pool;
+mod proxy;
+mod request;
+mod route;
+mod throttle;
+mod tls;
+mod transfer;
+mod wire;
+
+pub use body::Body;
+pub use client::Client;
+pub use config::{Config, Proxy};
+pub use decode::decode;
+pub use error::{ConfigError, Error, ErrorKind};
+pub use exchange::{Cut, Exchange};
+pub use guard::{Reach, is_public};
+pub use request::{Request, Wanted};
+pub use route::Route;
+
+/// Locks `mutex`. No code under these locks leaves its data half changed, so poison is ignored.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -19,6 +19,7 @@
 
 mod agent;
 mod escape;
+mod lint;
 mod pace;
 mod page;
 mod pattern;
@@ -30,6 +31,7 @@ mod site;
 mod verdict;
 
 pub use agent::token;
+pub use lint::{Finding, Level, lint};
 pub use pace::{RequestRate, Window};
 pub use page::PageRules;
 pub use robots::Robots;

@@ -134,6 +134,11 @@ impl Rules {
         self.rules.is_empty()
     }
 
+    /// Each rule with its pattern.
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&Rule, &[u8])> {
+        self.rules.iter().map(|rule| (rule, rule.pattern(&self.text)))
+    }
+
     /// The rules whose head begins `path`.
     pub(crate) fn candidates(&self, path: &[u8]) -> impl Iterator<Item = &Rule> {
         let after = self.rules.partition_point(|rule| rule.head(&self.text) <= path);

@@ -1,0 +1,59 @@
+//! Lines of a CDXJ index, spelled byte for byte as `cdxj-indexer` spells them.
+
+use std::fmt::Write;
+
+use crate::{http, surt};
+
+/// An index line up to the record's place, which only the writer knows.
+pub(crate) struct Entry(String);
+
+impl Entry {
+    pub(crate) fn new(url: &str, date: &str, revisit: bool, http_head: &[u8], digest: Option<&str>) -> Self {
+        let mut line = surt::key(url);
+        line.reserve(url.len() + 256);
+        line.push(' ');
+        line.extend(date.chars().filter(char::is_ascii_digit).take(14));
+        line.push_str(" {\"url\": ");
+        push_string(&mut line, url);
+
+        let mut entry = Self(line);
+        if revisit {
+            entry.add("mime", "warc/revisit");
+        } else if let Some(value) = http::header(http_head, "content-type") {
+            let value = String::from_utf8_lossy(value);
+            entry
+                .add("mime", value.split(|c: char| c == ';' || c.is_whitespace()).next().unwrap_or_default());
+        }
+        if let Some(status) = http::status(http_head) {
+            entry.add("status", &status.to_string());
+        }
+        if let Some(digest) = digest {
+            entry.add("digest", digest);
+        }
+        entry
+    }
+
+    /// The whole line, without its line end.
+    pub(crate) fn line(mut self, file_name: &str, offset: u64, length: u64) -> String {
+        let _ = write!(self.0, r#", "length": "{length}", "offset": "{offset}""#);
+        self.add("filename", file_name);
+        self.0.push('}');
+        self.0
+    }
+
+    fn add(&mut self, name: &str, value: &str) {
+        self.0.extend([", \"", name, "\": "]);
+        push_string(&mut self.0, value);
+    }
+}
+
+/// Appends a JSON string in pure ASCII.
+fn push_string(line: &mut String, text: &str) {
+    for c in serde_json::Value::from(text).to_string().chars() {
+        if c < '\x7f' {
+            line.push(c);
+        } else {
+            line.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
+        }
+    }
+}

@@ -1,0 +1,291 @@
+//! Reads records in bounded memory.
+
+use std::fmt;
+use std::fs::File;
+use std::io::{self, BufRead, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use jiff::Timestamp;
+use percent_encoding::percent_decode_str;
+
+use crate::cdxj::Entry;
+use crate::error::Context;
+use crate::fields::{self, MAX_HEAD, RECORD_END};
+use crate::members::{Members, damage};
+use crate::{Digest, Error, Original, Truncated, http};
+
+/// A record's `WARC-Type`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Kind {
+    /// Describes the file that it starts.
+    Warcinfo,
+    /// An HTTP request.
+    Request,
+    /// An HTTP response with its body.
+    Response,
+    /// An answer whose body is that of an earlier response.
+    Revisit,
+    /// A type that this crate does not write.
+    Other,
+}
+
+/// Reads a `.warc.gz` file that has one gzip member for each record.
+///
+/// Gzip checksums and lengths are checked; digests are left to [`verify`](crate::verify()).
+pub struct Reader {
+    path: PathBuf,
+    members: Members,
+    /// Where the current record starts.
+    offset: u64,
+    state: State,
+}
+
+enum State {
+    BetweenRecords,
+    InBlock { left: u64 },
+    Failed,
+}
+
+impl Reader {
+    /// Reads from the first record.
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        Self::open_at(path, 0)
+    }
+
+    /// Reads from the record that starts at `offset`.
+    pub fn open_at(path: &Path, offset: u64) -> Result<Self, Error> {
+        let mut file = File::open(path).cannot("read", path)?;
+        file.seek(SeekFrom::Start(offset)).cannot("read", path)?;
+        Ok(Self {
+            path: path.into(),
+            members: Members::new(file, offset),
+            offset,
+            state: State::BetweenRecords,
+        })
+    }
+
+    /// The next record, skipping what is unread of the last one. After an error, every call fails.
+    pub fn next_record(&mut self) -> Result<Option<Record<'_>>, Error> {
+        let heads = self.skip_block().and_then(|()| self.read_heads()).map_err(|error| self.fail(error))?;
+        Ok(heads.map(|(kind, fields, http_head)| Record { reader: self, kind, fields, http_head }))
+    }
+
+    fn read_heads(&mut self) -> io::Result<Option<(Kind, String, Vec<u8>)>> {
+        self.offset = self.members.offset();
+        if !self.members.advance()? {
+            return Ok(None);
+        }
+        let head = read_head(&mut self.members)?;
+        let fields = String::from_utf8_lossy(&head).into_owned();
+        if !fields.starts_with("WARC/") {
+            return Err(damage("it is not a WARC record"));
+        }
+        let length = fields::find(&fields, "Content-Length").and_then(|length| length.parse().ok());
+        let mut block = (&mut self.members).take(length.ok_or_else(|| damage("it has no Content-Length"))?);
+        let kind = match fields::find(&fields, "WARC-Type").ok_or_else(|| damage("it has no WARC-Type"))? {
+            "warcinfo" => Kind::Warcinfo,
+            "request" => Kind::Request,
+            "response" => Kind::Response,
+            "revisit" => Kind::Revisit,
+            _ => Kind::Other,
+        };
+        let is_http =
+            fields::find(&fields, "Content-Type").is_some_and(|t| t.starts_with("application/http"));
+        let http_head = if is_http { read_head(&mut block)? } else { Vec::new() };
+        self.state = State::InBlock { left: block.limit() };
+        Ok(Some((kind, fields, http_head)))
+    }
+
+    /// The next bytes of the block. There are none only when the whole record has proved intact.
+    fn fill_block(&mut self) -> io::Result<&[u8]> {
+        match self.state {
+            State::BetweenRecords => Ok(&[]),
+            State::Failed => Err(damage("reading stopped at an earlier error")),
+            State::InBlock { left: 0 } => {
+                self.state = State::Failed;
+                let mut rest = Vec::new();
+                (&mut self.members).take(RECORD_END.len() as u64 + 1).read_to_end(&mut rest)?;
+                if rest != RECORD_END {
+                    return Err(damage("its gzip member is not exactly one record"));
+                }
+                self.state = State::BetweenRecords;
+                Ok(&[])
+            }
+            State::InBlock { left } => match self.members.fill_buf()? {
+                [] => Err(damage("it is shorter than its Content-Length")),
+                bytes => Ok(&bytes[..left.min(bytes.len() as u64) as usize]),
+            },
+        }
+    }
+
+    fn consume_block(&mut self, amount: usize) {
+        if let State::InBlock { left } = &mut self.state {
+            *left -= amount as u64;
+            self.members.consume(amount);
+        }
+    }
+
+    fn drain_block(&mut self, mut take: impl FnMut(&[u8])) -> io::Result<()> {
+        while let piece @ [_, ..] = self.fill_block()? {
+            take(piece);
+            let amount = piece.len();
+            self.consume_block(amount);
+        }
+        Ok(())
+    }
+
+    fn skip_block(&mut self) -> io::Result<()> {
+        self.drain_block(|_| {})
+    }
+
+    fn fail(&mut self, cause: io::Error) -> Error {
+        self.state = State::Failed;
+        let path = self.path.clone();
+        match cause.kind() {
+            io::ErrorKind::InvalidData => {
+                Error::Damaged { path, offset: self.offset, reason: cause.to_string() }
+            }
+            _ => Error::Io { action: "read", path, cause },
+        }
+    }
+}
+
+impl fmt::Debug for Reader {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Reader")
+            .field("path", &self.path)
+            .field("offset", &self.offset)
+            .finish_non_exhaustive()
+    }
+}
+
+/// Reads up to and including the first empty line, or to the end.
+fn read_head(source: &mut impl BufRead) -> io::Result<Vec<u8>> {
+    let (mut source, mut head) = (source.take(MAX_HEAD as u64 + 1), Vec::with_capacity(1024));
+    while source.read_until(b'\n', &mut head)? > 0 && !head.ends_with(b"\n\r\n") && !head.ends_with(b"\n\n") {
+    }
+    if head.len() > MAX_HEAD { Err(damage("its head is larger than 16 MiB")) } else { Ok(head) }
+}
+
+/// One record. [`Read`] gives its payload: the block after any HTTP head, with the content coding kept.
+#[derive(Debug)]
+pub struct Record<'a> {
+    reader: &'a mut Reader,
+    kind: Kind,
+    fields: String,
+    http_head: Vec<u8>,
+}
+
+impl Record<'_> {
+    /// The record's type.
+    pub fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    /// Where the record's gzip member starts in the file.
+    pub fn offset(&self) -> u64 {
+        self.reader.offset
+    }
+
+    /// Skips what is unread, and returns the length of the record's gzip member.
+    pub fn finish(mut self) -> Result<u64, Error> {
+        self.drain(|_| {})
+    }
+
+    /// The WARC field of this name, in any letter case.
+    pub fn field(&self, name: &str) -> Option<&str> {
+        fields::find(&self.fields, name)
+    }
+
+    /// All WARC fields, in order.
+    pub fn fields(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.fields.lines().filter_map(|line| line.split_once(':')).map(|(name, value)| (name, value.trim()))
+    }
+
+    /// The URL that was asked for.
+    pub fn url(&self) -> Option<&str> {
+        self.field("WARC-Target-URI")
+    }
+
+    /// When the exchange began.
+    pub fn date(&self) -> Option<SystemTime> {
+        self.time("WARC-Date")
+    }
+
+    /// The stated SHA-256 of the payload; for a revisit, the original's.
+    pub fn payload_digest(&self) -> Option<Digest> {
+        Digest::parse(self.field("WARC-Payload-Digest")?)
+    }
+
+    /// Why the body is cut, if it is.
+    pub fn truncated(&self) -> Option<Truncated> {
+        self.field("WARC-Truncated").map(Truncated::from_word)
+    }
+
+    /// For a revisit, the response that holds its body.
+    pub fn original(&self) -> Option<Original> {
+        let url = self.field("WARC-Refers-To-Target-URI")?;
+        Some(Original::new(url, self.time("WARC-Refers-To-Date")?, self.payload_digest()?))
+    }
+
+    /// The title that the capture was given.
+    pub fn title(&self) -> Option<String> {
+        Some(percent_decode_str(self.field(fields::TITLE)?).decode_utf8_lossy().into_owned())
+    }
+
+    /// Whether the capture belongs in lists of pages.
+    pub fn listed(&self) -> bool {
+        self.field(fields::LISTED) == Some("yes")
+    }
+
+    /// The HTTP status. A revisit for a 304 stores no HTTP head, and so has none.
+    pub fn status(&self) -> Option<u16> {
+        http::status(&self.http_head)
+    }
+
+    /// The first HTTP header of this name, in any letter case.
+    pub fn header(&self, name: &str) -> Option<&[u8]> {
+        http::header(&self.http_head, name)
+    }
+
+    /// All HTTP headers, in order.
+    pub fn headers(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        http::headers(&self.http_head)
+    }
+
+    /// The stored HTTP head with its closing empty line, or nothing if there is none.
+    pub fn http_head(&self) -> &[u8] {
+        &self.http_head
+    }
+
+    /// Gives `take` the rest of the payload, and returns the length of the gzip member.
+    pub(crate) fn drain(&mut self, take: impl FnMut(&[u8])) -> Result<u64, Error> {
+        self.reader.drain_block(take).map_err(|error| self.reader.fail(error))?;
+        Ok(self.reader.members.offset() - self.reader.offset)
+    }
+
+    /// `None` for the records that an index leaves out.
+    pub(crate) fn index_entry(&self) -> Option<Entry> {
+        matches!(self.kind, Kind::Response | Kind::Revisit).then_some(())?;
+        let (revisit, digest) = (self.kind == Kind::Revisit, self.field("WARC-Payload-Digest"));
+        Some(Entry::new(self.url()?, self.field("WARC-Date")?, revisit, &self.http_head, digest))
+    }
+
+    fn time(&self, name: &str) -> Option<SystemTime> {
+        self.field(name)?.parse::<Timestamp>().ok()?.try_into().ok()
+    }
+}
+
+impl Read for Record<'_> {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        match self.reader.fill_block().and_then(|mut bytes| bytes.read(out)) {
+            Ok(count) => {
+                self.reader.consume_block(count);
+                Ok(count)
+            }
+            Err(error) => Err(io::Error::new(io::ErrorKind::InvalidData, self.reader.fail(error))),
+        }
+    }
+}

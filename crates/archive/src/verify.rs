@@ -1,0 +1,253 @@
+//! Checks an archive against itself and against its index.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+use std::time::{SystemTime, UNIX_EPOCH};
+use std::{fmt, mem};
+
+use serde::Deserialize;
+use uuid::Uuid;
+
+use crate::digest::RecordHasher;
+use crate::error::Context;
+use crate::fields::{self, MAX_HEAD};
+use crate::info::Link;
+use crate::problems::{Problem, Problems};
+use crate::{Digest, Error, Kind, Place, Reader, Record, disk, names};
+
+/// The result of [`verify`].
+#[non_exhaustive]
+pub struct Verified {
+    /// The records read, of every type.
+    pub records: u64,
+    /// What is wrong, by file: the first 10 problems of each, then a count. Empty for a sound archive.
+    pub problems: Vec<Problem>,
+    /// Sorted fingerprints of the intact responses and revisits.
+    captures: Vec<u64>,
+}
+
+impl Verified {
+    /// Whether the file of this name holds, at `place`, an intact response or revisit for `url`.
+    pub fn has(&self, file_name: &str, place: &Place, url: &str) -> bool {
+        let capture = fingerprint((file_name, place.offset, place.length, &*fields::uri(url)));
+        self.captures.binary_search(&capture).is_ok()
+    }
+}
+
+impl fmt::Debug for Verified {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Verified");
+        fields.field("records", &self.records).field("problems", &self.problems).finish_non_exhaustive()
+    }
+}
+
+/// Reads every record of `files`, and reports what is cut, altered, empty or missing.
+///
+/// It checks gzip members, both digests, that each file is as long as the next one states, that each revisit's
+/// original is among `files`, and that `index` is sorted and has exactly their lines. Nothing follows a crawl's last
+/// file, so its loss, or a cut between two of its captures, shows only through `index` or [`Verified::has`].
+///
+/// It keeps 40 bytes for each capture. Faults of the archive are problems; the error is for two files of one name.
+pub fn verify(files: &[PathBuf], index: Option<&Path>) -> Result<Verified, Error> {
+    let mut audit = Audit { files, ..Audit::default() };
+    for (number, path) in files.iter().enumerate() {
+        if audit.numbers.insert(names::name_of(path), number).is_some() {
+            return Err(Error::SameName { path: path.clone() });
+        }
+    }
+    for number in 0..files.len() {
+        audit.read_file(number).or_else(|error| audit.problems.absorb(error))?;
+    }
+    audit.check_chain();
+    if let Some(index) = index {
+        audit.check_index(index).or_else(|error| audit.problems.absorb(error))?;
+    }
+    audit.check_revisits();
+    audit.captures.sort_unstable();
+    Ok(Verified { records: audit.records, problems: audit.problems.finish(), captures: audit.captures })
+}
+
+fn fingerprint(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+/// What a replay tool finds an original by.
+fn original_key(url: &str, started: SystemTime, digest: Digest) -> u64 {
+    fingerprint((url, started.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs(), digest))
+}
+
+/// A fingerprint, and the record that it came from.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Mark {
+    key: u64,
+    file: usize,
+    offset: u64,
+}
+
+#[derive(Default)]
+struct Audit<'a> {
+    files: &'a [PathBuf],
+    numbers: HashMap<String, usize>,
+    records: u64,
+    problems: Problems,
+    captures: Vec<u64>,
+    originals: Vec<u64>,
+    revisits: Vec<Mark>,
+    lines: Vec<Mark>,
+}
+
+#[derive(Deserialize)]
+struct IndexedPlace {
+    filename: String,
+    offset: String,
+}
+
+impl Audit<'_> {
+    fn read_file(&mut self, file: usize) -> Result<(), Error> {
+        let path = &self.files[file];
+        let (mut reader, name) = (Reader::open(path)?, names::name_of(path));
+        let mut last = None;
+        while let Some(record) = reader.next_record()? {
+            if last.is_none() && record.kind() != Kind::Warcinfo {
+                self.problems.add(path, None, "it does not start with a warcinfo record");
+            }
+            last = Some(record.kind());
+            self.check_record(record, file, &name)?;
+            self.records += 1;
+        }
+        match last {
+            None => self.problems.add(path, None, "the file is empty"),
+            Some(Kind::Warcinfo | Kind::Request) => self.problems.add(path, None, "the file is cut short"),
+            Some(_) => {}
+        }
+        Ok(())
+    }
+
+    fn check_record(&mut self, mut record: Record<'_>, file: usize, name: &str) -> Result<(), Error> {
+        let mut hasher = RecordHasher::new(record.http_head());
+        let (offset, length) = (record.offset(), record.drain(|piece| hasher.update(piece))?);
+        let (block, payload) = hasher.finish();
+
+        let (kind, entry, original) = (record.kind(), record.index_entry(), record.original());
+        let fault = if record.field("WARC-Block-Digest").and_then(Digest::parse) != Some(block) {
+            Some("its block digest is wrong")
+        } else if kind == Kind::Response && record.payload_digest() != Some(payload) {
+            Some("its payload digest is wrong")
+        } else if record.date().is_none() || kind != Kind::Warcinfo && record.url().is_none() {
+            Some("it lacks its date or its URL")
+        } else if kind == Kind::Revisit && original.is_none() {
+            Some("it is a revisit that names no original")
+        } else {
+            None
+        };
+        if let Some(fault) = fault {
+            self.problems.add(&self.files[file], Some(offset), fault);
+        } else if let (Some(entry), Some(url), Some(date)) = (entry, record.url(), record.date()) {
+            self.captures.push(fingerprint((name, offset, length, url)));
+            self.lines.push(Mark {
+                key: fingerprint(entry.line(name, offset, length).as_bytes()),
+                file,
+                offset,
+            });
+            match original.filter(|_| kind == Kind::Revisit) {
+                Some(it) => self.revisits.push(Mark {
+                    key: original_key(&it.url, it.started, it.digest),
+                    file,
+                    offset,
+                }),
+                None => self.originals.push(original_key(url, date, payload)),
+            }
+        }
+        Ok(())
+    }
+
+    /// Holds each file against what the next one says of it.
+    fn check_chain(&mut self) {
+        // A file whose first record cannot be read is already reported.
+        let links: Vec<_> = self.files.iter().map(|path| Link::read(path).ok().flatten()).collect();
+        for (path, link) in self.files.iter().zip(&links) {
+            let Some(previous) = link.as_ref().and_then(|link| link.previous.as_ref()) else { continue };
+            let Some(&number) = self.numbers.get(&previous.name) else {
+                self.problems.missing(&disk::parent(path).join(&previous.name));
+                continue;
+            };
+            let (path, id): (_, Option<Uuid>) =
+                (&self.files[number], links[number].as_ref().map(|link| link.id));
+            if id.is_some_and(|id| id != previous.id) {
+                self.problems.add(path, None, "it is not the file that this crawl wrote");
+            } else if let Some(found) =
+                path.metadata().ok().map(|it| it.len()).filter(|&it| it != previous.length)
+            {
+                self.problems.add(
+                    path,
+                    None,
+                    format!("it has {found} bytes, but {} were written", previous.length),
+                );
+            }
+        }
+    }
+
+    fn check_revisits(&mut self) {
+        self.originals.sort_unstable();
+        for revisit in
+            self.revisits.iter().filter(|revisit| self.originals.binary_search(&revisit.key).is_err())
+        {
+            let what = "it is a revisit whose original is not in the archive";
+            self.problems.add(&self.files[revisit.file], Some(revisit.offset), what);
+        }
+    }
+
+    fn check_index(&mut self, index: &Path) -> Result<(), Error> {
+        let mut source = BufReader::new(File::open(index).cannot("read", index)?);
+        let damaged: Vec<bool> = self.files.iter().map(|path| self.problems.names(path)).collect();
+        self.lines.sort_unstable();
+        let mut indexed = vec![false; self.lines.len()];
+        let (mut line, mut before) = (Vec::new(), Vec::new());
+        for number in 1_u64.. {
+            if source.by_ref().take(MAX_HEAD as u64).read_until(b'\n', &mut line).cannot("read", index)? == 0
+            {
+                break;
+            }
+            let text = line.trim_ascii_end();
+            if text <= before.trim_ascii_end() {
+                self.problems.add(index, None, format!("line {number} is repeated or out of order"));
+            }
+            match self.lines.binary_search_by_key(&fingerprint(text), |mark| mark.key) {
+                Ok(at) => indexed[at] = true,
+                Err(_) => self.report_stray_line(index, number, text, &damaged),
+            }
+            mem::swap(&mut line, &mut before);
+            line.clear();
+        }
+        for (mark, _) in self.lines.iter().zip(indexed).filter(|(_, indexed)| !indexed) {
+            let name = names::name_of(&self.files[mark.file]);
+            self.problems.add(index, None, format!("it lacks the record at byte {} of {name}", mark.offset));
+        }
+        Ok(())
+    }
+
+    /// Reports an index line that matches no record, unless the damage to its file explains that.
+    fn report_stray_line(&mut self, index: &Path, number: u64, line: &[u8], damaged: &[bool]) {
+        let json = line.splitn(3, |&byte| byte == b' ').nth(2).unwrap_or_default();
+        let Ok(place) = serde_json::from_slice::<IndexedPlace>(json) else {
+            return self.problems.add(index, None, format!("line {number} is not a CDXJ line"));
+        };
+        match self.numbers.get(&place.filename) {
+            Some(&file) if damaged[file] => {}
+            Some(&file) => {
+                let what =
+                    format!("it has no record that matches line {number} of {}", names::name_of(index));
+                self.problems.add(&self.files[file], place.offset.parse().ok(), what);
+            }
+            None => {
+                let dir = self.files.first().map_or(Path::new(""), |path| disk::parent(path));
+                self.problems.missing(&dir.join(&place.filename));
+            }
+        }
+    }
+}

@@ -1,0 +1,226 @@
+//! The client: a route, a connection, one exchange.
+
+use std::fmt;
+use std::num::NonZeroU64;
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, SystemTime};
+
+use http::header::{Entry, SET_COOKIE};
+use http::{HeaderMap, HeaderValue, StatusCode};
+use tokio::time::Instant;
+use url::{Host, Url};
+
+use crate::body::Spool;
+use crate::connect::Connector;
+use crate::cookies::Jar;
+use crate::dns::{Dns, is_localhost};
+use crate::pool::{MAX_IDLE, Pool};
+use crate::proxy::{Proxies, refusal};
+use crate::route::{Origin, Via, literal};
+use crate::throttle::Throttle;
+use crate::tls::Tls;
+use crate::transfer::Transfer;
+use crate::{Config, ConfigError, Error, ErrorKind, Exchange, Reach, Request, Route, cookie_file, head, lock};
+
+/// Longer timeouts would overflow the clock.
+const FOREVER: Duration = Duration::from_secs(10 * 365 * 86_400);
+
+/// Makes exchanges. Clones share one pool, DNS cache, cookie jar and memory budget.
+#[derive(Clone)]
+pub struct Client(Arc<Shared>);
+
+struct Shared {
+    user_agent: HeaderValue,
+    timeout: Duration,
+    stall_timeout: Duration,
+    site_cookies: bool,
+    proxies: Proxies,
+    dns: Dns,
+    connector: Connector,
+    pool: Pool,
+    spool: Arc<Spool>,
+    throttle: Option<Throttle>,
+    jar: Mutex<Jar>,
+}
+
+impl Client {
+    /// Checks `config`. The system's root certificates and DNS settings are read when first needed.
+    pub fn new(config: Config) -> Result<Self, ConfigError> {
+        let user_agent = HeaderValue::from_str(&config.user_agent)
+            .map_err(|_| ConfigError("the user agent has a control character; remove it".into()))?;
+        for (is_zero, name) in [
+            (config.timeout.is_zero(), "the timeout"),
+            (config.stall_timeout.is_zero(), "the stall timeout"),
+            (config.max_sockets == 0, "the number of sockets"),
+            (config.limit_rate == Some(0), "the rate limit"),
+        ] {
+            if is_zero {
+                return Err(ConfigError(format!("{name} must be more than 0")));
+            }
+        }
+        Ok(Self(Arc::new(Shared {
+            user_agent,
+            timeout: config.timeout.min(FOREVER),
+            stall_timeout: config.stall_timeout.min(FOREVER),
+            site_cookies: config.site_cookies,
+            proxies: Proxies::new(&config.proxy, |name| std::env::var(name).ok())?,
+            dns: Dns::new(config.name_server),
+            connector: Connector::new(Tls::new(config.ca_file.as_deref())?),
+            pool: Pool::new(config.max_sockets),
+            spool: Spool::new(config.spool_dir),
+            throttle: config.limit_rate.and_then(NonZeroU64::new).map(Throttle::new),
+            jar: Mutex::default(),
+        })))
+    }
+
+    /// Loads a Netscape `cookies.txt`, and returns how many of its cookies have not expired.
+    ///
+    /// They go to the domains that the file names, whatever [`Config::site_cookies`] says, and count
+    /// as secrets. If a line is malformed, none is loaded.
+    pub fn load_cookies(&self, path: &Path) -> Result<usize, ConfigError> {
+        let cookies = cookie_file::read(path)?;
+        let count = cookies.len();
+        let mut jar = lock(&self.0.jar);
+        cookies.into_iter().for_each(|cookie| jar.insert(cookie));
+        Ok(count)
+    }
+
+    /// Resolves the host of `url`, and keeps the addresses within `reach`.
+    ///
+    /// Behind a proxy nothing is resolved, so only literal addresses and `localhost` are checked.
+    pub async fn route(&self, url: &Url, reach: Reach) -> Result<Route, Error> {
+        let origin = Origin::of(url)?;
+        let host = &origin.host;
+        let guarded = |what: &dyn fmt::Display| {
+            Error::new(ErrorKind::Guarded, format!("{what} is not a public address"))
+        };
+        let is_private = match host {
+            Host::Domain(name) => reach == Reach::Public && is_localhost(name),
+            _ => literal(host).is_some_and(|address| !reach.admits(address)),
+        };
+        if is_private {
+            return Err(guarded(host));
+        }
+        if let Some(proxy) = self.0.proxies.to(&origin) {
+            return Ok(Route { origin, via: Via::Proxy(proxy) });
+        }
+        let mut addresses = self.0.dns.resolve(host, &self.0.pool).await?;
+        let first = addresses[0];
+        addresses.retain(|address| reach.admits(*address));
+        if addresses.is_empty() {
+            return Err(guarded(&format_args!("{host} is at {first}, which")));
+        }
+        self.0.connector.order(&mut addresses, origin.port);
+        Ok(Route { origin, via: Via::Direct(addresses) })
+    }
+
+    /// Sends `request` once, along a route made for its origin.
+    ///
+    /// Once the answer's head has arrived the result is an [`Exchange`], cut or not, unless its
+    /// body cannot be spooled. Dropping the future closes the connection.
+    pub async fn fetch(&self, route: Route, request: Request) -> Result<Exchange, Error> {
+        let result = self.0.exchange(&route, request).await;
+        match result.as_ref().map_err(Error::kind) {
+            Err(ErrorKind::Stale) => self.0.pool.close_idle_to(&route.origin),
+            Err(ErrorKind::Local) => self.0.pool.close_idle(),
+            _ => {}
+        }
+        result
+    }
+}
+
+impl Shared {
+    async fn exchange(&self, route: &Route, request: Request) -> Result<Exchange, Error> {
+        if Origin::of(&request.url)? != route.origin {
+            return Err(Error::new(ErrorKind::BadUrl, "the route was made for another origin"));
+        }
+        let cookies = lock(&self.jar).header(&request.url, SystemTime::now());
+        let secret = !request.secret_headers.is_empty() || cookies.as_ref().is_some_and(|sent| sent.secret);
+        let cookies = cookies.as_ref().map(|sent| sent.value.as_slice());
+        let message = request.message(&self.user_agent, cookies, route.forwarder())?;
+
+        // Before taking a slot, since a lookup needs one of its own.
+        let mut proxy_addresses;
+        let first_hop = match &route.via {
+            Via::Direct(addresses) => addresses,
+            Via::Proxy(proxy) => {
+                let found = self.dns.resolve(&proxy.origin.host, &self.pool).await;
+                proxy_addresses = found.map_err(|cause| proxy.blame(&cause))?;
+                self.connector.order(&mut proxy_addresses, proxy.origin.port);
+                &proxy_addresses
+            }
+        };
+
+        let mut slot = self.pool.reserve(1).await;
+        let (started, now) = (SystemTime::now(), Instant::now());
+        let deadline = now + self.timeout;
+        let (mut connection, kept) = match slot.reuse(route) {
+            Some(connection) => (connection, true),
+            None => {
+                slot.make_room();
+                let connect = self.connector.connect(route, first_hop, deadline.min(now + self.stall_timeout));
+                // Boxed, because a TLS handshake's future is large.
+                (Box::pin(connect).await?, false)
+            }
+        };
+        let transfer = Transfer {
+            request: &request,
+            spool: &self.spool,
+            throttle: self.throttle.as_ref(),
+            deadline,
+            stall_timeout: self.stall_timeout,
+            kept,
+        };
+        let received = transfer.run(&mut *connection.socket, message).await?;
+        let (status, mut headers, address) = (received.parts.status, received.parts.headers, connection.peer);
+        if let Some(proxy) = route.forwarder()
+            && status == StatusCode::PROXY_AUTHENTICATION_REQUIRED
+        {
+            return Err(proxy.blame(&refusal(status.as_u16())));
+        }
+        if received.reusable {
+            slot.keep(route.origin.clone(), connection, idle_time(&headers));
+        }
+
+        let mut response_head = received.response_head;
+        if secret {
+            response_head = head::without_cookie_values(&response_head);
+        }
+        if let Entry::Occupied(mut cookies) = headers.entry(SET_COOKIE) {
+            for cookie in cookies.iter_mut() {
+                cookie.set_sensitive(secret);
+                if self.site_cookies {
+                    lock(&self.jar).accept(&request.url, cookie.as_bytes(), secret, SystemTime::now());
+                }
+            }
+        }
+        Ok(Exchange {
+            request_head: head::without_secrets(&received.request_head, &request.secret_headers),
+            url: request.url,
+            started,
+            address,
+            response_head,
+            status,
+            headers,
+            body: received.body,
+            cut: received.cut,
+        })
+    }
+}
+
+/// Stops short of the server's own `Keep-Alive: timeout`, so as not to race its close.
+fn idle_time(headers: &HeaderMap) -> Duration {
+    let announced = || {
+        let mut parameters = headers.get("keep-alive")?.to_str().ok()?.split(',');
+        let seconds: u64 = parameters.find_map(|text| text.trim().strip_prefix("timeout="))?.parse().ok()?;
+        Some(Duration::from_secs(seconds).saturating_sub(Duration::from_millis(500)))
+    };
+    announced().map_or(MAX_IDLE, |time| time.min(MAX_IDLE))
+}
+
+impl fmt::Debug for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Client").field("user_agent", &self.0.user_agent).finish_non_exhaustive()
+    }
+}

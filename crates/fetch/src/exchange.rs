@@ -1,0 +1,67 @@
+//! A request and its answer.
+
+use std::io::Read;
+use std::net::IpAddr;
+use std::time::SystemTime;
+
+use bytes::Bytes;
+use http::header::CONTENT_ENCODING;
+use http::{HeaderMap, StatusCode};
+use url::Url;
+
+use crate::Body;
+
+/// A request and its answer, whole or cut.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Exchange {
+    /// As given in the request.
+    pub url: Url,
+    /// When the exchange began.
+    pub started: SystemTime,
+    /// The server's address. `None` behind a proxy.
+    pub address: Option<IpAddr>,
+    /// As sent, without secret headers, `Cookie`, `Authorization` or `Proxy-Authorization`.
+    pub request_head: Bytes,
+    /// The final head as it arrived, from its status line through its blank line. If the request
+    /// carried secrets, the value of each `Set-Cookie` reads `REDACTED`.
+    pub response_head: Bytes,
+    /// The answer's status.
+    pub status: StatusCode,
+    /// The answer's headers, without those that could not be read.
+    pub headers: HeaderMap,
+    /// With chunking removed, but still content-encoded.
+    pub body: Body,
+    /// Why the body is not whole.
+    pub cut: Option<Cut>,
+}
+
+/// Why a body is not whole.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Cut {
+    /// It is longer than [`Request::max_body`](crate::Request::max_body).
+    Length,
+    /// It stalled, only dripped, or passed the timeout.
+    Time,
+    /// The connection ended early, or the chunks were broken.
+    Disconnect,
+    /// [`Request::wanted`](crate::Request::wanted) declined it.
+    Unwanted,
+}
+
+impl Exchange {
+    /// The body with its content encoding removed, as [`decode`](crate::decode()) reads it.
+    pub fn decoded(&self, limit: u64) -> impl Read + Send + use<> {
+        crate::decode(&self.content_encoding(), self.body.reader(), limit)
+    }
+
+    /// Whether [`decoded`](Self::decoded) has an encoding to remove.
+    pub fn is_encoded(&self) -> bool {
+        crate::decode::codings(&self.content_encoding()).next().is_some()
+    }
+
+    fn content_encoding(&self) -> String {
+        let values = self.headers.get_all(CONTENT_ENCODING).iter().filter_map(|value| value.to_str().ok());
+        values.collect::<Vec<_>>().join(",")
+    }
+}

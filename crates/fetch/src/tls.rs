@@ -1,0 +1,163 @@
+//! TLS, verified against the system's roots and the user's.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::client::{Resumption, WebPkiServerVerifier, verify_server_name};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use tokio::sync::OnceCell;
+use tokio::time::{Instant, timeout_at};
+use tokio_rustls::TlsConnector;
+use url::Host;
+
+use crate::pool::Socket;
+use crate::{ConfigError, Error, ErrorKind};
+
+const RESUMABLE_SESSIONS: usize = 4096;
+
+pub(crate) struct Tls {
+    own_roots: Vec<CertificateDer<'static>>,
+    connector: OnceCell<TlsConnector>,
+}
+
+impl Tls {
+    pub(crate) fn new(ca_file: Option<&Path>) -> Result<Self, ConfigError> {
+        let own_roots = ca_file.map(read_roots).transpose()?.unwrap_or_default();
+        Ok(Self { own_roots, connector: OnceCell::new() })
+    }
+
+    pub(crate) async fn handshake(
+        &self,
+        socket: Box<dyn Socket>,
+        host: &Host,
+        deadline: Instant,
+    ) -> Result<Box<dyn Socket>, Error> {
+        let failed = |kind, cause: &dyn std::fmt::Display| {
+            Error::new(kind, format!("TLS with {host} failed: {cause}"))
+        };
+        let name = match host {
+            Host::Domain(name) => ServerName::try_from(name.trim_end_matches('.').to_owned())
+                .map_err(|cause| failed(ErrorKind::Tls, &cause))?,
+            Host::Ipv4(address) => (*address).into(),
+            Host::Ipv6(address) => (*address).into(),
+        };
+        let connector = self.connector.get_or_try_init(|| self.build()).await?;
+        match timeout_at(deadline, connector.connect(name, socket)).await {
+            Ok(Ok(socket)) => Ok(Box::new(socket)),
+            Ok(Err(cause)) => Err(match cause.get_ref().and_then(|cause| cause.downcast_ref()) {
+                Some(rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer)) => {
+                    failed(ErrorKind::Tls, &"its certificate is not signed by a trusted authority")
+                }
+                Some(cause) => failed(ErrorKind::Tls, cause),
+                None => failed(ErrorKind::Exchange, &cause),
+            }),
+            Err(_) => Err(failed(ErrorKind::Exchange, &"timed out")),
+        }
+    }
+
+    async fn build(&self) -> Result<TlsConnector, Error> {
+        let failed = |cause: &dyn std::fmt::Display| {
+            Error::new(ErrorKind::Tls, format!("cannot set up TLS: {cause}"))
+        };
+        let system = tokio::task::spawn_blocking(rustls_native_certs::load_native_certs).await;
+        let system = system.map_err(|cause| failed(&cause))?;
+        // A set of roots made short by a lack of file descriptors must not be kept.
+        for error in &system.errors {
+            if let rustls_native_certs::ErrorKind::Io { inner, .. } = &error.kind {
+                let error = Error::io(ErrorKind::Tls, "cannot read the system's root certificates", inner);
+                if error.kind() == ErrorKind::Local {
+                    return Err(error);
+                }
+            }
+        }
+        let mut roots = RootCertStore::empty();
+        roots.add_parsable_certificates(system.certs.into_iter().chain(self.own_roots.iter().cloned()));
+        if roots.is_empty() {
+            return Err(failed(&"the system has no root certificates; install ca-certificates or give a CA file"));
+        }
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let chains = WebPkiServerVerifier::builder_with_provider(roots.into(), provider.clone())
+            .build()
+            .map_err(|cause| failed(&cause))?;
+        let mut config = ClientConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()
+            .map_err(|cause| failed(&cause))?
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(Verifier { chains, own_roots: self.own_roots.clone() }))
+            .with_no_client_auth();
+        config.alpn_protocols = vec![b"http/1.1".to_vec()];
+        config.resumption = Resumption::in_memory_sessions(RESUMABLE_SESSIONS);
+        Ok(Arc::new(config).into())
+    }
+}
+
+fn read_roots(path: &Path) -> Result<Vec<CertificateDer<'static>>, ConfigError> {
+    let bad = |cause: &dyn std::fmt::Display| {
+        ConfigError(format!("cannot use the CA file {}: {cause}", path.display()))
+    };
+    let text = std::fs::read(path).map_err(|cause| bad(&cause))?;
+    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
+    let roots: Vec<_> =
+        CertificateDer::pem_slice_iter(text).collect::<Result<_, _>>().map_err(|cause| bad(&cause))?;
+    match RootCertStore::empty().add_parsable_certificates(roots.iter().cloned()) {
+        (0, _) => Err(bad(&"it holds no valid certificate; give a PEM file with a BEGIN CERTIFICATE block")),
+        _ => Ok(roots),
+    }
+}
+
+/// The standard checks, and one more case that curl and browsers accept: a server that presents
+/// the very certificate that the user trusts, marked as an authority, as `openssl req -x509` makes.
+#[derive(Debug)]
+struct Verifier {
+    chains: Arc<WebPkiServerVerifier>,
+    own_roots: Vec<CertificateDer<'static>>,
+}
+
+impl ServerCertVerifier for Verifier {
+    fn verify_server_cert(
+        &self,
+        leaf: &CertificateDer<'_>,
+        intermediates: &[CertificateDer<'_>],
+        name: &ServerName<'_>,
+        ocsp: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, rustls::Error> {
+        match self.chains.verify_server_cert(leaf, intermediates, name, ocsp, now) {
+            // The dates are checked before this error can arise, and the name after.
+            Err(rustls::Error::InvalidCertificate(CertificateError::Other(cause)))
+                if matches!(cause.0.downcast_ref(), Some(webpki::Error::CaUsedAsEndEntity)) =>
+            {
+                if !self.own_roots.contains(leaf) {
+                    return Err(CertificateError::UnknownIssuer.into());
+                }
+                verify_server_name(&leaf.try_into()?, name).map(|()| ServerCertVerified::assertion())
+            }
+            verdict => verdict,
+        }
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        self.chains.verify_tls12_signature(message, certificate, signature)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        self.chains.verify_tls13_signature(message, certificate, signature)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.chains.supported_verify_schemes()
+    }
+}

@@ -1,0 +1,193 @@
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use frontier_robots::Purpose;
+use url::Url;
+
+use crate::clerk::Clerk;
+use crate::driver::{Driver, WallClock};
+use crate::error::Error;
+use crate::gate::Gate;
+use crate::job::Job;
+use crate::journal::Journal;
+use crate::policy::{HostSettings, Policy, Sitemaps};
+use crate::recent::Recent;
+use crate::scheduler::Scheduler;
+use crate::store::{MemoryStore, Store};
+
+/// The settings of a [`Scheduler`]. None of them turns robots.txt off or shortens what a site asks for.
+#[must_use]
+pub struct Builder {
+    user_agent: String,
+    policy: Policy,
+    hosts: Vec<(String, HostSettings)>,
+    store: Box<dyn Store>,
+    journal: Option<Box<dyn Journal>>,
+    wall: WallClock,
+}
+
+impl Builder {
+    pub(crate) fn new(user_agent: String) -> Self {
+        Self {
+            user_agent,
+            policy: Policy::default(),
+            hosts: Vec::new(),
+            store: Box::new(MemoryStore::default()),
+            journal: None,
+            wall: Arc::new(SystemTime::now),
+        }
+    }
+
+    fn with(mut self, change: impl FnOnce(&mut Policy)) -> Self {
+        change(&mut self.policy);
+        self
+    }
+
+    /// Where the frontier is kept. The default is memory.
+    pub fn store(self, store: impl Store) -> Self {
+        Self { store: Box::new(store), ..self }
+    }
+
+    /// Files to write just before each commit.
+    pub fn journal(self, journal: impl Journal) -> Self {
+        Self { journal: Some(Box::new(journal)), ..self }
+    }
+
+    /// The names that robots.txt may call us by, in order of preference. The default is the user agent up to
+    /// its first `/` or blank.
+    pub fn tokens(self, tokens: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.with(|policy| policy.tokens = tokens.into_iter().map(Into::into).collect())
+    }
+
+    /// What the pages are for. A `Content-Signal` or `Content-Usage` line that says no to it forbids a URL.
+    pub fn purpose(self, purpose: impl Into<Option<Purpose>>) -> Self {
+        self.with(|policy| policy.purpose = purpose.into())
+    }
+
+    /// Our own least pause between two exchanges with a host; 1 s by default. Unless it is zero, the pause is
+    /// also at least twice the last response time, up to 30 s.
+    pub fn delay(self, delay: Duration) -> Self {
+        self.with(|policy| policy.delay = delay)
+    }
+
+    /// Requests at once to a host while it has no pause at all; 1 by default.
+    pub fn per_host(self, requests: u32) -> Self {
+        self.with(|policy| policy.per_host = requests)
+    }
+
+    /// Permits out at once; 256 by default.
+    pub fn concurrency(self, permits: usize) -> Self {
+        self.with(|policy| policy.concurrency = permits.max(1))
+    }
+
+    /// Requests at once to one address, for spiders that call [`Permit::at`](crate::Permit::at); 16 by default.
+    pub fn per_address(self, requests: usize) -> Self {
+        self.with(|policy| policy.per_address = requests.max(1))
+    }
+
+    /// Gives all hosts of a registrable domain one pace. A stored crawl cannot change it.
+    pub fn pace_by_domain(self, on: bool) -> Self {
+        self.with(|policy| policy.pace_by_domain = on)
+    }
+
+    /// Queues a mirror's URLs on the host that its `Host` line names, if that is in the same registrable domain
+    /// and passes the filter.
+    pub fn follow_host_line(self, on: bool) -> Self {
+        self.with(|policy| policy.follow_host_line = on)
+    }
+
+    /// Whose sitemaps are read; by default those of the seeds' hosts.
+    pub fn sitemaps(self, sitemaps: Sitemaps) -> Self {
+        self.with(|policy| policy.sitemaps = sitemaps)
+    }
+
+    /// Further tries after a network error, 408, 429 or 5xx; 3 by default.
+    pub fn retries(self, retries: u8) -> Self {
+        self.with(|policy| policy.retries = retries)
+    }
+
+    /// The longest chain of redirects; 20 by default.
+    pub fn max_redirects(self, hops: u8) -> Self {
+        self.with(|policy| policy.max_redirects = hops)
+    }
+
+    /// A fetch that takes longer is dropped, and counts as a network error; 10 minutes by default.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        self.with(|policy| policy.timeout = timeout)
+    }
+
+    /// Ends the run when all work that is left is further away than this. By default it waits.
+    pub fn max_wait(self, wait: impl Into<Option<Duration>>) -> Self {
+        self.with(|policy| policy.max_wait = wait.into())
+    }
+
+    /// Ends the run when this many pages and assets have been answered, over all runs of a stored crawl.
+    pub fn max_pages(self, pages: impl Into<Option<u64>>) -> Self {
+        self.with(|policy| policy.max_pages = pages.into())
+    }
+
+    /// As [`max_pages`](Self::max_pages), for each host.
+    pub fn max_pages_per_host(self, pages: impl Into<Option<u64>>) -> Self {
+        self.with(|policy| policy.max_pages_per_host = pages.into())
+    }
+
+    /// Ends the run when this many bytes of bodies have been received, over all runs of a stored crawl.
+    pub fn max_bytes(self, bytes: impl Into<Option<u64>>) -> Self {
+        self.with(|policy| policy.max_bytes = bytes.into())
+    }
+
+    /// Makes [`Scheduler::next`] wait for more URLs instead of ending, until [`Scheduler::stop`].
+    pub fn keep_open(self, on: bool) -> Self {
+        self.with(|policy| policy.keep_open = on)
+    }
+
+    /// The scope: `Err` leaves a job out, with a reason. It sees seeds, links, redirect targets, sitemaps and
+    /// their entries, when they are found and again before they are sent.
+    ///
+    /// It must be quick, and must not call the scheduler.
+    pub fn filter(self, filter: impl Fn(&Job) -> Result<(), String> + Send + Sync + 'static) -> Self {
+        self.with(|policy| policy.filter = Some(Arc::new(filter)))
+    }
+
+    /// Settings for one host, named as `example.org` or by one of its URLs.
+    pub fn host(mut self, host: &str, settings: HostSettings) -> Self {
+        self.hosts.push((host.into(), settings));
+        self
+    }
+
+    /// Replaces the wall clock, for tests. Pauses run on tokio's clock, which tests can pause.
+    pub fn wall_clock(self, clock: impl Fn() -> SystemTime + Send + Sync + 'static) -> Self {
+        Self { wall: Arc::new(clock), ..self }
+    }
+
+    /// Opens the frontier. No request is due until the first call of [`Scheduler::next`].
+    pub fn build(self) -> Result<Scheduler, Error> {
+        let Self { user_agent, mut policy, hosts, store, journal, wall } = self;
+        if policy.tokens.is_empty() {
+            policy.tokens.push(frontier_robots::token(&user_agent).into());
+        }
+        let is_name = |token: &String| token.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_');
+        let header = user_agent.parse().ok().filter(|_| user_agent.is_ascii() && policy.tokens.iter().all(is_name));
+        policy.user_agent = header.ok_or(Error::BadUserAgent(user_agent))?;
+        let named = hosts.into_iter().map(|(name, settings)| Ok((policy.host_of(&url_of_host(&name)?), settings)));
+        let settings = named.collect::<Result<_, Error>>()?;
+
+        let (policy, recent) = (Arc::new(policy), Recent::new());
+        let mut clerk = Clerk::open(store, journal, policy.clone(), recent.clone())?;
+        let gate = Gate::new(policy.clone(), settings, clerk.store.census()?);
+        Scheduler::start(Driver::new(gate, wall), clerk, policy, recent)
+    }
+}
+
+/// A URL on the host that is named as `example.org` or by one of its URLs.
+pub(crate) fn url_of_host(name: &str) -> Result<Url, Error> {
+    let text = if name.contains("://") { name.to_owned() } else { format!("https://{name}") };
+    let url = Url::parse(&text).map_err(|cause| Error::BadUrl { url: name.into(), cause: cause.to_string() })?;
+    crate::link::crawlable(&url).map(|()| url)
+}
+
+impl std::fmt::Debug for Builder {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Builder").field("user_agent", &self.user_agent).finish_non_exhaustive()
+    }
+}

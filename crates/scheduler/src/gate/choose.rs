@@ -1,0 +1,189 @@
+//! What a host does next, and when.
+
+use std::time::Duration;
+
+use url::Url;
+
+use super::origin::{Inquiry, Rules};
+use super::site::{Known, Phase, Site, Terms};
+use super::{Gate, SiteId, Ticket};
+use crate::host::Host;
+use crate::job::{Job, Task};
+use crate::policy::Policy;
+use crate::report::Outcome;
+use crate::store::State;
+use crate::time::Now;
+use crate::work::Offer;
+
+/// A request that the rules allow.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Choice {
+    /// The ticket at this index of the window, and the index of its origin unless it is a robots.txt hop.
+    Ticket(usize, Option<usize>),
+    /// The robots.txt of the origin at this index.
+    Rules(usize),
+}
+
+/// Why a job is not fetched, and the job that goes in its place.
+type Dismissal = (Outcome, Option<Offer>);
+
+impl Gate {
+    /// The request that the host may send now, or the phase that it is in instead.
+    pub(super) fn decide(&mut self, id: SiteId, now: Now) -> Result<Choice, Phase> {
+        let terms = self.terms(&self.site(id).host);
+        let site = &mut self.sites[id as usize];
+        match site.phase {
+            Phase::Loading | Phase::Elsewhere => return Err(site.phase),
+            _ if site.leaving && site.is_clear() => return Err(Phase::Elsewhere),
+            _ if site.leaving || site.reading_rules => return Err(Phase::Busy),
+            _ if terms.paused => {
+                site.use_up_rules();
+                return Err(if site.queued > 0 { Phase::Paused } else { Phase::Idle });
+            }
+            _ if site.out > 0 && !site.may_overlap(site.out + 1, terms) => return Err(Phase::Busy),
+            _ => {}
+        }
+        let choice = self.choose(id, terms, now)?;
+        let origin = match choice {
+            Choice::Ticket(_, Some(origin)) => Some(origin),
+            _ if self.site(id).out > 0 => return Err(Phase::Busy),
+            _ => None,
+        };
+        self.check_time(id, origin, terms, now).map(|()| choice)
+    }
+
+    /// Holds a request to the host's pace and, unless it is for a robots.txt, to its origin's Visit-time.
+    pub(super) fn check_time(&mut self, id: SiteId, origin: Option<usize>, terms: Terms, now: Now) -> Result<(), Phase> {
+        let site = &mut self.sites[id as usize];
+        let mut changed = site.heed_rules(now);
+        let mut due = site.pace.deadline(terms.delay).0;
+        if let Some(rules) = origin.and_then(|origin| site.origins[origin].rules.as_mut()) {
+            let closed_for = rules.robots.until_visit(now.wall);
+            if !closed_for.is_zero() {
+                // Rules that expire meanwhile are read again, if the shortest window has room for that and a page.
+                rules.unused &= site.pace.pause(terms.delay).0 > Duration::from_secs(20);
+                changed |= site.closed_until <= now.steady;
+                site.closed_until = now.steady + closed_for;
+                due = due.max(site.closed_until);
+            }
+        }
+        if changed {
+            self.touch(id);
+        }
+        if due > now.steady { Err(Phase::Waiting(due)) } else { Ok(()) }
+    }
+
+    /// Works through the head of the queue until it finds something to send.
+    fn choose(&mut self, id: SiteId, terms: Terms, now: Now) -> Result<Choice, Phase> {
+        loop {
+            let site = &mut self.sites[id as usize];
+            if let Some(wanted) = site.origins.iter().position(|origin| origin.inquiry == Inquiry::Wanted) {
+                return Ok(Choice::Rules(wanted));
+            }
+            let index = site.next_index();
+            let spent = site.ledger.pages_in(self.census.pass) + u64::from(site.reserved);
+            let Some(ticket) = site.window.tickets().get_mut(index) else { return Err(site.phase_without_tickets()) };
+            match &ticket.job.task {
+                Task::Robots { .. } => return Ok(Choice::Ticket(index, None)),
+                Task::Deliver(_) | Task::Reread => {
+                    self.take_message(id, index, now);
+                    continue;
+                }
+                _ if terms.max_pages.is_some_and(|max| spent >= max) => return Err(Phase::OverBudget),
+                _ => {}
+            }
+            site.ledger.seeded |= ticket.job.is_seed();
+            let at = Site::origin_of(&mut site.origins, &ticket.job.url);
+            let origin = &site.origins[at];
+            let rules = origin.usable_rules(now);
+            if rules.is_some_and(|rules| ticket.cleared_by == Some(rules.digest)) {
+                return Ok(Choice::Ticket(index, Some(at)));
+            }
+            let dismissal = match (self.policy.refusal(&ticket.job), rules, &origin.inquiry) {
+                (Some(reason), ..) => (Outcome::LeftOut { reason }, None),
+                (None, Some(rules), _) => match judge(ticket, rules, &self.policy) {
+                    Some(dismissal) => dismissal,
+                    None => return Ok(Choice::Ticket(index, Some(at))),
+                },
+                (None, None, Inquiry::Open) => return Err(Phase::AwaitingRules),
+                (None, None, Inquiry::Abandoned { outcome, until }) if now.steady < *until => ((**outcome).clone(), None),
+                (None, None, _) => return Ok(Choice::Rules(at)),
+            };
+            self.dismiss(id, index, dismissal, now);
+        }
+    }
+
+    fn dismiss(&mut self, id: SiteId, index: usize, (outcome, instead): Dismissal, now: Now) {
+        let site = &mut self.sites[id as usize];
+        let Some(Ticket { slot, job, .. }) = site.window.take(index) else { return };
+        let postponed = matches!(outcome, Outcome::Postponed { .. });
+        if postponed || matches!(outcome, Outcome::Forbidden { .. }) {
+            site.has_parked = true;
+            site.ledger.has_postponed |= postponed;
+            self.touch(id);
+        }
+        if matches!(outcome, Outcome::Failed { .. }) {
+            self.outage.note_given_up(&job);
+        }
+        self.work.offers.extend(instead);
+        self.finish(id, Some(slot), job, outcome, None, now);
+    }
+}
+
+/// Clears the ticket, or says why it is not fetched.
+fn judge(ticket: &mut Ticket, rules: &Rules, policy: &Policy) -> Option<Dismissal> {
+    let job = &ticket.job;
+    if let Some(offer) = on_main_site(job, rules, policy) {
+        return Some((Outcome::Moved { to: offer.job.url.to_string() }, Some(offer)));
+    }
+    if let Some(ban) = rules.ban(&job.url, policy) {
+        return Some((ban, None));
+    }
+    if let Some((into, fingerprint)) = rules.cleaned(&job.url).filter(|(_, cleaned)| *cleaned != job.fingerprint) {
+        // The first spelling to claim the identity is the one that is sent.
+        let offer = Offer::new(Job { fingerprint, urgent: true, ..job.clone() }, policy);
+        return Some((Outcome::Folded { into }, Some(offer)));
+    }
+    ticket.cleared_by = Some(rules.digest);
+    None
+}
+
+/// The job on the host that the `Host` line names, if it is to go there.
+fn on_main_site(job: &Job, rules: &Rules, policy: &Policy) -> Option<Offer> {
+    // A redirect has said where the page is.
+    let may_move = policy.follow_host_line && !job.moved && job.hops == 0 && job.spends_budget();
+    let main = rules.robots.host().filter(|_| may_move)?;
+    let mut url: Url = job.url.clone();
+    url.set_host(Some(main)).ok()?;
+    if url == job.url || Host::domain_name_of(&url) != Host::domain_name_of(&job.url) {
+        return None;
+    }
+    let moved = Job { moved: true, ..job.continued_at(url) };
+    // As a seed it would pass any scope.
+    let in_scope = policy.refusal(&Job { from_seed: false, ..moved.clone() }).is_none();
+    in_scope.then(|| Offer::over(State::Moved, moved, policy))
+}
+
+impl Site {
+    /// Requests overlap only while the host has no pause at all.
+    pub(super) fn may_overlap(&self, requests: u32, terms: Terms) -> bool {
+        requests <= terms.per_host && self.pace.pause(terms.delay).0.is_zero()
+    }
+
+    /// After a failure another URL goes first, so that one bad URL does not drive a healthy host's back-off up.
+    fn next_index(&mut self) -> usize {
+        let untried = |ticket: &Ticket| ticket.job.tries == 0;
+        let just_failed = self.pace.just_failed();
+        self.window.tickets().iter().position(|ticket| !just_failed || untried(ticket)).unwrap_or(0)
+    }
+
+    fn phase_without_tickets(&mut self) -> Phase {
+        let unread = self.window.horizon().is_some() && self.queued > self.window.held() as u64;
+        // What is parked may be due for another look.
+        if unread || (self.has_parked && self.known == Known::Nothing) {
+            return Phase::Cold;
+        }
+        self.use_up_rules();
+        if self.out > 0 { Phase::Busy } else { Phase::Idle }
+    }
+}

@@ -1,0 +1,161 @@
+//! The robots.txt of one scheme, host and port.
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use frontier_robots::Robots;
+use serde::{Deserialize, Serialize};
+use url::{Position, Url};
+
+use crate::identity::{Fingerprint, identity_without};
+use crate::message::Failure;
+use crate::policy::Policy;
+use crate::report::Outcome;
+use crate::status::Reason;
+use crate::time::{Now, Tick};
+
+const MAX_LIFETIME: Duration = Duration::from_secs(24 * 3600);
+/// How long a last good copy stands in for a robots.txt that cannot be read.
+const MAX_STAND_IN: Duration = Duration::from_secs(30 * 24 * 3600);
+/// How soon a robots.txt that could not be read is asked for again.
+pub(super) const RETRY_INTERVAL: Duration = Duration::from_secs(3600);
+
+/// What asking for a robots.txt came to.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Reading {
+    Read(RobotsFile),
+    Failed(Failure),
+}
+
+/// A robots.txt as it was served. It is empty if the site has none.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct RobotsFile {
+    pub(crate) body: Vec<u8>,
+    pub(crate) fetched: SystemTime,
+    pub(crate) max_age: Option<Duration>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct SavedRules {
+    pub(super) url: Url,
+    pub(super) file: RobotsFile,
+}
+
+#[derive(Debug)]
+pub(super) struct Rules {
+    pub(super) robots: Arc<Robots>,
+    pub(super) digest: u64,
+    fetched: SystemTime,
+    pub(super) lifetime: Duration,
+    /// On both clocks, since the steady one stands still while a machine sleeps.
+    fresh_until: (Tick, SystemTime),
+    /// New rules are good for one request even if they expire during the pause, or no page would ever go.
+    pub(super) unused: bool,
+}
+
+impl Rules {
+    pub(super) fn compile(file: &RobotsFile, policy: &Policy, now: Now) -> Self {
+        let tokens: Vec<&str> = policy.tokens.iter().map(String::as_str).collect();
+        let lifetime = file.max_age.unwrap_or(MAX_LIFETIME).clamp(Duration::from_secs(1), MAX_LIFETIME);
+        // Rules from the future are of unknown age.
+        let left = lifetime.saturating_sub(now.wall.duration_since(file.fetched).unwrap_or(lifetime));
+        Self {
+            robots: Arc::new(Robots::parse(&file.body, &tokens)),
+            digest: xxhash_rust::xxh3::xxh3_64(&file.body),
+            fetched: file.fetched,
+            lifetime,
+            fresh_until: (now.steady + left, now.wall + left),
+            unused: false,
+        }
+    }
+
+    pub(super) fn are_usable(&self, now: Now) -> bool {
+        self.unused || (now.steady < self.fresh_until.0 && now.wall < self.fresh_until.1)
+    }
+
+    pub(super) fn expire(&mut self) {
+        (self.fresh_until.0, self.unused) = (Tick::default(), false);
+    }
+
+    /// Keeps them for a while in place of a robots.txt that cannot be read, unless they are too old.
+    pub(super) fn stand_in(&mut self, now: Now) -> bool {
+        let left = MAX_STAND_IN.saturating_sub(now.since(self.fetched)).min(RETRY_INTERVAL);
+        (self.fresh_until, self.unused) = ((now.steady + left, now.wall + left), !left.is_zero());
+        self.unused
+    }
+
+    /// The [`Outcome::Forbidden`] for this URL, if it is.
+    pub(super) fn ban(&self, url: &Url, policy: &Policy) -> Option<Outcome> {
+        let by_purpose = || Some(self.robots.check_purpose(url.as_str(), policy.purpose?));
+        let verdict = Some(self.robots.check(url)).filter(|verdict| !verdict.allowed()).or_else(by_purpose)?;
+        (!verdict.allowed()).then(|| Outcome::Forbidden {
+            line: verdict.line().unwrap_or_default(),
+            rule: verdict.rule().unwrap_or_default(),
+        })
+    }
+
+    /// The URL's identity under Clean-param, if the site has any.
+    pub(super) fn cleaned(&self, url: &Url) -> Option<(String, Fingerprint)> {
+        (self.robots.has_clean_params() && url.query().is_some()).then(|| {
+            let identity = identity_without(url, |name| self.robots.ignores_param(url.path(), name));
+            let fingerprint = Fingerprint::of_identity(&identity);
+            (identity, fingerprint)
+        })
+    }
+
+    /// The pause that they ask for between an exchange that ended `then` and one that starts `now`.
+    pub(super) fn period(&self, then: SystemTime, now: SystemTime) -> (Duration, Reason) {
+        let rate = self.robots.request_interval(then).max(self.robots.request_interval(now)).unwrap_or_default();
+        let delay = self.robots.crawl_delay().unwrap_or_default();
+        if rate > delay { (rate, Reason::RequestRate) } else { (delay, Reason::CrawlDelay) }
+    }
+}
+
+/// How the reading of an origin's robots.txt stands.
+#[derive(Debug, Clone, PartialEq, Default)]
+pub(super) enum Inquiry {
+    /// It is read when a job needs rules that are not there.
+    #[default]
+    None,
+    /// It is read at the host's next turn, even if no job needs it.
+    Wanted,
+    /// A request or a hop is under way.
+    Open,
+    /// Every try failed. The origin's jobs get this outcome.
+    Abandoned { outcome: Box<Outcome>, until: Tick },
+}
+
+#[derive(Debug)]
+pub(super) struct Origin {
+    /// The URL of its robots.txt.
+    pub(super) url: Url,
+    pub(super) rules: Option<Rules>,
+    pub(super) inquiry: Inquiry,
+    pub(super) failures: u8,
+}
+
+impl Origin {
+    pub(super) fn of(url: &Url) -> Self {
+        let mut url = url.clone();
+        url.set_query(None);
+        url.set_path("/robots.txt");
+        Self { url, rules: None, inquiry: Inquiry::None, failures: 0 }
+    }
+
+    pub(super) fn name(&self) -> &str {
+        &self.url[..Position::BeforePath]
+    }
+
+    pub(super) fn covers(&self, url: &Url) -> bool {
+        self.name() == &url[..Position::BeforePath]
+    }
+
+    pub(super) fn usable_rules(&self, now: Now) -> Option<&Rules> {
+        self.rules.as_ref().filter(|rules| rules.are_usable(now))
+    }
+
+    /// Whether the store knows all that matters of it.
+    pub(super) fn is_settled(&self) -> bool {
+        self.inquiry == Inquiry::None && self.failures == 0 && self.rules.as_ref().is_none_or(|rules| !rules.unused)
+    }
+}

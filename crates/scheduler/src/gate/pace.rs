@@ -1,0 +1,266 @@
+//! When a host may next be asked.
+
+use std::cell::Cell;
+use std::time::Duration;
+
+use governor::clock::Clock;
+use governor::middleware::NoOpMiddleware;
+use governor::state::{InMemoryState, NotKeyed};
+use governor::{Quota, RateLimiter};
+use serde::{Deserialize, Serialize};
+
+use crate::status::Reason;
+use crate::time::{FOREVER, Tick};
+
+/// The pause at each level of back-off. Steps more than double, so that they still do as a server measures them.
+const BACK_OFF_MS: [u64; 8] = [0, 1_000, 2_250, 5_000, 11_000, 25_000, 57_000, 120_000];
+const MAX_RESPONSE_PAUSE: Duration = Duration::from_secs(30);
+
+/// The gate's time, as governor reads it.
+#[derive(Debug, Default)]
+struct GateClock(Cell<Tick>);
+
+impl Clock for GateClock {
+    type Instant = Duration;
+
+    fn now(&self) -> Duration {
+        self.0.get().since(Tick::default())
+    }
+}
+
+/// Holds one token, which the end of each exchange takes and the site's period gives back.
+#[derive(Debug)]
+struct Bucket(RateLimiter<NotKeyed, InMemoryState, GateClock, NoOpMiddleware<Duration>>);
+
+impl Bucket {
+    fn new(period: Duration, at: Tick) -> Option<Self> {
+        Some(Self(RateLimiter::direct_with_clock(Quota::with_period(period)?, GateClock(Cell::new(at)))))
+    }
+
+    /// Takes the token and says when it is back; `None` if it was not there to take.
+    fn charge(&self, at: Tick) -> Option<Tick> {
+        self.0.clock().0.set(at);
+        self.0.check().ok()?;
+        let refusal = self.0.check().err()?;
+        Some(at + refusal.wait_time_from(self.0.clock().now()))
+    }
+}
+
+/// What of a [`Pace`] is stored. Moments are relative to the time of saving.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct SavedPace {
+    idle_for: Option<Duration>,
+    demand: (Duration, Reason),
+    habits: Habits,
+}
+
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+struct Habits {
+    asked_ns: u64,
+    asked_by: Reason,
+    took_ns: u64,
+    typical_ns: u64,
+    shortest_gap_ns: Option<u64>,
+    back_off: u8,
+}
+
+fn nanos(span: Duration) -> u64 {
+    span.min(FOREVER).as_nanos() as u64
+}
+
+/// Every pause runs from the end of the last exchange.
+#[derive(Debug, Default)]
+pub(super) struct Pace {
+    last_end: Option<Tick>,
+    bucket: Option<Bucket>,
+    token_back: Tick,
+    /// Retry-After or back-off.
+    demand: (Tick, Reason),
+    last_failure: Tick,
+    habits: Habits,
+}
+
+impl Pace {
+    /// What robots.txt asks for, or last did.
+    pub(super) fn asked(&self) -> Duration {
+        Duration::from_nanos(self.habits.asked_ns)
+    }
+
+    pub(super) fn last_end(&self) -> Option<Tick> {
+        self.last_end
+    }
+
+    pub(super) fn shortest_gap(&self) -> Option<Duration> {
+        self.habits.shortest_gap_ns.map(Duration::from_nanos)
+    }
+
+    pub(super) fn typical_response(&self) -> Duration {
+        Duration::from_nanos(self.habits.typical_ns)
+    }
+
+    /// Sets the site's period, which also binds the pause that is running. Says whether it changed.
+    pub(super) fn ask(&mut self, period: Duration, reason: Reason) -> bool {
+        self.habits.asked_by = reason;
+        let changed = nanos(period) != self.habits.asked_ns;
+        if changed {
+            (self.habits.asked_ns, self.habits.shortest_gap_ns) = (nanos(period), None);
+            self.bucket = None;
+            self.charge();
+        }
+        changed
+    }
+
+    fn charge(&mut self) {
+        let Some(end) = self.last_end else { return };
+        let charged = self.bucket.as_ref().and_then(|bucket| bucket.charge(end)).or_else(|| {
+            // A quota is fixed, so a new period needs a new bucket.
+            self.bucket = Bucket::new(self.asked(), end);
+            self.bucket.as_ref()?.charge(end)
+        });
+        self.token_back = charged.unwrap_or(end + self.asked());
+    }
+
+    fn own_pause(&self, delay: Duration) -> (Duration, Reason) {
+        let for_response = (Duration::from_nanos(self.habits.took_ns) * 2).min(MAX_RESPONSE_PAUSE);
+        if for_response > delay && !delay.is_zero() { (for_response, Reason::ResponseTime) } else { (delay, Reason::Delay) }
+    }
+
+    fn back_off(&self) -> Duration {
+        Duration::from_millis(BACK_OFF_MS[usize::from(self.habits.back_off).min(BACK_OFF_MS.len() - 1)])
+    }
+
+    /// The pause after an exchange like the last one.
+    pub(super) fn pause(&self, delay: Duration) -> (Duration, Reason) {
+        let others = [(self.back_off(), Reason::BackOff), (self.asked(), self.habits.asked_by)];
+        let longer = |one: (Duration, Reason), other: (Duration, Reason)| {
+            if other.0 >= one.0 && !other.0.is_zero() { other } else { one }
+        };
+        others.into_iter().fold(self.own_pause(delay), longer)
+    }
+
+    /// The earliest start of the next request.
+    pub(super) fn deadline(&self, delay: Duration) -> (Tick, Reason) {
+        let Some(end) = self.last_end else { return self.demand };
+        let (pause, reason) = self.pause(delay);
+        let usual = self.token_back.max(end + self.own_pause(delay).0).max(end + pause.min(self.back_off()));
+        if self.demand.0 > usual { self.demand } else { (usual, reason) }
+    }
+
+    pub(super) fn demand(&mut self, until: Tick, reason: Reason) {
+        if until > self.demand.0 {
+            self.demand = (until, reason);
+        }
+    }
+
+    pub(super) fn began(&mut self, now: Tick) {
+        if let Some(gap) = self.last_end.map(|end| nanos(now.since(end))) {
+            self.habits.shortest_gap_ns = Some(self.habits.shortest_gap_ns.map_or(gap, |least| least.min(gap)));
+        }
+    }
+
+    pub(super) fn ended(&mut self, began: Tick, now: Tick) {
+        let Habits { took_ns, typical_ns, .. } = &mut self.habits;
+        *took_ns = nanos(now.since(began));
+        *typical_ns = if *typical_ns == 0 { *took_ns } else { *typical_ns / 8 * 7 + *took_ns / 8 };
+        self.may_have_ended(now);
+    }
+
+    /// Starts a full pause from a moment at which an unrecorded exchange may have ended.
+    pub(super) fn may_have_ended(&mut self, at: Tick) {
+        if self.last_end < Some(at) {
+            self.last_end = Some(at);
+            self.charge();
+        }
+    }
+
+    /// Requests that were already out when the host last failed say nothing new about it.
+    pub(super) fn judge(&mut self, failed: bool, began: Tick, now: Tick) {
+        let level = &mut self.habits.back_off;
+        match (failed, began >= self.last_failure) {
+            (true, true) => (*level, self.last_failure) = ((*level + 1).min(BACK_OFF_MS.len() as u8 - 1), now),
+            (true, false) => *level = (*level).max(1),
+            (false, true) => *level = level.saturating_sub(1),
+            (false, false) => {}
+        }
+    }
+
+    pub(super) fn is_backing_off(&self) -> bool {
+        self.habits.back_off > 0
+    }
+
+    pub(super) fn just_failed(&self) -> bool {
+        self.last_end == Some(self.last_failure)
+    }
+
+    pub(super) fn save(&self, now: Tick) -> SavedPace {
+        SavedPace {
+            idle_for: self.last_end.map(|end| now.since(end)),
+            demand: (self.demand.0.since(now), self.demand.1),
+            habits: self.habits,
+        }
+    }
+
+    pub(super) fn restore(saved: &SavedPace, saved_at: Tick) -> Self {
+        let demand = (saved_at + saved.demand.0, saved.demand.1);
+        let mut pace = Self { demand, habits: saved.habits, ..Self::default() };
+        if let Some(idle) = saved.idle_for {
+            pace.may_have_ended(saved_at - idle);
+        }
+        pace
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SECOND: Duration = Duration::from_secs(1);
+
+    fn after_exchange(took: Duration) -> (Pace, Tick) {
+        let mut pace = Pace::default();
+        pace.ended(Tick::START, Tick::START + took);
+        (pace, Tick::START + took)
+    }
+
+    #[test]
+    fn a_period_learned_late_binds_the_running_pause() {
+        let (mut pace, end) = after_exchange(SECOND / 10);
+        pace.ask(SECOND * 10, Reason::CrawlDelay);
+        assert_eq!(pace.deadline(SECOND), (end + SECOND * 10, Reason::CrawlDelay));
+        pace.ask(Duration::MAX, Reason::CrawlDelay);
+        assert_eq!(pace.deadline(SECOND).0, end + FOREVER);
+    }
+
+    #[test]
+    fn a_slow_answer_doubles_into_the_pause_unless_the_delay_is_zero() {
+        let (pace, end) = after_exchange(SECOND * 4);
+        assert_eq!(pace.deadline(SECOND), (end + SECOND * 8, Reason::ResponseTime));
+        assert_eq!(pace.deadline(Duration::ZERO).0, end);
+        assert_eq!(after_exchange(SECOND * 100).0.pause(SECOND).0, MAX_RESPONSE_PAUSE);
+    }
+
+    #[test]
+    fn back_off_doubles_to_two_minutes_and_eases() {
+        let (mut pace, now) = after_exchange(Duration::ZERO);
+        let mut before = SECOND / 2;
+        for _ in 0..10 {
+            pace.judge(true, now, now);
+            let pause = pace.deadline(Duration::ZERO).0.since(now);
+            assert!(pause >= (before * 2).min(SECOND * 120) && pause <= SECOND * 120);
+            before = pause;
+        }
+        pace.judge(false, now, now);
+        assert_eq!(pace.pause(Duration::ZERO), (SECOND * 57, Reason::BackOff));
+    }
+
+    #[test]
+    fn deadlines_survive_saving() {
+        let (mut pace, end) = after_exchange(SECOND);
+        pace.ask(SECOND * 60, Reason::RequestRate);
+        let saved = pace.save(end + SECOND * 10);
+        assert_eq!(Pace::restore(&saved, Tick::START).deadline(SECOND).0, Tick::START + SECOND * 50);
+        pace.demand(end + SECOND * 100, Reason::RetryAfter);
+        let restored = Pace::restore(&pace.save(end), Tick::START);
+        assert_eq!(restored.deadline(SECOND), (Tick::START + SECOND * 100, Reason::RetryAfter));
+    }
+}

@@ -1,0 +1,136 @@
+//! What a host does with a robots.txt that has been read, or could not be.
+
+use url::Url;
+
+use super::origin::{Inquiry, RETRY_INTERVAL, Reading, RobotsFile, Rules, SavedRules};
+use super::site::Site;
+use super::{Gate, SiteId};
+use crate::job::{Job, Task};
+use crate::link::crawlable;
+use crate::message::{Failure, FailureKind};
+use crate::policy::Sitemaps;
+use crate::report::Outcome;
+use crate::time::Now;
+use crate::work::{Offer, encode};
+
+/// A seed's host is given up in the run that makes this many in which its robots.txt could not be read.
+const MAX_FAILED_RUNS: u8 = 3;
+
+impl Gate {
+    /// Acts on a ticket that is a message to the host, not a request.
+    pub(super) fn take_message(&mut self, id: SiteId, index: usize, now: Now) {
+        let site = &mut self.sites[id as usize];
+        let Some(ticket) = site.window.take(index) else { return };
+        self.work.batch.removed.push((site.host.clone(), ticket.slot));
+        if let Task::Deliver(reading) = ticket.job.task {
+            return self.learn(id, &ticket.job.url, *reading, now);
+        }
+        if site.origins.is_empty() {
+            Site::origin_of(&mut site.origins, &ticket.job.url);
+        }
+        for origin in site.origins.iter_mut().filter(|origin| origin.inquiry != Inquiry::Open) {
+            (origin.inquiry, origin.failures) = (Inquiry::Wanted, 0);
+            origin.rules.iter_mut().for_each(Rules::expire);
+        }
+    }
+
+    pub(super) fn learn(&mut self, id: SiteId, of: &Url, reading: Reading, now: Now) {
+        let origin = Site::origin_of(&mut self.sites[id as usize].origins, of);
+        match reading {
+            Reading::Read(file) => self.adopt(id, origin, file, now),
+            Reading::Failed(failure) => self.do_without(id, origin, failure, now),
+        }
+        self.sites[id as usize].heed_rules(now);
+        self.touch(id);
+        // The rules may hold a new demand.
+        self.link.hurry();
+    }
+
+    fn adopt(&mut self, id: SiteId, origin: usize, file: RobotsFile, now: Now) {
+        let site = &mut self.sites[id as usize];
+        let origin = &mut site.origins[origin];
+        let mut rules = Rules::compile(&file, &self.policy, now);
+        // A delivery that was asked for in an earlier run may be of any age.
+        rules.unused = std::mem::take(&mut origin.inquiry) == Inquiry::Open;
+        origin.failures = 0;
+
+        let sitemaps_wanted = match self.policy.sitemaps {
+            Sitemaps::None => false,
+            Sitemaps::OfSeeds => site.ledger.seeded,
+            Sitemaps::All => true,
+        };
+        let named = rules.robots.sitemaps().filter(|_| sitemaps_wanted).filter_map(|text| origin.url.join(text).ok());
+        for url in named.filter(|url| crawlable(url).is_ok()) {
+            let task = Task::Sitemap { level: 0, named_by: Box::new(origin.url.clone()) };
+            let job = Job { referrer: Some(origin.url.as_str().into()), ..Job::new(url, task) };
+            self.work.offers.push(Offer::new(job, &self.policy));
+        }
+
+        let changed = origin.rules.as_ref().is_none_or(|before| before.digest != rules.digest);
+        // An origin's first rules change nothing for what was forbidden on the others.
+        let may_free = (changed && origin.rules.is_some()) || site.ledger.has_postponed;
+        origin.rules = Some(rules);
+        let saved = encode(&SavedRules { url: origin.url.clone(), file });
+        self.work.batch.rules.push((site.host.clone(), origin.name().to_owned(), saved));
+        if !site.failed_this_run && site.origins.iter().all(|origin| origin.failures == 0) {
+            site.ledger.failed_runs = 0;
+        }
+        if may_free {
+            self.unpark(id);
+        }
+    }
+
+    fn do_without(&mut self, id: SiteId, origin: usize, failure: Failure, now: Now) {
+        let site = &mut self.sites[id as usize];
+        let origin = &mut site.origins[origin];
+        origin.inquiry = Inquiry::None;
+        if failure.kind == FailureKind::Ours {
+            origin.inquiry = Inquiry::Wanted;
+            return;
+        }
+        if origin.rules.as_mut().is_some_and(|rules| rules.stand_in(now)) {
+            return tracing::info!("{} cannot be read ({failure}); its last good copy stands in", origin.url);
+        }
+        let hopeless = failure.kind == FailureKind::Refused;
+        if !hopeless && origin.failures < self.policy.retries {
+            origin.failures += 1;
+            return;
+        }
+        if !std::mem::replace(&mut site.failed_this_run, true) {
+            site.ledger.failed_runs = site.ledger.failed_runs.saturating_add(1);
+        }
+        let cause = format!("robots.txt could not be read: {failure}");
+        tracing::info!(origin = origin.name(), "{cause}");
+        let outcome = if site.ledger.seeded && !hopeless && site.ledger.failed_runs < MAX_FAILED_RUNS {
+            Outcome::Postponed { cause }
+        } else {
+            site.ledger.failed_runs = 0;
+            Outcome::Failed { status: None, cause }
+        };
+        origin.failures = 0;
+        origin.inquiry = Inquiry::Abandoned { outcome: Box::new(outcome), until: now.steady + RETRY_INTERVAL };
+        self.outage.note_abandoned(id);
+    }
+
+    /// Has everything that the host parked judged again.
+    pub(super) fn unpark(&mut self, id: SiteId) {
+        let site = &mut self.sites[id as usize];
+        site.ledger.has_postponed = false;
+        if std::mem::take(&mut site.has_parked) {
+            self.work.batch.unparked.push(site.host.clone());
+            self.touch(id);
+        }
+    }
+
+    /// Gives origins that were abandoned their tries back.
+    pub(super) fn reopen(&mut self, id: SiteId) {
+        for origin in &mut self.sites[id as usize].origins {
+            if matches!(origin.inquiry, Inquiry::Abandoned { .. }) {
+                origin.inquiry = Inquiry::None;
+            }
+        }
+        if self.site(id).ledger.has_postponed {
+            self.unpark(id);
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! What becomes of a job once its exchange has ended.
+
+use url::Url;
+
+use super::origin::{Reading, RobotsFile};
+use super::outage::Blame;
+use super::{Gate, Grant, SiteId};
+use crate::job::{Job, Task};
+use crate::journal::{Attachment, Entry};
+use crate::message::{Failure, FailureKind};
+use crate::report::{Outcome, Report};
+use crate::store::{Slot, State};
+use crate::time::Now;
+use crate::work::Offer;
+
+/// RFC 9309 asks for five.
+const MAX_ROBOTS_REDIRECTS: u8 = 5;
+
+#[derive(Debug)]
+pub(crate) enum Conclusion {
+    /// A final answer, and what was found in it.
+    Answered { status: u16, links: Vec<Offer> },
+    /// A final answer to a request for a robots.txt.
+    Rules { status: u16, file: RobotsFile },
+    Redirected { status: u16, to: Url },
+    Failed { status: Option<u16>, failure: Failure },
+    /// The job goes back as it was, and no try is counted.
+    Undone,
+}
+
+impl Gate {
+    /// `size` is that of the body received.
+    pub(crate) fn settle(
+        &mut self,
+        grant: Box<Grant>,
+        conclusion: Conclusion,
+        size: u64,
+        attachment: Option<Attachment>,
+        now: Now,
+    ) {
+        if !self.close(&grant) {
+            return;
+        }
+        let (id, job) = (grant.site, &grant.job);
+        self.work.batch.spent.bytes += size;
+        let outcome = match (conclusion, &job.task) {
+            (Conclusion::Undone, _) => {
+                self.put_back(*grant);
+                return self.place(id, now);
+            }
+            (conclusion, Task::Robots { of }) => self.settle_rules(id, job, of, conclusion, now),
+            (Conclusion::Answered { status, links }, _) => {
+                self.work.offers.extend(links);
+                Outcome::Fetched { status }
+            }
+            (Conclusion::Rules { status, .. }, _) => Outcome::Fetched { status },
+            (Conclusion::Redirected { status, to }, _) => self.follow(id, job, status, to),
+            (Conclusion::Failed { status, failure }, _) => self.retry(id, job, status, failure, now),
+        };
+        if job.spends_budget() && outcome.status().is_some() && !matches!(outcome, Outcome::Retrying { .. }) {
+            let ledger = &mut self.sites[id as usize].ledger;
+            (ledger.pages, ledger.pass) = (ledger.pages_in(self.census.pass) + 1, self.census.pass);
+            self.work.batch.spent.pages += 1;
+            self.touch(id);
+        }
+        self.finish(id, grant.slot, grant.job, outcome, attachment, now);
+        self.place(id, now);
+        self.hurry_if_starved(id, now);
+    }
+
+    /// Reports the job, and takes it out of its queue in the same commit.
+    pub(super) fn finish(
+        &mut self,
+        id: SiteId,
+        slot: Option<Slot>,
+        job: Job,
+        outcome: Outcome,
+        attachment: Option<Attachment>,
+        now: Now,
+    ) {
+        tracing::debug!(url = job.url.as_str(), "{outcome}");
+        let host = &self.sites[id as usize].host;
+        self.work.batch.removed.extend(slot.map(|slot| (host.clone(), slot)));
+        self.work.entries.push(Entry { report: Report { job, outcome, at: now.wall, note: Vec::new() }, attachment });
+    }
+
+    fn follow(&mut self, id: SiteId, job: &Job, status: u16, to: Url) -> Outcome {
+        if job.hops >= self.policy.max_redirects {
+            let cause = format!("more than {} redirects", self.policy.max_redirects);
+            return Outcome::Failed { status: Some(status), cause };
+        }
+        let mut next = Job { urgent: true, hops: job.hops + 1, ..job.continued_at(to) };
+        let origin = self.site(id).origins.iter().find(|origin| origin.covers(&next.url));
+        if let Some((_, cleaned)) = origin.and_then(|origin| origin.rules.as_ref()?.cleaned(&next.url)) {
+            next.fingerprint = cleaned;
+        }
+        next.chain_start = if job.hops == 0 { Some(job.fingerprint) } else { job.chain_start };
+        // A site may set a cookie and send us back, to this page or to where we came in.
+        let goes_back = next.chain_start.take_if(|start| *start == next.fingerprint).is_some();
+        let replaces = if goes_back || next.fingerprint == job.fingerprint { State::Failed } else { State::Moved };
+        if next.fingerprint == job.fingerprint {
+            next.referrer.clone_from(&job.referrer);
+        }
+        let to = next.url.to_string();
+        self.work.offers.push(Offer::over(replaces, next, &self.policy));
+        Outcome::Redirected { status, to }
+    }
+
+    fn retry(&mut self, id: SiteId, job: &Job, status: Option<u16>, failure: Failure, now: Now) -> Outcome {
+        let tries = match self.blame(id, failure.kind, now) {
+            Blame::Ours => job.tries,
+            Blame::Theirs if job.tries < self.policy.retries => job.tries + 1,
+            Blame::Theirs | Blame::Hopeless => {
+                if matches!(failure.kind, FailureKind::Unreachable | FailureKind::NoSuchName) {
+                    self.outage.note_given_up(job);
+                }
+                return Outcome::Failed { status, cause: failure.cause };
+            }
+        };
+        // Early tries mix with healthy URLs, whose answers ease the back-off. The last waits as long as it can.
+        let urgent = tries < self.policy.retries;
+        self.work.offers.push(Offer::again(Job { tries, urgent, ..job.clone() }, &self.policy));
+        Outcome::Retrying { status, cause: failure.cause }
+    }
+
+    fn settle_rules(&mut self, id: SiteId, job: &Job, of: &Url, conclusion: Conclusion, now: Now) -> Outcome {
+        let no_rules = || Reading::Read(RobotsFile { body: Vec::new(), fetched: now.wall, max_age: None });
+        let (outcome, reading) = match conclusion {
+            Conclusion::Rules { status, file } => (Outcome::Fetched { status }, Reading::Read(file)),
+            Conclusion::Redirected { status, to } => {
+                let outcome = Outcome::Redirected { status, to: to.to_string() };
+                if job.hops < MAX_ROBOTS_REDIRECTS {
+                    let hop = Job { hops: job.hops + 1, ..job.continued_at(to) };
+                    self.work.offers.push(Offer::again(hop, &self.policy));
+                    self.link.hurry();
+                    return outcome;
+                }
+                (outcome, no_rules())
+            }
+            Conclusion::Failed { status, mut failure } => {
+                let outcome = Outcome::Failed { status, cause: failure.cause.clone() };
+                failure.kind = match self.blame(id, failure.kind, now) {
+                    Blame::Ours => FailureKind::Ours,
+                    // A hop that leads nowhere says nothing final about the site that it came from.
+                    Blame::Hopeless if job.hops == 0 => FailureKind::Refused,
+                    Blame::Hopeless | Blame::Theirs => FailureKind::Exchange,
+                };
+                (outcome, Reading::Failed(failure))
+            }
+            Conclusion::Answered { .. } | Conclusion::Undone => {
+                let failure = Failure::new(FailureKind::Exchange, "the answer was not read");
+                (Outcome::Failed { status: None, cause: failure.cause.clone() }, Reading::Failed(failure))
+            }
+        };
+        if self.policy.host_of(of) == self.site(id).host {
+            self.learn(id, of, reading, now);
+        } else {
+            let message = Job::new(of.clone(), Task::Deliver(Box::new(reading)));
+            self.work.offers.push(Offer::again(message, &self.policy));
+        }
+        outcome
+    }
+}

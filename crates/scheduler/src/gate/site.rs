@@ -1,0 +1,252 @@
+//! All that the gate knows of one host.
+
+use std::time::{Duration, SystemTime};
+
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use super::origin::Origin;
+use super::pace::{Pace, SavedPace};
+use super::window::Window;
+use crate::host::Host;
+use crate::policy::{HostSettings, Policy};
+use crate::status::{HostState, HostStatus, Reason};
+use crate::store::{self, Claim, StoreError};
+use crate::time::{Now, Tick};
+
+/// The one state that a host is in.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Phase {
+    /// Nothing is queued.
+    Idle,
+    /// Its next job is in the store, and it waits for room to load it.
+    Cold,
+    Loading,
+    /// It has a job that may go at this moment.
+    Waiting(Tick),
+    /// It has a job that may go now.
+    Ready,
+    /// An exchange must end first.
+    Busy,
+    /// Its robots.txt is being followed through the queues.
+    AwaitingRules,
+    /// Its address has no room.
+    AwaitingAddress,
+    Paused,
+    OverBudget,
+    /// It is another worker's.
+    Elsewhere,
+}
+
+/// The lasting facts of a host, apart from its pace.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub(super) struct Ledger {
+    pub(super) seeded: bool,
+    pub(super) has_answered: bool,
+    pub(super) has_postponed: bool,
+    /// Runs in a row that could not read a robots.txt.
+    pub(super) failed_runs: u8,
+    /// The [`Policy::reader_stamp`] under which its URLs were parked.
+    pub(super) reader: u64,
+    pub(super) requests: u64,
+    /// Pages fetched in `pass`.
+    pub(super) pages: u64,
+    pub(super) pass: u32,
+}
+
+impl Ledger {
+    pub(super) fn pages_in(&self, pass: u32) -> u64 {
+        if self.pass == pass { self.pages } else { 0 }
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct SavedSite {
+    at: SystemTime,
+    ledger: Ledger,
+    pace: SavedPace,
+    closed_for: Duration,
+    pub(super) rules_unused: bool,
+}
+
+impl SavedSite {
+    pub(crate) fn decode(state: &store::HostState, now: Now) -> Result<Self, StoreError> {
+        let saved: Self = crate::work::decode(&state.bytes)?;
+        Ok(Self { at: state.age.and_then(|age| now.wall.checked_sub(age)).unwrap_or(saved.at), ..saved })
+    }
+}
+
+/// How much of a host has been read from the store.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Known {
+    Nothing,
+    Pace,
+    PaceAndRules,
+}
+
+#[derive(Debug)]
+pub(super) struct Site {
+    pub(super) host: Host,
+    pub(super) phase: Phase,
+    pub(super) known: Known,
+    pub(super) pace: Pace,
+    pub(super) ledger: Ledger,
+    pub(super) window: Window,
+    pub(super) origins: Vec<Origin>,
+    /// Rows in the store, the window's included.
+    pub(super) queued: u64,
+    pub(super) has_parked: bool,
+    /// Permits whose exchange has not ended.
+    pub(super) out: u32,
+    /// Permits that have not been settled and may spend the budget.
+    pub(super) reserved: u32,
+    /// A robots.txt answer may bring a longer pause, so nothing goes until it has been read.
+    pub(super) reading_rules: bool,
+    /// When its Visit-time opens, for reports only.
+    pub(super) closed_until: Tick,
+    pub(super) failed_this_run: bool,
+    pub(super) leaving: bool,
+    pub(super) unsaved: bool,
+}
+
+impl Site {
+    pub(super) fn new(host: Host) -> Self {
+        Self {
+            host,
+            phase: Phase::Idle,
+            known: Known::Nothing,
+            pace: Pace::default(),
+            ledger: Ledger::default(),
+            window: Window::default(),
+            origins: Vec::new(),
+            queued: 0,
+            has_parked: false,
+            out: 0,
+            reserved: 0,
+            reading_rules: false,
+            closed_until: Tick::default(),
+            failed_this_run: false,
+            leaving: false,
+            unsaved: false,
+        }
+    }
+
+    /// The index of this URL's origin, which is added if it is new.
+    pub(super) fn origin_of(origins: &mut Vec<Origin>, url: &Url) -> usize {
+        origins.iter().position(|origin| origin.covers(url)).unwrap_or_else(|| {
+            origins.reserve_exact(1);
+            origins.push(Origin::of(url));
+            origins.len() - 1
+        })
+    }
+
+    /// Whether no job of its is out, or on its way to a commit.
+    pub(super) fn is_clear(&self) -> bool {
+        self.out == 0 && !self.reading_rules && self.window.held() == 0
+    }
+
+    /// Brings the pace up to date with the rules and the time of day. Says whether it changed.
+    pub(super) fn heed_rules(&mut self, now: Now) -> bool {
+        let then = self.pace.last_end().map_or(now.wall, |end| now.wall_at(end));
+        let periods = self.origins.iter().filter_map(|origin| Some(origin.rules.as_ref()?.period(then, now.wall)));
+        periods.max_by_key(|(period, _)| *period).is_some_and(|(period, reason)| self.pace.ask(period, reason))
+    }
+
+    pub(super) fn use_up_rules(&mut self) {
+        for rules in self.origins.iter_mut().filter_map(|origin| origin.rules.as_mut()) {
+            rules.unused = false;
+        }
+    }
+
+    /// Frees what can be loaded again.
+    pub(super) fn shed(&mut self) {
+        self.window.shed();
+        if self.known == Known::PaceAndRules && self.is_clear() && self.origins.iter().all(Origin::is_settled) {
+            (self.origins, self.known) = (Vec::new(), Known::Pace);
+        }
+    }
+
+    /// Enough tickets for a while at its pace.
+    pub(super) fn window_size(&self, delay: Duration) -> usize {
+        const SPAN_MS: u128 = 8_000;
+        match self.known {
+            Known::Nothing => 4,
+            _ => (SPAN_MS / self.pace.pause(delay).0.as_millis().max(1)).clamp(4, 256) as usize,
+        }
+    }
+
+    pub(super) fn save(&self, now: Now) -> SavedSite {
+        SavedSite {
+            at: now.wall,
+            ledger: self.ledger,
+            pace: self.pace.save(now.steady),
+            closed_for: self.closed_until.since(now.steady),
+            rules_unused: self.origins.iter().any(|origin| origin.rules.as_ref().is_some_and(|rules| rules.unused)),
+        }
+    }
+
+    pub(super) fn restore(&mut self, saved: &SavedSite, now: Now) {
+        let saved_at = now.steady - now.since(saved.at);
+        self.ledger = saved.ledger;
+        self.pace = Pace::restore(&saved.pace, saved_at);
+        self.closed_until = saved_at + saved.closed_for;
+    }
+
+    pub(super) fn status(&self, terms: Terms, pass: u32, now: Now) -> HostStatus {
+        let (pause, pause_reason) = self.pace.pause(terms.delay);
+        let by_pace = self.pace.deadline(terms.delay);
+        let (due, reason) = if self.closed_until > by_pace.0 { (self.closed_until, Reason::VisitTime) } else { by_pace };
+        let wait = due.since(now.steady);
+        let state = match self.queued {
+            0 if self.ledger.has_postponed => HostState::Postponed,
+            _ if terms.paused => HostState::Paused,
+            0 => HostState::Done,
+            _ if terms.max_pages.is_some_and(|max| self.ledger.pages_in(pass) >= max) => HostState::OverBudget,
+            _ if wait > pause || (reason == Reason::BackOff && !wait.is_zero()) => HostState::Waiting(reason),
+            _ => HostState::Active,
+        };
+        let at_once = if pause.is_zero() { terms.per_host } else { 1 };
+        HostStatus {
+            host: self.host.clone(),
+            state,
+            queued: self.queued,
+            parked: 0,
+            requests: self.ledger.requests,
+            pause,
+            pause_reason,
+            asked: self.pace.asked(),
+            shortest_gap: self.pace.shortest_gap(),
+            wait,
+            turn: (pause + self.pace.typical_response()) / at_once,
+        }
+    }
+
+    /// The status of a host as the store has it.
+    pub(super) fn stored_status(claim: Claim, saved: Option<&SavedSite>, terms: Terms, pass: u32, now: Now) -> HostStatus {
+        let mut site = Self { queued: claim.queued, ..Self::new(claim.host) };
+        if let Some(saved) = saved {
+            site.restore(saved, now);
+        }
+        HostStatus { parked: claim.parked, ..site.status(terms, pass, now) }
+    }
+}
+
+/// The policy, with one host's own settings laid over it.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Terms {
+    pub(super) delay: Duration,
+    pub(super) per_host: u32,
+    pub(super) max_pages: Option<u64>,
+    pub(super) paused: bool,
+}
+
+impl Terms {
+    pub(super) fn new(policy: &Policy, own: HostSettings) -> Self {
+        Self {
+            delay: own.delay.unwrap_or(policy.delay),
+            per_host: own.per_host.unwrap_or(policy.per_host).max(1),
+            max_pages: own.max_pages.or(policy.max_pages_per_host),
+            paused: own.paused,
+        }
+    }
+}

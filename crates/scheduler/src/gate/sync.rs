@@ -1,0 +1,310 @@
+//! The gate's side of the clerk's turns. `take_work` and `apply` alternate.
+
+use std::time::Duration;
+
+use super::origin::{Inquiry, Origin, Rules};
+use super::site::{Known, Phase, Site};
+use super::{Gate, SiteId};
+use crate::host::Host;
+use crate::store::{Claim, Claims, Load, Spent};
+use crate::time::{Now, Tick};
+use crate::work::{Arrival, Done, Offer, Work, encode};
+
+/// A commit is not put off once this many entries or offers wait for it.
+const FULL_BATCH: (usize, usize) = (512, 20_000);
+/// Nor if a host that could send within this time needs it to have work.
+const SOON: Duration = Duration::from_millis(50);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+enum Run {
+    /// Nobody has asked for a permit, so the store is only being fed or looked into.
+    #[default]
+    NotStarted,
+    Starting,
+    Claimed,
+}
+
+/// How the gate stands with the store.
+#[derive(Debug, Default)]
+pub(super) struct Link {
+    run: Run,
+    urgent: bool,
+    /// The turn that the clerk is on: when it began, whether it commits, and what it spends.
+    turn: Option<(Tick, bool, Spent)>,
+    lease_until: Option<Tick>,
+    claimed_resting: bool,
+    /// No other worker had anything to do at the last claim, and nothing has changed here since.
+    others_rest: bool,
+}
+
+impl Link {
+    pub(super) fn start(&mut self) {
+        if self.run == Run::NotStarted {
+            self.run = Run::Starting;
+        }
+    }
+
+    pub(super) fn hurry(&mut self) {
+        self.urgent = true;
+    }
+
+    pub(super) fn lease_left(&self, now: Now) -> Option<Duration> {
+        self.lease_until.map(|until| until.since(now.steady))
+    }
+
+    pub(super) fn may_send(&self, now: Now) -> bool {
+        self.run == Run::Claimed && self.lease_left(now) != Some(Duration::ZERO)
+    }
+
+    pub(super) fn is_committing(&self) -> bool {
+        self.turn.is_some_and(|(_, commits, _)| commits)
+    }
+
+    pub(super) fn spending(&self) -> Spent {
+        self.turn.map(|(.., spent)| spent).unwrap_or_default()
+    }
+
+    pub(super) fn all_rest(&self) -> bool {
+        self.run == Run::Claimed && (self.lease_until.is_none() || self.others_rest)
+    }
+}
+
+impl Gate {
+    pub(crate) fn offer(&mut self, offers: Vec<Offer>) {
+        self.work.offers.extend(offers);
+    }
+
+    pub(crate) fn set_memo(&mut self, key: String, value: Vec<u8>) {
+        self.work.batch.memos.push((key, value));
+    }
+
+    pub(crate) fn renew_budgets(&mut self) {
+        self.work.batch.new_pass = true;
+    }
+
+    /// Has the host's state saved with the next commit.
+    pub(super) fn touch(&mut self, id: SiteId) {
+        let site = &mut self.sites[id as usize];
+        if site.known != Known::Nothing && !std::mem::replace(&mut site.unsaved, true) {
+            self.unsaved.push(id);
+        }
+    }
+
+    /// A host with nothing else to fetch is waiting for the links of the page that it has just finished.
+    pub(super) fn hurry_if_starved(&mut self, id: SiteId, now: Now) {
+        let site = self.site(id);
+        let due = site.pace.deadline(self.terms(&site.host).delay).0;
+        if site.phase == Phase::Idle && due < now.steady + SOON && self.tally.ready == 0 {
+            self.link.hurry();
+        }
+    }
+
+    pub(crate) fn has_changes(&self) -> bool {
+        self.work.has_changes() || !self.unsaved.is_empty()
+    }
+
+    pub(crate) fn has_work(&self) -> bool {
+        self.has_changes() || self.is_work_urgent()
+    }
+
+    /// Whether the clerk should not wait for more work to share the commit's sync.
+    pub(crate) fn is_work_urgent(&self) -> bool {
+        self.link.urgent || !self.to_load.is_empty() || self.link.run == Run::Starting || self.is_backlogged()
+    }
+
+    pub(crate) fn is_backlogged(&self) -> bool {
+        self.work.entries.len() >= FULL_BATCH.0 || self.work.offers.len() >= FULL_BATCH.1
+    }
+
+    /// `claim_due` says that a shared store should be asked for hosts again.
+    pub(crate) fn take_work(&mut self, claim_due: bool, now: Now) -> Work {
+        let claims = self.link.run == Run::Starting || (claim_due && self.link.run == Run::Claimed);
+        self.link.claimed_resting = claims && self.link.run == Run::Claimed && self.is_resting(now);
+        self.work.claim = claims.then_some(self.link.claimed_resting);
+        for id in std::mem::take(&mut self.unsaved) {
+            self.save(id, now);
+        }
+        for id in std::mem::take(&mut self.to_load) {
+            let site = self.site(id);
+            self.work.loads.push(Load {
+                host: site.host.clone(),
+                after: site.window.horizon().unwrap_or_default(),
+                limit: site.window_size(self.terms(&site.host).delay),
+                with_host: site.known != Known::PaceAndRules,
+            });
+        }
+        let commits = self.work.has_changes();
+        self.link.others_rest &= !commits;
+        (self.link.turn, self.link.urgent) = (Some((now.steady, commits, self.work.batch.spent)), false);
+        std::mem::take(&mut self.work)
+    }
+
+    fn save(&mut self, id: SiteId, now: Now) {
+        let site = &mut self.sites[id as usize];
+        if std::mem::take(&mut site.unsaved) {
+            self.work.batch.hosts.push((site.host.clone(), encode(&site.save(now))));
+        }
+    }
+
+    pub(super) fn hand_back(&mut self, id: SiteId, now: Now) {
+        self.save(id, now);
+        let site = &mut self.sites[id as usize];
+        self.work.batch.released.push(site.host.clone());
+        *site = Site { phase: Phase::Elsewhere, ..Site::new(site.host.clone()) };
+    }
+
+    pub(crate) fn apply(&mut self, done: Done, now: Now) {
+        let began = self.link.turn.take().map_or(now.steady, |(began, ..)| began);
+        let pass = self.census.pass;
+        self.census = done.census.unwrap_or(self.census);
+        if done.fenced || done.claims.as_ref().is_some_and(|claims| claims.lost) {
+            self.lose_everything();
+        } else {
+            let mut touched = self.take_in(done.removed, done.queued, done.arrivals, now);
+            touched.extend(done.unparked.iter().filter_map(|claim| self.recount(claim)));
+            if pass != self.census.pass {
+                touched.extend(0..self.sites.len() as SiteId);
+            }
+            touched.sort_unstable();
+            touched.dedup();
+            for id in touched {
+                let limit = self.site(id).window_size(self.terms(&self.site(id).host).delay);
+                self.sites[id as usize].window.trim(limit);
+                self.place(id, now);
+            }
+        }
+        if let Some(claims) = done.claims {
+            self.take_claims(claims, began, now);
+        }
+    }
+
+    fn take_in(
+        &mut self,
+        removed: Vec<(Host, crate::store::Slot)>,
+        queued: Vec<(Host, super::Ticket)>,
+        arrivals: Vec<Arrival>,
+        now: Now,
+    ) -> Vec<SiteId> {
+        let mut touched = Vec::new();
+        for (host, slot) in removed {
+            let id = self.id_of(&host);
+            let site = &mut self.sites[id as usize];
+            site.window.release(slot);
+            site.queued = site.queued.saturating_sub(1);
+            touched.push(id);
+        }
+        // Before the run starts, its first claim will tell of these.
+        for (host, ticket) in queued.into_iter().take(if self.link.run == Run::Claimed { usize::MAX } else { 0 }) {
+            let id = self.id_of(&host);
+            self.sites[id as usize].queued += 1;
+            self.sites[id as usize].window.merge(ticket);
+            touched.push(id);
+        }
+        for arrival in arrivals {
+            let id = self.id_of(&arrival.load.host);
+            self.arrive(id, arrival, now);
+            touched.push(id);
+        }
+        touched
+    }
+
+    fn id_of(&mut self, host: &Host) -> SiteId {
+        self.ids.get(host).copied().unwrap_or_else(|| {
+            let id = self.sites.len() as SiteId;
+            self.sites.push(Site::new(host.clone()));
+            self.ids.insert(host.clone(), id);
+            id
+        })
+    }
+
+    fn arrive(&mut self, id: SiteId, arrival: Arrival, now: Now) {
+        self.enter(id, Phase::Busy, now);
+        let delay = self.terms(&arrival.load.host).delay;
+        let site = &mut self.sites[id as usize];
+        if arrival.tickets.len() < arrival.load.limit && arrival.load.after == Default::default() {
+            site.queued = arrival.tickets.len() as u64;
+        }
+        site.window.extend(arrival.tickets, arrival.load.limit);
+        if !arrival.load.with_host {
+            return;
+        }
+        let compiled = arrival.rules.iter().map(|saved| Origin {
+            rules: Some(Rules::compile(&saved.file, &self.policy, now)),
+            ..Origin::of(&saved.url)
+        });
+        site.origins = compiled.collect();
+        if std::mem::replace(&mut site.known, Known::PaceAndRules) != Known::Nothing {
+            return;
+        }
+
+        if let Some(saved) = &arrival.saved {
+            site.restore(saved, now);
+        }
+        let pause = site.pace.pause(delay).0;
+        for origin in &mut site.origins {
+            let Some(rules) = &mut origin.rules else { continue };
+            // With a pause this long, each run would otherwise end on reading the rules again.
+            rules.unused = arrival.saved.as_ref().is_some_and(|saved| saved.rules_unused) && pause >= rules.lifetime;
+            if site.has_parked && !rules.are_usable(now) {
+                origin.inquiry = Inquiry::Wanted;
+            }
+        }
+        let reader = self.policy.reader_stamp();
+        let judge_again = std::mem::replace(&mut site.ledger.reader, reader) != reader || site.ledger.has_postponed;
+        if let Some(ago) = arrival.unsure {
+            site.pace.may_have_ended(now.steady - ago);
+        }
+        if judge_again {
+            self.unpark(id);
+        }
+    }
+
+    /// Starts over with a queue that has rows which the window has not seen.
+    fn recount(&mut self, claim: &Claim) -> Option<SiteId> {
+        let id = *self.ids.get(&claim.host)?;
+        let site = &mut self.sites[id as usize];
+        site.queued = claim.queued;
+        site.has_parked |= claim.parked > 0;
+        site.window.shed();
+        Some(id)
+    }
+
+    fn take_claims(&mut self, claims: Claims, began: Tick, now: Now) {
+        self.link.run = Run::Claimed;
+        self.link.lease_until = claims.lease.map(|lease| began + lease);
+        self.link.others_rest = self.link.claimed_resting && !claims.busy_elsewhere && claims.gained.is_empty();
+        for claim in &claims.gained {
+            let id = self.id_of(&claim.host);
+            // The store does not know yet of a hand-back that waits for the next commit.
+            if self.site(id).phase == Phase::Elsewhere && !self.work.batch.released.contains(&claim.host) {
+                self.enter(id, Phase::Idle, now);
+            }
+            if self.site(id).phase != Phase::Elsewhere {
+                self.recount(claim);
+                self.place(id, now);
+            }
+        }
+        for host in &claims.wanted_back {
+            let id = self.id_of(host);
+            self.sites[id as usize].leaving = self.site(id).phase != Phase::Elsewhere;
+            self.place(id, now);
+        }
+    }
+
+    /// The lease is gone. What was not committed is another worker's to do again.
+    fn lose_everything(&mut self) {
+        tracing::warn!("this worker's lease ran out; its hosts are claimed afresh");
+        let Work { offers, batch, .. } = std::mem::take(&mut self.work);
+        // Seeds and memos belong to no host's lease.
+        self.work.offers = offers.into_iter().filter(|offer| offer.replaces < Some(crate::store::State::Moved)).collect();
+        self.work.batch.memos = batch.memos;
+        self.era += 1;
+        (self.sites, self.to_load, self.unsaved) = Default::default();
+        (self.ids, self.deadlines, self.ready, self.cold) = Default::default();
+        (self.tally, self.outage) = Default::default();
+        self.addresses.values_mut().for_each(|(_, line)| line.clear());
+        if self.link.run == Run::Claimed {
+            self.link.run = Run::Starting;
+        }
+    }
+}

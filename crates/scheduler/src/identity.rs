@@ -1,0 +1,142 @@
+//! When two URLs are one page. Stored crawls depend on this file: a change needs a new format version.
+
+use serde::{Deserialize, Serialize};
+use url::{Position, Url};
+
+/// A 64-bit hash of a URL's [`identity`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Fingerprint(#[serde(with = "postcard::fixint::le")] pub u64);
+
+impl Fingerprint {
+    /// The fingerprint of this URL.
+    pub fn of(url: &Url) -> Self {
+        if is_its_own_identity(url) { Self::of_identity(url.as_str()) } else { Self::of_identity(&identity(url)) }
+    }
+
+    pub(crate) fn of_identity(identity: &str) -> Self {
+        Self(xxhash_rust::xxh3::xxh3_64(identity.as_bytes()))
+    }
+}
+
+/// The text that two URLs share if they are one page. It is never sent.
+///
+/// It drops the fragment, credentials and well-known session parameters, and spells escapes one way.
+/// Letter case and the order of the query stay.
+pub fn identity(url: &Url) -> String {
+    identity_without(url, |_| false)
+}
+
+pub(crate) fn identity_without(url: &Url, ignored: impl Fn(&str) -> bool) -> String {
+    let mut text = String::with_capacity(url.as_str().len());
+    text.push_str(url.scheme());
+    text.push_str("://");
+    text.push_str(url.host_str().unwrap_or_default().trim_end_matches('.'));
+    text.push_str(&url[Position::AfterHost..Position::AfterPort]);
+
+    let mut pieces = url.path().split(';');
+    push_normalised(&mut text, pieces.next().unwrap_or_default());
+    for piece in pieces {
+        let (parameter, rest) = piece.split_at(piece.find('/').unwrap_or(piece.len()));
+        if !is_session(parameter) {
+            text.push(';');
+            push_normalised(&mut text, parameter);
+        }
+        push_normalised(&mut text, rest);
+    }
+
+    let pairs = url.query().into_iter().flat_map(|query| query.split('&'));
+    let kept = pairs.filter(|pair| !is_session(pair) && !ignored(pair.split('=').next().unwrap_or_default()));
+    for (index, pair) in kept.enumerate() {
+        text.push(if index == 0 { '?' } else { '&' });
+        push_normalised(&mut text, pair);
+    }
+    text
+}
+
+/// True of most links, which then cost no allocation.
+fn is_its_own_identity(url: &Url) -> bool {
+    let plain = |byte: &u8| !matches!(byte, b'%' | b';' | b'?' | b'#' | b'@') && !is_escaped_by_some(*byte);
+    url.as_str().as_bytes().iter().all(plain) && url.host_str().is_some_and(|host| !host.ends_with('.'))
+}
+
+fn is_session(pair: &str) -> bool {
+    const NAMES: [&str; 8] =
+        ["jsessionid", "phpsessid", "aspsessionid", "sessionid", "cfid", "cftoken", "oscsid", "zenid"];
+    let Some((name, value)) = pair.split_once('=') else { return false };
+    let is_token = || value.len() >= 26 && value.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    match NAMES.iter().find(|known| name.eq_ignore_ascii_case(known)) {
+        // These names also number stories and conference sessions.
+        Some(&"sessionid") => value.len() >= 16,
+        None if name.eq_ignore_ascii_case("sid") => is_token(),
+        None => name.len() == 20 && name.get(..12).is_some_and(|start| start.eq_ignore_ascii_case("aspsessionid")),
+        Some(_) => true,
+    }
+}
+
+/// Characters with no meaning in a URL that one page escapes and another does not.
+fn is_escaped_by_some(byte: u8) -> bool {
+    matches!(byte, b'|' | b'^' | b'[' | b']' | b'{' | b'}' | b'`' | b'\'')
+}
+
+fn push_normalised(text: &mut String, part: &str) {
+    const HEX: &[u8; 16] = b"0123456789ABCDEF";
+    let digit = |byte: &u8| char::from(*byte).to_digit(16).map(|digit| digit as u8);
+    let mut rest = part.as_bytes();
+    while let Some((&first, tail)) = rest.split_first() {
+        let escape = match tail {
+            [high, low, ..] if first == b'%' => digit(high).zip(digit(low)).map(|(high, low)| high << 4 | low),
+            _ => None,
+        };
+        rest = if escape.is_some() { &tail[2..] } else { tail };
+        let byte = escape.unwrap_or(first);
+        let unreserved = byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'_' | b'~');
+        if unreserved || (escape.is_none() && !is_escaped_by_some(byte)) {
+            text.push(char::from(byte));
+        } else {
+            text.extend([b'%', HEX[usize::from(byte >> 4)], HEX[usize::from(byte & 15)]].map(char::from));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn of(path: &str) -> Fingerprint {
+        let url = Url::parse("http://example.org/").unwrap().join(path).unwrap();
+        assert_eq!(Fingerprint::of(&url), Fingerprint::of_identity(&identity(&url)), "{url}");
+        Fingerprint::of(&url)
+    }
+
+    #[test]
+    fn spellings_of_one_page_agree() {
+        for (one, other) in [
+            ("/a#top", "/a"),
+            ("/%7euser/%41", "/~user/A"),
+            ("/caf%c3%a9", "/café"),
+            ("/a|b", "/a%7Cb"),
+            ("/a;jsessionid=12/b?x=1", "/a/b?x=1"),
+            ("/a?PHPSESSID=1&x=1", "/a?x=1"),
+            ("/a?sid=0123456789abcdef0123456789abcdef", "/a"),
+            ("http://user:word@EXAMPLE.org.:80/a", "/a"),
+        ] {
+            assert_eq!(of(one), of(other), "{one}");
+        }
+    }
+
+    #[test]
+    fn different_pages_differ() {
+        for (one, other) in [
+            ("/a", "/A"),
+            ("/a%2Fb", "/a/b"),
+            ("/?a=1&b=2", "/?b=2&a=1"),
+            ("/?q=a%26b", "/?q=a&b"),
+            ("/?sid=1", "/?sid=2"),
+            ("/a;v=1", "/a"),
+            ("/100%", "/100"),
+            ("https://example.org/", "/"),
+        ] {
+            assert_ne!(of(one), of(other), "{one}");
+        }
+    }
+}

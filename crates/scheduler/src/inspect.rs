@@ -1,0 +1,123 @@
+//! Questions about what is stored.
+
+use url::Url;
+
+use crate::builder::url_of_host;
+use crate::error::Error;
+use crate::gate::SavedSite;
+use crate::host::Host;
+use crate::identity::Fingerprint;
+use crate::job::Job;
+use crate::report::Report;
+use crate::scheduler::Scheduler;
+use crate::status::HostStatus;
+use crate::store::{Found, State};
+use crate::work::{Offer, decode};
+
+/// How many records the store reads between two commits.
+const PAGE: usize = 2000;
+
+/// Where a URL stands.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Standing {
+    /// It is queued, or being fetched.
+    #[non_exhaustive]
+    Queued {
+        /// The job.
+        job: Job,
+        /// How many URLs of its host go first.
+        ahead: u64,
+    },
+    /// It is not queued, and this is the latest on it.
+    Settled(Report),
+}
+
+/// The latest report on every URL that is not queued, oldest first.
+#[derive(Debug)]
+pub struct Reports {
+    scheduler: Scheduler,
+    cursor: Option<u64>,
+    page: std::vec::IntoIter<Vec<u8>>,
+}
+
+impl Reports {
+    /// The next report.
+    pub async fn next(&mut self) -> Result<Option<Report>, Error> {
+        loop {
+            if let Some(bytes) = self.page.next() {
+                return Ok(Some(decode(&bytes)?));
+            }
+            let Some(from) = self.cursor else { return Ok(None) };
+            let (page, cursor) = self.scheduler.0.driver.ask(|_| (), move |clerk| clerk.store.scan(from, PAGE)).await?;
+            (self.page, self.cursor) = (page.into_iter(), cursor);
+        }
+    }
+}
+
+impl Scheduler {
+    /// Where this URL stands, or `None` if it has never been seen.
+    pub async fn standing(&self, url: &Url) -> Result<Option<Standing>, Error> {
+        let (host, fingerprint) = (self.0.policy.host_of(url), Fingerprint::of(url));
+        Ok(match self.0.driver.ask(|_| (), move |clerk| clerk.store.find(&host, fingerprint)).await? {
+            Some(Found::Queued { bytes, ahead }) => Some(Standing::Queued { job: decode(&bytes)?, ahead }),
+            Some(Found::Record(bytes)) => Some(Standing::Settled(decode(&bytes)?)),
+            None => None,
+        })
+    }
+
+    /// Reads the stored reports, a few at a time.
+    pub fn reports(&self) -> Reports {
+        Reports { scheduler: self.clone(), cursor: Some(0), page: Vec::new().into_iter() }
+    }
+
+    /// The first `limit` jobs of a host's queue, in order.
+    pub async fn queue(&self, host: &Host, limit: usize) -> Result<Vec<Job>, Error> {
+        let load = crate::store::Load { host: host.clone(), after: Default::default(), limit, with_host: false };
+        let loaded = self.0.driver.ask(|_| (), move |clerk| clerk.store.load(&[load])).await?;
+        let jobs = loaded.iter().flat_map(|loaded| &loaded.rows).map(|(_, bytes)| decode::<Job>(bytes));
+        Ok(jobs.filter(|job| job.as_ref().map_or(true, Job::is_listed)).collect::<Result<_, _>>()?)
+    }
+
+    /// Every host's queue and pace, as of the last commit.
+    pub async fn hosts(&self) -> Result<Vec<HostStatus>, Error> {
+        self.statuses(None).await
+    }
+
+    /// The queue and pace of one host, named as `example.org` or by one of its URLs.
+    pub async fn host(&self, host: &str) -> Result<Option<HostStatus>, Error> {
+        Ok(self.statuses(Some(self.0.policy.host_of(&url_of_host(host)?))).await?.pop())
+    }
+
+    async fn statuses(&self, only: Option<Host>) -> Result<Vec<HostStatus>, Error> {
+        let driver = &self.0.driver;
+        let rows = driver.ask(|_| (), move |clerk| clerk.store.hosts(only.as_ref())).await?;
+        let status = |row: crate::store::HostRow| {
+            let saved = row.state.map(|state| SavedSite::decode(&state, driver.now())).transpose()?;
+            Ok(driver.read(|gate, now| gate.stored_status(row.claim, saved.as_ref(), now)))
+        };
+        rows.into_iter().map(status).collect()
+    }
+
+    /// Queues finished URLs again: to refresh them, to retry what failed, or to take up what a narrower filter
+    /// left out. `choose` sees each stored report, and picks it by returning the job's new [data](Job::data).
+    ///
+    /// Says how many were picked and passed the filter. What robots.txt forbids stays parked.
+    pub async fn requeue(&self, mut choose: impl FnMut(&Report) -> Option<Vec<u8>>) -> Result<u64, Error> {
+        let (mut reports, mut slice, mut count) = (self.reports(), Vec::new(), 0);
+        loop {
+            let report = reports.next().await?;
+            if report.is_none() || slice.len() == PAGE {
+                self.commit_offers(&slice, |job, policy| Offer::over(State::Failed, job, policy)).await?;
+                count += slice.drain(..).len() as u64;
+            }
+            let Some(report) = report else { return Ok(count) };
+            if let Some(data) = report.filing().filter(|(_, state)| *state <= State::Failed).and_then(|_| choose(&report)) {
+                // A redirect's target stays one, so that it is not taken for the seed that led to it.
+                let hops = report.job.hops.min(1);
+                let job = Job { data: data.into(), tries: 0, hops, chain_start: None, urgent: false, ..report.job };
+                slice.extend(self.0.policy.refusal(&job).is_none().then_some(job));
+            }
+        }
+    }
+}

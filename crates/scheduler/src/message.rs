@@ -1,0 +1,214 @@
+//! What passes between the scheduler and an HTTP client.
+
+use std::fmt;
+use std::io::{Cursor, Read};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use bytes::Bytes;
+use http::header::{CACHE_CONTROL, DATE, LOCATION, RETRY_AFTER};
+use http::{HeaderMap, HeaderValue, StatusCode};
+use url::Url;
+
+use crate::time::FOREVER;
+
+/// One GET request to send, with redirects off.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Request {
+    /// Where to send it.
+    pub url: Url,
+    /// The `User-Agent` header.
+    pub user_agent: HeaderValue,
+    /// For a robots.txt or a sitemap, how many bytes of the body to read, whatever the spider's own limit is.
+    pub body_limit: Option<u64>,
+}
+
+pub(crate) type Opener = Arc<dyn Fn() -> Box<dyn Read + Send> + Send + Sync>;
+
+/// A server's answer.
+#[derive(Clone)]
+pub struct Response {
+    pub(crate) url: Url,
+    pub(crate) status: StatusCode,
+    pub(crate) headers: HeaderMap,
+    pub(crate) body: Bytes,
+    pub(crate) size: u64,
+    pub(crate) broken: Option<String>,
+    opener: Option<Opener>,
+}
+
+impl Response {
+    /// `url` is the URL that answered, as the client reports it. `body` has its content coding undone.
+    pub fn new(url: Url, status: StatusCode, headers: HeaderMap, body: impl Into<Bytes>) -> Self {
+        let body: Bytes = body.into();
+        Self { url, status, headers, size: body.len() as u64, body, broken: None, opener: None }
+    }
+
+    /// An answer whose body of `size` bytes stays with the client. The scheduler calls `open`, off the async
+    /// threads, to read a robots.txt, a sitemap or the start of a seed. [`Page::body`](crate::Page::body) is empty.
+    pub fn streamed<R: Read + Send + 'static>(
+        url: Url,
+        status: StatusCode,
+        headers: HeaderMap,
+        size: u64,
+        open: impl Fn() -> R + Send + Sync + 'static,
+    ) -> Self {
+        let opener: Opener = Arc::new(move || Box::new(open()));
+        Self { size, opener: Some(opener), ..Self::new(url, status, headers, Bytes::new()) }
+    }
+
+    /// Says that the body broke off. That counts as a network error, though the last try yields what there is.
+    pub fn broken(self, cause: impl fmt::Display) -> Self {
+        Self { broken: Some(cause.to_string()), ..self }
+    }
+
+    pub(crate) fn opener(&self) -> Opener {
+        let body = self.body.clone();
+        self.opener.clone().unwrap_or_else(|| Arc::new(move || Box::new(Cursor::new(body.clone()))))
+    }
+
+    pub(crate) fn asks_for_retry(&self) -> bool {
+        self.status.is_server_error() || matches!(self.status.as_u16(), 408 | 429)
+    }
+
+    /// Where it redirects to; an error if that is no URL.
+    pub(crate) fn location(&self) -> Option<Result<Url, String>> {
+        let redirects = self.status.is_redirection() && self.status != StatusCode::NOT_MODIFIED;
+        let value = self.headers.get(LOCATION).filter(|_| redirects)?;
+        // Browsers escape raw bytes one by one, whatever their encoding.
+        let escape = |byte: &u8| if byte.is_ascii() { char::from(*byte).to_string() } else { format!("%{byte:02X}") };
+        let text: String = value.as_bytes().iter().map(escape).collect();
+        let target = self.url.join(&text).ok().filter(|url| crate::link::crawlable(url).is_ok());
+        Some(target.ok_or_else(|| format!("redirect to {text:?}, which cannot be crawled")))
+    }
+
+    pub(crate) fn retry_after(&self, now: SystemTime) -> Option<Duration> {
+        let date = |value: &str| httpdate::parse_http_date(value.trim()).ok();
+        let sent = self.headers.get(DATE).and_then(|value| date(value.to_str().ok()?));
+        let wait = |value: &HeaderValue| {
+            let text = value.to_str().ok()?.trim();
+            if let Some(until) = date(text) {
+                // Either clock may be wrong, so the longer reading holds.
+                return until.duration_since(sent.map_or(now, |sent| sent.min(now))).ok();
+            }
+            text.split(',').filter_map(|part| seconds(part).or_else(|| with_units(part))).max()
+        };
+        self.headers.get_all(RETRY_AFTER).iter().filter_map(wait).max().map(|wait| wait.min(FOREVER))
+    }
+
+    pub(crate) fn max_age(&self) -> Option<Duration> {
+        let values = self.headers.get_all(CACHE_CONTROL).iter().filter_map(|value| value.to_str().ok());
+        let pairs = values.flat_map(|value| value.split(',')).filter_map(|part| part.split_once('='));
+        let ages = pairs.filter(|(name, _)| name.trim().eq_ignore_ascii_case("max-age"));
+        ages.filter_map(|(_, value)| seconds(value.trim().trim_matches('"'))).min()
+    }
+}
+
+fn seconds(text: &str) -> Option<Duration> {
+    let number = text.trim().parse::<f64>().ok().filter(|number| *number >= 0.0)?;
+    // "inf" is a word, while a long row of digits is a long time.
+    text.trim().starts_with(|c: char| !c.is_alphabetic()).then(|| Duration::try_from_secs_f64(number).unwrap_or(FOREVER))
+}
+
+fn with_units(text: &str) -> Option<Duration> {
+    humantime::parse_duration(&text.to_ascii_lowercase()).ok()
+}
+
+impl fmt::Debug for Response {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Response").field("url", &self.url.as_str()).field("status", &self.status).finish_non_exhaustive()
+    }
+}
+
+/// Why a request got no answer, as far as it changes what happens next.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[non_exhaustive]
+pub enum FailureKind {
+    /// The exchange went wrong. It counts as a try, and the host backs off.
+    Exchange,
+    /// No connection could be made. As `Exchange`, unless it looks as if our own network is down.
+    Unreachable,
+    /// The name does not exist. A host that never answered is given up at once.
+    NoSuchName,
+    /// The client will never send this request. It is given up at once.
+    Refused,
+    /// Not the host's fault, such as a kept connection that had closed. It goes again in the host's next turn.
+    Ours,
+}
+
+/// A request that got no answer. Any error converts into one, so `?` works in a fetch closure.
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Failure {
+    pub(crate) kind: FailureKind,
+    pub(crate) cause: String,
+}
+
+impl Failure {
+    /// A failure of this kind.
+    pub fn new(kind: FailureKind, cause: impl fmt::Display) -> Self {
+        Self { kind, cause: cause.to_string() }
+    }
+}
+
+impl<E: std::error::Error> From<E> for Failure {
+    fn from(error: E) -> Self {
+        let sources = std::iter::successors(error.source(), |source| source.source());
+        let cause = sources.fold(error.to_string(), |text, source| format!("{text}: {source}"));
+        Self { kind: FailureKind::Exchange, cause }
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.cause)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn answer(status: u16, headers: &[(&'static str, &[u8])]) -> Response {
+        let headers = headers.iter().map(|(name, value)| (name.parse().unwrap(), (*value).try_into().unwrap()));
+        Response::new("http://a.test/x/".parse().unwrap(), status.try_into().unwrap(), headers.collect(), "")
+    }
+
+    #[test]
+    fn retry_after_is_read_in_every_form() {
+        let now = httpdate::parse_http_date("Sun, 06 Nov 1994 08:00:00 GMT").unwrap();
+        for (value, seconds) in [
+            ("120", Some(120.0)),
+            (" 1.5 ", Some(1.5)),
+            ("2m", Some(120.0)),
+            ("10 Seconds", Some(10.0)),
+            ("5, 30", Some(30.0)),
+            ("Sun, 06 Nov 1994 08:01:00 GMT", Some(60.0)),
+            ("Sun, 06 Nov 1994 07:00:00 GMT", None),
+            ("99999999999999999999999999", Some(FOREVER.as_secs_f64())),
+            ("-3", None),
+            ("inf", None),
+            ("soon", None),
+        ] {
+            let wait = answer(429, &[("retry-after", value.as_bytes())]).retry_after(now);
+            assert_eq!(wait.map(|wait| wait.as_secs_f64()), seconds, "{value}");
+        }
+        let slow_clock =
+            [("retry-after", &b"Sun, 06 Nov 1994 07:01:00 GMT"[..]), ("date", b"Sun, 06 Nov 1994 07:00:00 GMT")];
+        assert_eq!(answer(503, &slow_clock).retry_after(now), Some(Duration::from_secs(60)));
+    }
+
+    #[test]
+    fn a_location_is_read_as_browsers_read_it() {
+        let to = |value: &[u8]| answer(302, &[("location", value)]).location().unwrap().map(String::from);
+        assert_eq!(to(b"../caf\xe9 x").unwrap(), "http://a.test/caf%E9%20x");
+        assert!(to(b"ftp://a.test/").is_err());
+        assert!(answer(304, &[("location", b"/")]).location().is_none());
+    }
+
+    #[test]
+    fn max_age_is_not_s_maxage() {
+        let age = answer(200, &[("cache-control", b"s-maxage=5, Max-Age=\"60\"")]).max_age();
+        assert_eq!(age, Some(Duration::from_secs(60)));
+    }
+}

@@ -1,0 +1,104 @@
+use std::any::Any;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use frontier_robots::PageRules;
+use http::{HeaderMap, StatusCode};
+use url::Url;
+
+use crate::error::Error;
+use crate::exchange::Unsettled;
+use crate::gate::Conclusion;
+use crate::identity::Fingerprint;
+use crate::job::Job;
+use crate::link::IntoLink;
+use crate::message::{Failure, FailureKind, Response};
+use crate::recent::Recent;
+use crate::work::Offer;
+
+/// A final answer for a page or an asset, a 404 included. The URL is done only when the page is finished.
+///
+/// Dropping it counts as a failed try, so the URL is fetched again and in the end reported as failed.
+#[derive(Debug)]
+#[must_use = "a page that is not finished is fetched again"]
+pub struct Page {
+    job: Unsettled,
+    response: Response,
+}
+
+impl Page {
+    pub(crate) fn new(mut job: Unsettled, response: Response) -> Self {
+        job.if_dropped = Some(Failure::new(FailureKind::Exchange, "the page was dropped before it was finished"));
+        Self { job, response }
+    }
+
+    /// The URL that answered. Relative links go from here.
+    pub fn url(&self) -> &Url {
+        self.job().url()
+    }
+
+    /// The job, with its depth, referrer and data.
+    pub fn job(&self) -> &Job {
+        self.job.job()
+    }
+
+    /// The HTTP status.
+    pub fn status(&self) -> StatusCode {
+        self.response.status
+    }
+
+    /// The response's headers.
+    pub fn headers(&self) -> &HeaderMap {
+        &self.response.headers
+    }
+
+    /// The body.
+    pub fn body(&self) -> &Bytes {
+        &self.response.body
+    }
+
+    /// What `X-Robots-Tag` and these `<meta>` names and contents ask of us.
+    pub fn rules<'a>(&self, metas: impl IntoIterator<Item = (&'a str, &'a str)>) -> PageRules {
+        let tokens: Vec<&str> = self.job.held.scheduler.0.policy.tokens.iter().map(String::as_str).collect();
+        let mut rules = PageRules::default();
+        for value in self.headers().get_all("x-robots-tag") {
+            rules.add_header(&String::from_utf8_lossy(value.as_bytes()), &tokens);
+        }
+        metas.into_iter().for_each(|(name, content)| rules.add_meta(name, content, &tokens));
+        rules
+    }
+
+    /// Gives the [`Journal`](crate::Journal) something to write just before this page is committed.
+    pub fn attach(&mut self, attachment: impl Any + Send) {
+        self.job.attach(Box::new(attachment));
+    }
+
+    /// Puts the job back as it was, with no try counted.
+    pub fn put_back(mut self) {
+        self.job.conclude(Conclusion::Undone);
+    }
+
+    /// Marks the URL done and queues its links, in one commit.
+    ///
+    /// Text is resolved against the page's URL, and what is no `http` or `https` URL is ignored. So are all
+    /// links if `X-Robots-Tag` says `nofollow`. It waits only if the store is behind.
+    pub fn finish<L: IntoIterator<Item: IntoLink>>(
+        mut self,
+        links: L,
+    ) -> impl Future<Output = Result<(), Error>> + Send + use<L> {
+        let scheduler = self.job.held.scheduler.clone();
+        let core = &scheduler.0;
+        let referrer: Arc<str> = self.url().as_str().into();
+        let offer = |link: L::Item| {
+            let link = link.into_link(Some(self.url())).ok()?;
+            if core.recent.was_admitted(Fingerprint::of(&link.url)) {
+                return None;
+            }
+            let job = Job { referrer: Some(referrer.clone()), ..link.into_job(Some(self.job())) };
+            Some(Offer::new(job, &core.policy)).filter(|offer| !Recent::key_of(offer).is_some_and(|key| core.recent.contains(key)))
+        };
+        let links = if self.rules([]).nofollow { Vec::new() } else { links.into_iter().filter_map(offer).collect() };
+        self.job.conclude(Conclusion::Answered { status: self.response.status.as_u16(), links });
+        async move { scheduler.0.driver.keep_up().await }
+    }
+}

@@ -1,0 +1,178 @@
+use std::net::IpAddr;
+use std::time::Duration;
+
+use tracing::Instrument;
+use url::Url;
+
+use crate::error::Error;
+use crate::exchange::{Exchange, Unsettled};
+use crate::gate::{Conclusion, Grant, Heard};
+use crate::job::{Job, Kind};
+use crate::message::{Failure, FailureKind, Request, Response};
+use crate::page::Page;
+use crate::scheduler::Scheduler;
+
+/// A grant with the scheduler that it goes back to. It is empty only while it is being dropped.
+#[derive(Debug)]
+pub(crate) struct Held {
+    pub(crate) scheduler: Scheduler,
+    pub(crate) grant: Option<Box<Grant>>,
+}
+
+impl Held {
+    pub(crate) fn grant(&self) -> &Grant {
+        self.grant.as_deref().expect("the grant is taken only by what consumes its holder")
+    }
+
+    pub(crate) fn pass_on(&mut self) -> Self {
+        Self { scheduler: self.scheduler.clone(), grant: self.grant.take() }
+    }
+}
+
+/// The right to send one request. Only [`Scheduler::next`] makes one, and its one fetch spends it.
+///
+/// Dropping it puts the job back. While it is held, its host gets no other.
+#[derive(Debug)]
+#[must_use = "a dropped permit is handed out again"]
+pub struct Permit(Held);
+
+impl Permit {
+    pub(crate) fn new(scheduler: Scheduler, grant: Box<Grant>) -> Self {
+        Self(Held { scheduler, grant: Some(grant) })
+    }
+
+    /// The URL to fetch.
+    pub fn url(&self) -> &Url {
+        self.job().url()
+    }
+
+    /// The job.
+    pub fn job(&self) -> &Job {
+        &self.0.grant().job
+    }
+
+    /// The `Content-Signal` and `Content-Usage` pairs that robots.txt has for this URL.
+    pub fn signals(&self) -> Vec<(&str, &str)> {
+        self.0.grant().robots.as_ref().map(|robots| robots.signals(self.url().as_str())).unwrap_or_default()
+    }
+
+    /// Says which address the request will go to. `None` if that address has no room: the job is handed out
+    /// again when it has.
+    pub fn at(mut self, address: IpAddr) -> Option<Self> {
+        let grant = self.0.grant.take()?;
+        self.0.grant = Some(self.0.scheduler.0.driver.tell(|gate, now| gate.seat(grant, address, now))?);
+        Some(self)
+    }
+
+    /// Sends the request with your client, and yields the page if there is one.
+    ///
+    /// robots.txt, sitemaps, redirects and failures are absorbed, and yield `None`. So does a permit that is no
+    /// longer good, without calling `client`.
+    pub async fn fetch<F>(self, client: impl FnOnce(Request) -> F) -> Result<Option<Page>, Error>
+    where
+        F: Future<Output = Result<Response, Failure>>,
+    {
+        match self.send(client).await {
+            Some(exchange) => exchange.settle().await,
+            None => Ok(None),
+        }
+    }
+
+    /// The first half of [`fetch`](Self::fetch), for spiders that archive what the scheduler absorbs too.
+    /// The host's pause starts as soon as `client` is done.
+    pub async fn send<F>(mut self, client: impl FnOnce(Request) -> F) -> Option<Exchange>
+    where
+        F: Future<Output = Result<Response, Failure>>,
+    {
+        let body_limit = match self.job().kind() {
+            Kind::Robots => Some(frontier_robots::MAX_BYTES as u64 + 1),
+            Kind::Sitemap => Some(frontier_sitemap::MAX_BYTES),
+            Kind::Page | Kind::Asset => None,
+        };
+        let core = self.0.scheduler.0.clone();
+        let request = Request { url: self.url().clone(), user_agent: core.policy.user_agent.clone(), body_limit };
+        let span = tracing::debug_span!("fetch", url = request.url.as_str());
+        let grant = self.0.grant.as_deref_mut()?;
+        if !core.driver.read(|gate, now| gate.begin(grant, now)) {
+            return None;
+        }
+        let mut flight = Flight { held: self.0.pass_on(), calling: true };
+        let answer = {
+            let answer = tokio::time::timeout(core.policy.timeout, client(request).instrument(span));
+            let mut answer = std::pin::pin!(answer);
+            loop {
+                flight.calling = false;
+                // Another worker may take the host once the lease has run out.
+                let lease = core.driver.read(|gate, now| gate.lease_left(flight.held.grant(), now));
+                if lease == Some(Duration::ZERO) {
+                    return None;
+                }
+                let polled = std::future::poll_fn(|context| {
+                    flight.calling = true;
+                    let poll = answer.as_mut().poll(context);
+                    flight.calling = false;
+                    poll
+                });
+                match lease {
+                    None => break polled.await,
+                    Some(lease) => {
+                        if let Ok(answer) = tokio::time::timeout(lease, polled).await {
+                            break answer;
+                        }
+                    }
+                }
+            }
+        };
+        let too_slow = |_| Err(Failure::new(FailureKind::Exchange, format!("no end after {:?}", core.policy.timeout)));
+        Some(flight.land(answer.unwrap_or_else(too_slow)))
+    }
+}
+
+impl Drop for Permit {
+    fn drop(&mut self) {
+        if let Some(grant) = self.0.grant.take() {
+            self.0.scheduler.0.driver.tell(|gate, now| gate.give_back(grant, now));
+        }
+    }
+}
+
+/// An exchange that has begun. However it ends, the request may have gone, so the host's pause starts.
+struct Flight {
+    held: Held,
+    /// Still set when the flight is dropped only if the client panicked. By then the thread may have stopped
+    /// unwinding, since tokio drops a task's future after it has caught the panic.
+    calling: bool,
+}
+
+impl Flight {
+    fn land(mut self, answer: Result<Response, Failure>) -> Exchange {
+        let mut held = self.held.pass_on();
+        held.scheduler.0.driver.tell(|gate, now| {
+            let heard = match &answer {
+                Ok(response) => Heard::Answer {
+                    failed: response.asks_for_retry() || response.broken.is_some(),
+                    retry_after: response.retry_after(now.wall),
+                },
+                Err(failure) => Heard::Failure(failure.kind),
+            };
+            held.grant.iter_mut().for_each(|grant| gate.ended(grant, heard, now));
+        });
+        Exchange::new(Unsettled::new(held), answer)
+    }
+}
+
+impl Drop for Flight {
+    fn drop(&mut self) {
+        let Some(mut grant) = self.held.grant.take() else { return };
+        // A try is counted for a panic, or a URL that always causes one would come back for ever.
+        let conclusion = if self.calling {
+            Conclusion::Failed { status: None, failure: Failure::new(FailureKind::Exchange, "the fetch panicked") }
+        } else {
+            Conclusion::Undone
+        };
+        self.held.scheduler.0.driver.tell(|gate, now| {
+            gate.ended(&mut grant, Heard::Nothing, now);
+            gate.settle(grant, conclusion, 0, None, now);
+        });
+    }
+}

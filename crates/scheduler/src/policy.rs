@@ -1,0 +1,109 @@
+//! The settings that the gate works by.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::time::Duration;
+
+use frontier_robots::Purpose;
+use http::HeaderValue;
+use url::Url;
+
+use crate::host::Host;
+use crate::job::Job;
+
+/// Whose sitemaps are read.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[non_exhaustive]
+pub enum Sitemaps {
+    /// Nobody's, unless a seed is a sitemap.
+    None,
+    /// Those that the seeds' hosts name in their robots.txt.
+    #[default]
+    OfSeeds,
+    /// Those of every host that the crawl reaches.
+    All,
+}
+
+/// Settings for one host. None of them shortens what the site asks for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[non_exhaustive]
+pub struct HostSettings {
+    /// Replaces [`Builder::delay`](crate::Builder::delay).
+    pub delay: Option<Duration>,
+    /// Replaces [`Builder::per_host`](crate::Builder::per_host).
+    pub per_host: Option<u32>,
+    /// Replaces [`Builder::max_pages_per_host`](crate::Builder::max_pages_per_host).
+    pub max_pages: Option<u64>,
+    /// Nothing is sent to the host.
+    pub paused: bool,
+}
+
+pub(crate) type Filter = Arc<dyn Fn(&Job) -> Result<(), String> + Send + Sync>;
+
+#[derive(Clone)]
+pub(crate) struct Policy {
+    pub(crate) user_agent: HeaderValue,
+    pub(crate) tokens: Vec<String>,
+    pub(crate) purpose: Option<Purpose>,
+    pub(crate) delay: Duration,
+    pub(crate) per_host: u32,
+    pub(crate) concurrency: usize,
+    pub(crate) per_address: usize,
+    pub(crate) pace_by_domain: bool,
+    pub(crate) follow_host_line: bool,
+    pub(crate) sitemaps: Sitemaps,
+    pub(crate) retries: u8,
+    pub(crate) max_redirects: u8,
+    pub(crate) timeout: Duration,
+    pub(crate) max_wait: Option<Duration>,
+    pub(crate) max_pages: Option<u64>,
+    pub(crate) max_pages_per_host: Option<u64>,
+    pub(crate) max_bytes: Option<u64>,
+    pub(crate) keep_open: bool,
+    pub(crate) filter: Option<Filter>,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self {
+            user_agent: HeaderValue::from_static(""),
+            tokens: Vec::new(),
+            purpose: None,
+            delay: Duration::from_secs(1),
+            per_host: 1,
+            concurrency: 256,
+            per_address: 16,
+            pace_by_domain: false,
+            follow_host_line: false,
+            sitemaps: Sitemaps::default(),
+            retries: 3,
+            max_redirects: 20,
+            timeout: Duration::from_secs(600),
+            max_wait: None,
+            max_pages: None,
+            max_pages_per_host: None,
+            max_bytes: None,
+            keep_open: false,
+            filter: None,
+        }
+    }
+}
+
+impl Policy {
+    pub(crate) fn host_of(&self, url: &Url) -> Host {
+        if self.pace_by_domain { Host::domain_of(url) } else { Host::of(url) }
+    }
+
+    /// Why the filter leaves this job out, if it does.
+    pub(crate) fn refusal(&self, job: &Job) -> Option<String> {
+        let filter = self.filter.as_ref().filter(|_| job.is_listed())?;
+        // The gate calls it too, and must not be left half way through a change.
+        catch_unwind(AssertUnwindSafe(|| filter(job).err())).unwrap_or_else(|_| Some("the filter panicked".into()))
+    }
+
+    /// Differs between runs that would read the same robots.txt differently.
+    pub(crate) fn reader_stamp(&self) -> u64 {
+        let purpose = self.purpose.map(|purpose| purpose.to_string()).unwrap_or_default();
+        xxhash_rust::xxh3::xxh3_64(format!("{} {purpose}", self.tokens.join(" ")).as_bytes())
+    }
+}

@@ -1,0 +1,175 @@
+use std::sync::Arc;
+use std::thread::JoinHandle;
+
+use tokio::sync::{Semaphore, mpsc};
+
+use crate::builder::{Builder, url_of_host};
+use crate::clerk::Clerk;
+use crate::driver::Driver;
+use crate::error::Error;
+use crate::job::{Job, Task};
+use crate::link::IntoLink;
+use crate::permit::Permit;
+use crate::policy::{HostSettings, Policy};
+use crate::recent::Recent;
+use crate::report::Skipped;
+use crate::status::{Counters, Ending, HostStatus};
+use crate::store::StoreError;
+use crate::work::Offer;
+
+/// How many URLs of a long list go into one commit.
+pub(crate) const SLICE: usize = 10_000;
+/// Sitemaps that are read at once, which bounds their memory.
+const SITEMAP_READERS: usize = 4;
+
+/// A crawl frontier. Clones share it, and any number of tasks may call it.
+///
+/// Dropping the last clone, permit and page commits what is left and closes the store.
+#[derive(Clone)]
+pub struct Scheduler(pub(crate) Arc<Core>);
+
+pub(crate) struct Core {
+    pub(crate) driver: Arc<Driver>,
+    pub(crate) policy: Arc<Policy>,
+    pub(crate) recent: Recent,
+    pub(crate) sitemap_readers: Semaphore,
+    clerk: Option<JoinHandle<()>>,
+}
+
+impl Drop for Core {
+    fn drop(&mut self) {
+        self.driver.begin_closing();
+        // The thread catches its own panics.
+        let _ = self.clerk.take().map(JoinHandle::join);
+    }
+}
+
+impl Scheduler {
+    /// Starts from the `User-Agent` to send, such as `acmebot/1.0 (+https://acme.example/bot)`.
+    pub fn builder(user_agent: impl Into<String>) -> Builder {
+        Builder::new(user_agent.into())
+    }
+
+    pub(crate) fn start(driver: Driver, clerk: Clerk, policy: Arc<Policy>, recent: Recent) -> Result<Self, Error> {
+        let driver = Arc::new(driver);
+        let (served, runtime) = (driver.clone(), tokio::runtime::Handle::try_current().ok());
+        let thread = std::thread::Builder::new().name("frontier-store".into()).spawn(move || {
+            // Outside the runtime the thread would not see a clock that a test has paused.
+            let _context = runtime.as_ref().map(|runtime| runtime.enter());
+            served.serve(clerk);
+        });
+        let clerk = Some(thread.map_err(StoreError::from)?);
+        Ok(Self(Arc::new(Core { driver, policy, recent, sitemap_readers: Semaphore::new(SITEMAP_READERS), clerk })))
+    }
+
+    /// Queues seeds, at any time, and returns once they are stored. Those that are known already are ignored.
+    ///
+    /// A bad URL is an error. The seeds before it have been queued, and those after it have not.
+    pub async fn add(&self, seeds: impl IntoIterator<Item: IntoLink>) -> Result<(), Error> {
+        let mut jobs = seeds.into_iter().map(|seed| Ok::<_, Error>(seed.into_link(None)?.into_job(None)));
+        loop {
+            let mut slice = Vec::new();
+            let read = jobs.by_ref().take(SLICE).try_for_each(|job| job.map(|job| slice.push(job)));
+            self.commit_offers(&slice, Offer::new).await?;
+            if read.is_err() || slice.len() < SLICE {
+                return read;
+            }
+        }
+    }
+
+    pub(crate) async fn commit_offers(&self, jobs: &[Job], offer: fn(Job, &Policy) -> Offer) -> Result<(), Error> {
+        loop {
+            let offers = jobs.iter().map(|job| offer(job.clone(), &self.0.policy)).collect();
+            if jobs.is_empty() || !self.0.driver.ask(|gate| gate.offer(offers), |clerk| Ok(clerk.fenced)).await? {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Waits for the next request that may go. `None` means that the run is over; see [`ending`](Self::ending).
+    ///
+    /// It is cancel-safe. It does not end while a permit or a page is out, since they may yield more URLs.
+    pub async fn next(&self) -> Result<Option<Permit>, Error> {
+        Ok(self.0.driver.next().await?.map(|grant| Permit::new(self.clone(), grant)))
+    }
+
+    /// Why the last call of [`next`](Self::next) gave `None`, if it did.
+    pub fn ending(&self) -> Option<Ending> {
+        self.0.driver.ending()
+    }
+
+    /// Hands out no more permits. Exchanges that have begun may finish, and are stored.
+    pub fn stop(&self) {
+        self.0.driver.tell(|gate, _| gate.stop());
+    }
+
+    /// Stops, commits what has been finished and closes the store. Finish or drop permits and pages first: any
+    /// that are still out are fetched in the next run, after one full pause for every host.
+    pub async fn close(&self) -> Result<(), Error> {
+        self.0.driver.begin_closing();
+        self.0.driver.closed().await;
+        self.0.driver.check()
+    }
+
+    /// Replaces the settings of one host, named as `example.org` or by one of its URLs, for this run.
+    pub fn set_host(&self, host: &str, settings: HostSettings) -> Result<(), Error> {
+        let host = self.0.policy.host_of(&url_of_host(host)?);
+        self.0.driver.tell(|gate, now| gate.set_host(host, settings, now));
+        Ok(())
+    }
+
+    /// Has a host's robots.txt read again before anything else is sent to it, in this run or the next.
+    pub async fn reread_robots(&self, host: &str) -> Result<(), Error> {
+        self.commit_offers(&[Job::new(url_of_host(host)?, Task::Reread)], Offer::again).await
+    }
+
+    /// Counts the budgets from zero again.
+    pub async fn renew_budgets(&self) -> Result<(), Error> {
+        self.0.driver.commit(|gate| gate.renew_budgets()).await
+    }
+
+    /// The stream of URLs that are skipped or given up from now on, each once it is committed.
+    pub async fn skipped(&self) -> Result<Skipped, Error> {
+        let (sender, receiver) = mpsc::unbounded_channel();
+        let listen = move |clerk: &mut Clerk| {
+            clerk.listeners.push(sender);
+            Ok(Skipped(receiver))
+        };
+        self.0.driver.ask(|_| (), listen).await
+    }
+
+    /// The totals, as of the last commit.
+    pub fn counters(&self) -> Counters {
+        self.0.driver.read(|gate, _| gate.census().into())
+    }
+
+    /// The host whose queue will take longest at its pace. It looks at every host, so ask about once a second.
+    pub fn slowest_host(&self) -> Option<HostStatus> {
+        self.0.driver.read(|gate, now| gate.slowest(now))
+    }
+
+    /// Stores bytes of the spider's own with the crawl, and returns once they are durable.
+    pub async fn set_memo(&self, key: &str, value: &[u8]) -> Result<(), Error> {
+        self.0.driver.commit(|gate| gate.set_memo(format!("{MEMOS}{key}"), value.into())).await
+    }
+
+    /// The memos whose keys start with `prefix`, in the order of their keys.
+    pub async fn memos(&self, prefix: &str) -> Result<Vec<(String, Vec<u8>)>, Error> {
+        let prefix = prefix.to_owned();
+        self.0.driver.ask(|_| (), move |clerk| memos(&mut *clerk.store, &prefix)).await
+    }
+}
+
+const MEMOS: &str = "memo/";
+
+/// What [`Scheduler::memos`] would give, for settings that are needed before a scheduler can be built.
+pub fn memos(store: &mut dyn crate::store::Store, prefix: &str) -> Result<Vec<(String, Vec<u8>)>, StoreError> {
+    let memos = store.memos(&format!("{MEMOS}{prefix}"))?;
+    Ok(memos.into_iter().map(|(key, value)| (key.replacen(MEMOS, "", 1), value)).collect())
+}
+
+impl std::fmt::Debug for Scheduler {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Scheduler").field("user_agent", &self.0.policy.user_agent).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,70 @@
+use super::{Census, Claim, Slot, Spent, State};
+use crate::{Fingerprint, Host};
+
+/// One commit. Its parts apply in the order of the fields, and each part in its own order.
+#[derive(Debug, Clone, Default)]
+pub struct Batch {
+    /// Rows to take out of their queues.
+    pub removed: Vec<(Host, Slot)>,
+    /// Records, each of which sets its URL's state.
+    pub records: Vec<Record>,
+    /// Rows to queue, each of which sets its URL's state to [`State::Queued`].
+    pub offers: Vec<Row>,
+    /// Rows to put on their hosts' shelves, whatever their `replaces`. Their records set their states.
+    pub parked: Vec<Row>,
+    /// Hosts whose whole shelf goes back into the queue, as [`State::Queued`].
+    pub unparked: Vec<Host>,
+    /// Hosts' new states.
+    pub hosts: Vec<(Host, Vec<u8>)>,
+    /// New rules, by host and origin.
+    pub rules: Vec<(Host, String, Vec<u8>)>,
+    /// Memos to set.
+    pub memos: Vec<(String, Vec<u8>)>,
+    /// Starts a new pass, in which nothing has been spent.
+    pub new_pass: bool,
+    /// To add to what has been spent.
+    pub spent: Spent,
+    /// Hosts that this worker hands back.
+    pub released: Vec<Host>,
+}
+
+/// A job, as the store sees it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Row {
+    /// Whose queue it belongs in.
+    pub host: Host,
+    /// `None` for a row that skips the seen set, and is always taken.
+    pub fingerprint: Option<Fingerprint>,
+    /// It is taken only if its URL's state is at most this. An unknown URL's state is `None`, the least.
+    pub replaces: Option<State>,
+    /// The lowest rank goes first.
+    pub rank: u32,
+    /// The job.
+    pub bytes: Vec<u8>,
+}
+
+/// What became of a URL.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Record {
+    /// The URL.
+    pub fingerprint: Fingerprint,
+    /// It is taken only if the URL's state is at most this.
+    pub replaces: Option<State>,
+    /// The URL's new state, never [`State::Queued`].
+    pub state: State,
+    /// The report.
+    pub bytes: Vec<u8>,
+}
+
+/// The answer to a commit.
+#[derive(Debug, Clone, Default)]
+pub struct Committed {
+    /// The worker's lease had run out: nothing was applied, and no host is this worker's any more.
+    pub fenced: bool,
+    /// For each offer, its slot, if it was taken and its host is this worker's.
+    pub slots: Vec<Option<Slot>>,
+    /// The hosts that were unparked, with their counts after the commit.
+    pub unparked: Vec<Claim>,
+    /// The totals after the commit.
+    pub census: Census,
+}

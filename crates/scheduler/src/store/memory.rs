@@ -1,0 +1,157 @@
+use std::collections::BTreeMap;
+use std::ops::Bound;
+
+use foldhash::HashMap;
+
+use super::{
+    Batch, Census, Claim, Claims, Committed, Found, HostRow, HostState, Load, Loaded, Row, Slot, State, Store,
+    StoreError,
+};
+use crate::{Fingerprint, Host};
+
+/// A store that lasts as long as the process. It is the default.
+#[derive(Debug, Clone, Default)]
+pub struct MemoryStore {
+    hosts: BTreeMap<Host, Shelves>,
+    /// Each URL's state, and the serial of its record.
+    seen: HashMap<Fingerprint, (State, u64)>,
+    records: BTreeMap<u64, Vec<u8>>,
+    memos: BTreeMap<String, Vec<u8>>,
+    census: Census,
+    serial: u64,
+}
+
+#[derive(Debug, Clone, Default)]
+struct Shelves {
+    queue: BTreeMap<Slot, Row>,
+    parked: Vec<Row>,
+    state: Option<HostState>,
+    rules: BTreeMap<String, Vec<u8>>,
+}
+
+impl Shelves {
+    fn claim(&self, host: &Host) -> Claim {
+        Claim { host: host.clone(), queued: self.queue.len() as u64, parked: self.parked.len() as u64 }
+    }
+}
+
+impl MemoryStore {
+    fn shelves(&mut self, host: &Host) -> &mut Shelves {
+        self.hosts.entry(host.clone()).or_default()
+    }
+
+    fn state(&self, fingerprint: Fingerprint) -> Option<State> {
+        self.seen.get(&fingerprint).map(|(state, _)| *state)
+    }
+
+    fn set_state(&mut self, fingerprint: Fingerprint, state: State) {
+        let before = self.seen.insert(fingerprint, (state, self.serial));
+        if let Some((_, serial)) = before {
+            self.records.remove(&serial);
+        }
+        self.census.shift(before.map(|(state, _)| state), state);
+    }
+
+    fn enqueue(&mut self, row: Row) -> Slot {
+        self.serial += 1;
+        if let Some(fingerprint) = row.fingerprint {
+            self.set_state(fingerprint, State::Queued);
+        }
+        let slot = Slot { rank: row.rank, serial: self.serial };
+        self.shelves(&row.host.clone()).queue.insert(slot, row);
+        slot
+    }
+}
+
+impl Store for MemoryStore {
+    fn claim(&mut self, _resting: bool) -> Result<Claims, StoreError> {
+        let all = self.hosts.iter().map(|(host, shelves)| shelves.claim(host));
+        Ok(Claims { gained: all.filter(|claim| claim.queued + claim.parked > 0).collect(), ..Claims::default() })
+    }
+
+    fn load(&mut self, loads: &[Load]) -> Result<Vec<Loaded>, StoreError> {
+        let load = |load: &Load| {
+            let shelves = self.hosts.get(&load.host)?;
+            let rows = shelves.queue.range((Bound::Excluded(load.after), Bound::Unbounded)).take(load.limit);
+            Some(Loaded {
+                rows: rows.map(|(slot, row)| (*slot, row.bytes.clone())).collect(),
+                state: shelves.state.clone().filter(|_| load.with_host),
+                rules: shelves.rules.values().filter(|_| load.with_host).cloned().collect(),
+                unsure: false,
+            })
+        };
+        Ok(loads.iter().map(|each| load(each).unwrap_or_default()).collect())
+    }
+
+    fn sift(&mut self, fingerprints: &[Fingerprint]) -> Result<Vec<Option<State>>, StoreError> {
+        Ok(fingerprints.iter().map(|fingerprint| self.state(*fingerprint)).collect())
+    }
+
+    fn commit(&mut self, batch: Batch) -> Result<Committed, StoreError> {
+        let mut committed = Committed::default();
+        self.census.spend(&batch);
+        for (host, slot) in batch.removed {
+            self.shelves(&host).queue.remove(&slot);
+        }
+        for record in batch.records {
+            if self.state(record.fingerprint) <= record.replaces {
+                self.serial += 1;
+                self.set_state(record.fingerprint, record.state);
+                self.records.insert(self.serial, record.bytes);
+            }
+        }
+        for row in batch.offers {
+            let taken = row.fingerprint.is_none_or(|fingerprint| self.state(fingerprint) <= row.replaces);
+            committed.slots.push(taken.then(|| self.enqueue(row)));
+        }
+        for row in batch.parked {
+            self.shelves(&row.host.clone()).parked.push(row);
+        }
+        for host in batch.unparked {
+            for row in std::mem::take(&mut self.shelves(&host).parked) {
+                self.enqueue(row);
+            }
+            committed.unparked.push(self.shelves(&host).claim(&host));
+        }
+        for (host, bytes) in batch.hosts {
+            self.shelves(&host).state = Some(HostState { bytes, age: None });
+        }
+        for (host, origin, bytes) in batch.rules {
+            self.shelves(&host).rules.insert(origin, bytes);
+        }
+        self.memos.extend(batch.memos);
+        Ok(Committed { census: self.census, ..committed })
+    }
+
+    fn find(&mut self, host: &Host, fingerprint: Fingerprint) -> Result<Option<Found>, StoreError> {
+        Ok(match self.seen.get(&fingerprint) {
+            Some((State::Queued, _)) => {
+                let mut rows = self.hosts.get(host).into_iter().flat_map(|shelves| shelves.queue.values()).zip(0..);
+                let found = rows.find(|(row, _)| row.fingerprint == Some(fingerprint));
+                found.map(|(row, ahead)| Found::Queued { bytes: row.bytes.clone(), ahead })
+            }
+            Some((_, serial)) => self.records.get(serial).cloned().map(Found::Record),
+            None => None,
+        })
+    }
+
+    fn scan(&mut self, from: u64, limit: usize) -> Result<(Vec<Vec<u8>>, Option<u64>), StoreError> {
+        let mut rest = self.records.range(from..);
+        let records = rest.by_ref().take(limit).map(|(_, bytes)| bytes.clone()).collect();
+        Ok((records, rest.next().map(|(serial, _)| *serial)))
+    }
+
+    fn hosts(&mut self, only: Option<&Host>) -> Result<Vec<HostRow>, StoreError> {
+        let wanted = self.hosts.iter().filter(|(host, _)| only.is_none_or(|only| only == *host));
+        Ok(wanted.map(|(host, shelves)| HostRow { claim: shelves.claim(host), state: shelves.state.clone() }).collect())
+    }
+
+    fn memos(&mut self, prefix: &str) -> Result<Vec<(String, Vec<u8>)>, StoreError> {
+        let memos = self.memos.range(prefix.to_owned()..).take_while(|(key, _)| key.starts_with(prefix));
+        Ok(memos.map(|(key, value)| (key.clone(), value.clone())).collect())
+    }
+
+    fn census(&mut self) -> Result<Census, StoreError> {
+        Ok(self.census)
+    }
+}
