@@ -167,9 +167,11 @@ impl Builder {
             policy.tokens.push(frontier_robots::token(&user_agent).into());
         }
         let is_name = |token: &String| token.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_');
-        let header = user_agent.parse().ok().filter(|_| user_agent.is_ascii() && policy.tokens.iter().all(is_name));
+        let header =
+            user_agent.parse().ok().filter(|_| user_agent.is_ascii() && policy.tokens.iter().all(is_name));
         policy.user_agent = header.ok_or(Error::BadUserAgent(user_agent))?;
-        let named = hosts.into_iter().map(|(name, settings)| Ok((policy.host_of(&url_of_host(&name)?), settings)));
+        let named =
+            hosts.into_iter().map(|(name, settings)| Ok((policy.host_of(&url_of_host(&name)?), settings)));
         let settings = named.collect::<Result<_, Error>>()?;
 
         let (policy, recent) = (Arc::new(policy), Recent::new());
@@ -182,7 +184,8 @@ impl Builder {
 /// A URL on the host that is named as `example.org` or by one of its URLs.
 pub(crate) fn url_of_host(name: &str) -> Result<Url, Error> {
     let text = if name.contains("://") { name.to_owned() } else { format!("https://{name}") };
-    let url = Url::parse(&text).map_err(|cause| Error::BadUrl { url: name.into(), cause: cause.to_string() })?;
+    let url =
+        Url::parse(&text).map_err(|cause| Error::BadUrl { url: name.into(), cause: cause.to_string() })?;
     crate::link::crawlable(&url).map(|()| url)
 }
 

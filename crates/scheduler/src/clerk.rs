@@ -53,7 +53,11 @@ impl Clerk {
         recent: Recent,
     ) -> Result<Self, Error> {
         let stored: Option<Run> = memo(&mut *store, RUN_MEMO)?.map(|bytes| decode(&bytes)).transpose()?;
-        let run = stored.unwrap_or(Run { pace_by_domain: policy.pace_by_domain, running: false, unsure_until: None });
+        let run = stored.unwrap_or(Run {
+            pace_by_domain: policy.pace_by_domain,
+            running: false,
+            unsure_until: None,
+        });
         // Queues are kept by host, and one host under two names would have two paces.
         if run.pace_by_domain != policy.pace_by_domain {
             return Err(Error::Conflict("pace-by-domain"));
@@ -92,7 +96,8 @@ impl Clerk {
         if !work.loads.is_empty() && !done.fenced {
             let loaded = self.store.load(&work.loads)?;
             let now = clock();
-            let arrivals = work.loads.into_iter().zip(loaded).map(|(load, loaded)| self.arrival(load, loaded, now));
+            let arrivals =
+                work.loads.into_iter().zip(loaded).map(|(load, loaded)| self.arrival(load, loaded, now));
             done.arrivals = arrivals.collect::<Result<_, _>>()?;
         }
         if let Some(resting) = work.claim {
@@ -152,7 +157,8 @@ impl Clerk {
                 batch.parked.push(row(self.policy.host_of(&report.job.url), &report.job, None));
             }
         }
-        batch.offers = accepted.iter().map(|offer| row(offer.host.clone(), &offer.job, offer.replaces)).collect();
+        batch.offers =
+            accepted.iter().map(|offer| row(offer.host.clone(), &offer.job, offer.replaces)).collect();
         done.removed.clone_from(&batch.removed);
 
         let committed = self.store.commit(batch)?;
@@ -162,7 +168,8 @@ impl Clerk {
         }
         keys.into_iter().for_each(|key| self.recent.insert(key));
         let slots = accepted.into_iter().zip(committed.slots);
-        done.queued = slots.filter_map(|(offer, slot)| Some((offer.host, Ticket::new(slot?, offer.job)))).collect();
+        done.queued =
+            slots.filter_map(|(offer, slot)| Some((offer.host, Ticket::new(slot?, offer.job)))).collect();
         (done.unparked, done.census) = (committed.unparked, Some(committed.census));
         for entry in entries.iter().filter(|entry| entry.report.is_skip()) {
             self.listeners.retain(|listener| listener.send(entry.report.clone()).is_ok());
@@ -171,10 +178,16 @@ impl Clerk {
     }
 
     /// Keeps the offers that the store will take, and adds an entry for each URL that is newly left out.
-    fn sift(&mut self, offers: Vec<Offer>, entries: &mut Vec<Entry>, now: Now) -> Result<Vec<Offer>, StoreError> {
+    fn sift(
+        &mut self,
+        offers: Vec<Offer>,
+        entries: &mut Vec<Entry>,
+        now: Now,
+    ) -> Result<Vec<Offer>, StoreError> {
         let fingerprints: Vec<Fingerprint> = offers.iter().map(|offer| offer.job.fingerprint).collect();
         let stored = if offers.is_empty() { Vec::new() } else { self.store.sift(&fingerprints)? };
-        let mut changed: HashMap<Fingerprint, State> = entries.iter().filter_map(|entry| entry.report.filing()).collect();
+        let mut changed: HashMap<Fingerprint, State> =
+            entries.iter().filter_map(|entry| entry.report.filing()).collect();
         let mut accepted = Vec::new();
         for (mut offer, stored) in offers.into_iter().zip(stored) {
             let state = changed.get(&offer.job.fingerprint).copied().or(stored);
@@ -188,7 +201,9 @@ impl Clerk {
                 Some(reason) => {
                     let outcome = Outcome::LeftOut { reason };
                     let report = Report { job: offer.job, outcome, at: now.wall, note: Vec::new() };
-                    if let Some((fingerprint, left_out)) = report.filing().filter(|(_, new)| state <= below(*new)) {
+                    if let Some((fingerprint, left_out)) =
+                        report.filing().filter(|(_, new)| state <= below(*new))
+                    {
                         changed.insert(fingerprint, left_out);
                         entries.push(Entry { report, attachment: None });
                     }
@@ -217,7 +232,13 @@ fn below(left_out: State) -> Option<State> {
 }
 
 fn row(host: Host, job: &Job, replaces: Option<State>) -> Row {
-    Row { host, fingerprint: job.is_listed().then_some(job.fingerprint), replaces, rank: job.rank(), bytes: encode(job) }
+    Row {
+        host,
+        fingerprint: job.is_listed().then_some(job.fingerprint),
+        replaces,
+        rank: job.rank(),
+        bytes: encode(job),
+    }
 }
 
 fn checkpoint_key(journal: &dyn Journal) -> String {

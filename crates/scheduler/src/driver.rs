@@ -52,7 +52,14 @@ pub(crate) struct Driver {
 
 impl Driver {
     pub(crate) fn new(gate: Gate, wall: WallClock) -> Self {
-        let inner = Inner { gate, errands: Vec::new(), desk: Desk::Working, failure: None, ending: None, closing: false };
+        let inner = Inner {
+            gate,
+            errands: Vec::new(),
+            desk: Desk::Working,
+            failure: None,
+            ending: None,
+            closing: false,
+        };
         Self {
             inner: Mutex::new(inner),
             clerk_wanted: Condvar::new(),
@@ -172,7 +179,11 @@ impl Driver {
 
     /// Waits while the store is behind.
     pub(crate) async fn keep_up(&self) -> Result<(), Error> {
-        if self.read(|gate, _| gate.is_backlogged()) { self.ask(|_| (), |_| Ok(())).await } else { self.check() }
+        if self.read(|gate, _| gate.is_backlogged()) {
+            self.ask(|_| (), |_| Ok(())).await
+        } else {
+            self.check()
+        }
     }
 
     pub(crate) fn begin_closing(&self) {
@@ -207,7 +218,8 @@ impl Driver {
         let interval = clerk.store.claim_interval();
         let mut claimed = std::time::Instant::now();
         loop {
-            let mut inner = self.wait_for_work(interval.map(|interval| interval.saturating_sub(claimed.elapsed())));
+            let mut inner =
+                self.wait_for_work(interval.map(|interval| interval.saturating_sub(claimed.elapsed())));
             let errands = std::mem::take(&mut inner.errands);
             if inner.closing && errands.is_empty() && !inner.gate.has_changes() {
                 let quiet = inner.gate.is_quiet();

@@ -20,7 +20,9 @@ pub enum Error {
     )]
     BadUserAgent(String),
     /// The store holds a crawl that was begun with a setting that cannot change.
-    #[error("this crawl was begun with another value of {0}, which cannot change; keep it, or begin a new crawl")]
+    #[error(
+        "this crawl was begun with another value of {0}, which cannot change; keep it, or begin a new crawl"
+    )]
     Conflict(&'static str),
     /// The HTTP client followed a redirect that the scheduler never saw. The scheduler has stopped.
     #[error("{answered} answered a request for {asked}; turn redirects off in the HTTP client")]

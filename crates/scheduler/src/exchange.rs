@@ -37,7 +37,11 @@ impl Unsettled {
     pub(crate) fn conclude(&mut self, conclusion: Conclusion) {
         if let Some(grant) = self.held.grant.take() {
             let attachment = self.attachment.get_mut().ok().and_then(Option::take);
-            self.held.scheduler.0.driver.tell(|gate, now| gate.settle(grant, conclusion, self.size, attachment, now));
+            self.held
+                .scheduler
+                .0
+                .driver
+                .tell(|gate, now| gate.settle(grant, conclusion, self.size, attachment, now));
         }
     }
 }
@@ -117,7 +121,9 @@ async fn absorb(held: &Unsettled, response: &Response) -> Result<Option<Conclusi
     let is_robots = job.kind() == Kind::Robots;
     Ok(match (response.location(), &response.broken) {
         (Some(Ok(to)), _) => Some(Conclusion::Redirected { status, to }),
-        (Some(Err(cause)), _) => Some(failed(if is_robots { FailureKind::Exchange } else { FailureKind::Refused }, &cause)),
+        (Some(Err(cause)), _) => {
+            Some(failed(if is_robots { FailureKind::Exchange } else { FailureKind::Refused }, &cause))
+        }
         (None, _) if is_robots => Some(match read_robots(response).await {
             Ok(body) => {
                 let fetched = scheduler.0.driver.now().wall;
@@ -125,9 +131,13 @@ async fn absorb(held: &Unsettled, response: &Response) -> Result<Option<Conclusi
             }
             Err(cause) => failed(FailureKind::Exchange, &cause),
         }),
-        (None, Some(cause)) if job.tries < scheduler.0.policy.retries => Some(failed(FailureKind::Exchange, cause)),
+        (None, Some(cause)) if job.tries < scheduler.0.policy.retries => {
+            Some(failed(FailureKind::Exchange, cause))
+        }
         (None, _) if response.status.is_success() && (job.kind() == Kind::Sitemap || job.from_seed) => {
-            seeder::read(scheduler, job, response).await?.then(|| Conclusion::Answered { status, links: Vec::new() })
+            seeder::read(scheduler, job, response)
+                .await?
+                .then(|| Conclusion::Answered { status, links: Vec::new() })
         }
         (None, _) if job.kind() == Kind::Sitemap => Some(Conclusion::Answered { status, links: Vec::new() }),
         (None, _) => None,

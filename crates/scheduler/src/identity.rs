@@ -10,7 +10,11 @@ pub struct Fingerprint(#[serde(with = "postcard::fixint::le")] pub u64);
 impl Fingerprint {
     /// The fingerprint of this URL.
     pub fn of(url: &Url) -> Self {
-        if is_its_own_identity(url) { Self::of_identity(url.as_str()) } else { Self::of_identity(&identity(url)) }
+        if is_its_own_identity(url) {
+            Self::of_identity(url.as_str())
+        } else {
+            Self::of_identity(&identity(url))
+        }
     }
 
     pub(crate) fn of_identity(identity: &str) -> Self {
@@ -68,7 +72,9 @@ fn is_session(pair: &str) -> bool {
         // These names also number stories and conference sessions.
         Some(&"sessionid") => value.len() >= 16,
         None if name.eq_ignore_ascii_case("sid") => is_token(),
-        None => name.len() == 20 && name.get(..12).is_some_and(|start| start.eq_ignore_ascii_case("aspsessionid")),
+        None => {
+            name.len() == 20 && name.get(..12).is_some_and(|start| start.eq_ignore_ascii_case("aspsessionid"))
+        }
         Some(_) => true,
     }
 }
@@ -84,7 +90,9 @@ fn push_normalised(text: &mut String, part: &str) {
     let mut rest = part.as_bytes();
     while let Some((&first, tail)) = rest.split_first() {
         let escape = match tail {
-            [high, low, ..] if first == b'%' => digit(high).zip(digit(low)).map(|(high, low)| high << 4 | low),
+            [high, low, ..] if first == b'%' => {
+                digit(high).zip(digit(low)).map(|(high, low)| high << 4 | low)
+            }
             _ => None,
         };
         rest = if escape.is_some() { &tail[2..] } else { tail };

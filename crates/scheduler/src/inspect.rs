@@ -49,7 +49,8 @@ impl Reports {
                 return Ok(Some(decode(&bytes)?));
             }
             let Some(from) = self.cursor else { return Ok(None) };
-            let (page, cursor) = self.scheduler.0.driver.ask(|_| (), move |clerk| clerk.store.scan(from, PAGE)).await?;
+            let (page, cursor) =
+                self.scheduler.0.driver.ask(|_| (), move |clerk| clerk.store.scan(from, PAGE)).await?;
             (self.page, self.cursor) = (page.into_iter(), cursor);
         }
     }
@@ -73,7 +74,8 @@ impl Scheduler {
 
     /// The first `limit` jobs of a host's queue, in order.
     pub async fn queue(&self, host: &Host, limit: usize) -> Result<Vec<Job>, Error> {
-        let load = crate::store::Load { host: host.clone(), after: Default::default(), limit, with_host: false };
+        let load =
+            crate::store::Load { host: host.clone(), after: Default::default(), limit, with_host: false };
         let loaded = self.0.driver.ask(|_| (), move |clerk| clerk.store.load(&[load])).await?;
         let jobs = loaded.iter().flat_map(|loaded| &loaded.rows).map(|(_, bytes)| decode::<Job>(bytes));
         Ok(jobs.filter(|job| job.as_ref().map_or(true, Job::is_listed)).collect::<Result<_, _>>()?)
@@ -112,10 +114,13 @@ impl Scheduler {
                 count += slice.drain(..).len() as u64;
             }
             let Some(report) = report else { return Ok(count) };
-            if let Some(data) = report.filing().filter(|(_, state)| *state <= State::Failed).and_then(|_| choose(&report)) {
+            if let Some(data) =
+                report.filing().filter(|(_, state)| *state <= State::Failed).and_then(|_| choose(&report))
+            {
                 // A redirect's target stays one, so that it is not taken for the seed that led to it.
                 let hops = report.job.hops.min(1);
-                let job = Job { data: data.into(), tries: 0, hops, chain_start: None, urgent: false, ..report.job };
+                let job =
+                    Job { data: data.into(), tries: 0, hops, chain_start: None, urgent: false, ..report.job };
                 slice.extend(self.0.policy.refusal(&job).is_none().then_some(job));
             }
         }

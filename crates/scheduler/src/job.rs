@@ -26,9 +26,14 @@ pub(crate) enum Task {
     Page,
     Asset,
     /// Entries may lie on the sitemap's own host, or on that of `named_by`.
-    Sitemap { level: u8, named_by: Box<Url> },
+    Sitemap {
+        level: u8,
+        named_by: Box<Url>,
+    },
     /// A request on the way to the robots.txt at `of`.
-    Robots { of: Box<Url> },
+    Robots {
+        of: Box<Url>,
+    },
     /// No request: tells the job's origin what its robots.txt came to on another host.
     /// It travels through the queue because that host may belong to another worker.
     Deliver(Box<Reading>),

@@ -77,7 +77,8 @@ impl Response {
         let redirects = self.status.is_redirection() && self.status != StatusCode::NOT_MODIFIED;
         let value = self.headers.get(LOCATION).filter(|_| redirects)?;
         // Browsers escape raw bytes one by one, whatever their encoding.
-        let escape = |byte: &u8| if byte.is_ascii() { char::from(*byte).to_string() } else { format!("%{byte:02X}") };
+        let escape =
+            |byte: &u8| if byte.is_ascii() { char::from(*byte).to_string() } else { format!("%{byte:02X}") };
         let text: String = value.as_bytes().iter().map(escape).collect();
         let target = self.url.join(&text).ok().filter(|url| crate::link::crawlable(url).is_ok());
         Some(target.ok_or_else(|| format!("redirect to {text:?}, which cannot be crawled")))
@@ -108,7 +109,9 @@ impl Response {
 fn seconds(text: &str) -> Option<Duration> {
     let number = text.trim().parse::<f64>().ok().filter(|number| *number >= 0.0)?;
     // "inf" is a word, while a long row of digits is a long time.
-    text.trim().starts_with(|c: char| !c.is_alphabetic()).then(|| Duration::try_from_secs_f64(number).unwrap_or(FOREVER))
+    text.trim()
+        .starts_with(|c: char| !c.is_alphabetic())
+        .then(|| Duration::try_from_secs_f64(number).unwrap_or(FOREVER))
 }
 
 fn with_units(text: &str) -> Option<Duration> {
@@ -117,7 +120,10 @@ fn with_units(text: &str) -> Option<Duration> {
 
 impl fmt::Debug for Response {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Response").field("url", &self.url.as_str()).field("status", &self.status).finish_non_exhaustive()
+        f.debug_struct("Response")
+            .field("url", &self.url.as_str())
+            .field("status", &self.status)
+            .finish_non_exhaustive()
     }
 }
 
@@ -170,7 +176,8 @@ mod tests {
     use super::*;
 
     fn answer(status: u16, headers: &[(&'static str, &[u8])]) -> Response {
-        let headers = headers.iter().map(|(name, value)| (name.parse().unwrap(), (*value).try_into().unwrap()));
+        let headers =
+            headers.iter().map(|(name, value)| (name.parse().unwrap(), (*value).try_into().unwrap()));
         Response::new("http://a.test/x/".parse().unwrap(), status.try_into().unwrap(), headers.collect(), "")
     }
 
@@ -193,8 +200,10 @@ mod tests {
             let wait = answer(429, &[("retry-after", value.as_bytes())]).retry_after(now);
             assert_eq!(wait.map(|wait| wait.as_secs_f64()), seconds, "{value}");
         }
-        let slow_clock =
-            [("retry-after", &b"Sun, 06 Nov 1994 07:01:00 GMT"[..]), ("date", b"Sun, 06 Nov 1994 07:00:00 GMT")];
+        let slow_clock = [
+            ("retry-after", &b"Sun, 06 Nov 1994 07:01:00 GMT"[..]),
+            ("date", b"Sun, 06 Nov 1994 07:00:00 GMT"),
+        ];
         assert_eq!(answer(503, &slow_clock).retry_after(now), Some(Duration::from_secs(60)));
     }
 

@@ -28,7 +28,8 @@ pub struct Page {
 
 impl Page {
     pub(crate) fn new(mut job: Unsettled, response: Response) -> Self {
-        job.if_dropped = Some(Failure::new(FailureKind::Exchange, "the page was dropped before it was finished"));
+        job.if_dropped =
+            Some(Failure::new(FailureKind::Exchange, "the page was dropped before it was finished"));
         Self { job, response }
     }
 
@@ -95,9 +96,11 @@ impl Page {
                 return None;
             }
             let job = Job { referrer: Some(referrer.clone()), ..link.into_job(Some(self.job())) };
-            Some(Offer::new(job, &core.policy)).filter(|offer| !Recent::key_of(offer).is_some_and(|key| core.recent.contains(key)))
+            Some(Offer::new(job, &core.policy))
+                .filter(|offer| !Recent::key_of(offer).is_some_and(|key| core.recent.contains(key)))
         };
-        let links = if self.rules([]).nofollow { Vec::new() } else { links.into_iter().filter_map(offer).collect() };
+        let links =
+            if self.rules([]).nofollow { Vec::new() } else { links.into_iter().filter_map(offer).collect() };
         self.job.conclude(Conclusion::Answered { status: self.response.status.as_u16(), links });
         async move { scheduler.0.driver.keep_up().await }
     }

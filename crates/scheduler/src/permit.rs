@@ -86,11 +86,12 @@ impl Permit {
     {
         let body_limit = match self.job().kind() {
             Kind::Robots => Some(frontier_robots::MAX_BYTES as u64 + 1),
-            Kind::Sitemap => Some(frontier_sitemap::MAX_BYTES),
+            Kind::Sitemap => Some(frontier_sitemap::MAX_BYTES as u64),
             Kind::Page | Kind::Asset => None,
         };
         let core = self.0.scheduler.0.clone();
-        let request = Request { url: self.url().clone(), user_agent: core.policy.user_agent.clone(), body_limit };
+        let request =
+            Request { url: self.url().clone(), user_agent: core.policy.user_agent.clone(), body_limit };
         let span = tracing::debug_span!("fetch", url = request.url.as_str());
         let grant = self.0.grant.as_deref_mut()?;
         if !core.driver.read(|gate, now| gate.begin(grant, now)) {
@@ -123,7 +124,8 @@ impl Permit {
                 }
             }
         };
-        let too_slow = |_| Err(Failure::new(FailureKind::Exchange, format!("no end after {:?}", core.policy.timeout)));
+        let too_slow =
+            |_| Err(Failure::new(FailureKind::Exchange, format!("no end after {:?}", core.policy.timeout)));
         Some(flight.land(answer.unwrap_or_else(too_slow)))
     }
 }
@@ -166,7 +168,10 @@ impl Drop for Flight {
         let Some(mut grant) = self.held.grant.take() else { return };
         // A try is counted for a panic, or a URL that always causes one would come back for ever.
         let conclusion = if self.calling {
-            Conclusion::Failed { status: None, failure: Failure::new(FailureKind::Exchange, "the fetch panicked") }
+            Conclusion::Failed {
+                status: None,
+                failure: Failure::new(FailureKind::Exchange, "the fetch panicked"),
+            }
         } else {
             Conclusion::Undone
         };

@@ -98,7 +98,8 @@ impl Policy {
     pub(crate) fn refusal(&self, job: &Job) -> Option<String> {
         let filter = self.filter.as_ref().filter(|_| job.is_listed())?;
         // The gate calls it too, and must not be left half way through a change.
-        catch_unwind(AssertUnwindSafe(|| filter(job).err())).unwrap_or_else(|_| Some("the filter panicked".into()))
+        catch_unwind(AssertUnwindSafe(|| filter(job).err()))
+            .unwrap_or_else(|_| Some("the filter panicked".into()))
     }
 
     /// Differs between runs that would read the same robots.txt differently.

@@ -50,7 +50,12 @@ impl Scheduler {
         Builder::new(user_agent.into())
     }
 
-    pub(crate) fn start(driver: Driver, clerk: Clerk, policy: Arc<Policy>, recent: Recent) -> Result<Self, Error> {
+    pub(crate) fn start(
+        driver: Driver,
+        clerk: Clerk,
+        policy: Arc<Policy>,
+        recent: Recent,
+    ) -> Result<Self, Error> {
         let driver = Arc::new(driver);
         let (served, runtime) = (driver.clone(), tokio::runtime::Handle::try_current().ok());
         let thread = std::thread::Builder::new().name("frontier-store".into()).spawn(move || {
@@ -59,7 +64,13 @@ impl Scheduler {
             served.serve(clerk);
         });
         let clerk = Some(thread.map_err(StoreError::from)?);
-        Ok(Self(Arc::new(Core { driver, policy, recent, sitemap_readers: Semaphore::new(SITEMAP_READERS), clerk })))
+        Ok(Self(Arc::new(Core {
+            driver,
+            policy,
+            recent,
+            sitemap_readers: Semaphore::new(SITEMAP_READERS),
+            clerk,
+        })))
     }
 
     /// Queues seeds, at any time, and returns once they are stored. Those that are known already are ignored.
@@ -77,10 +88,16 @@ impl Scheduler {
         }
     }
 
-    pub(crate) async fn commit_offers(&self, jobs: &[Job], offer: fn(Job, &Policy) -> Offer) -> Result<(), Error> {
+    pub(crate) async fn commit_offers(
+        &self,
+        jobs: &[Job],
+        offer: fn(Job, &Policy) -> Offer,
+    ) -> Result<(), Error> {
         loop {
             let offers = jobs.iter().map(|job| offer(job.clone(), &self.0.policy)).collect();
-            if jobs.is_empty() || !self.0.driver.ask(|gate| gate.offer(offers), |clerk| Ok(clerk.fenced)).await? {
+            if jobs.is_empty()
+                || !self.0.driver.ask(|gate| gate.offer(offers), |clerk| Ok(clerk.fenced)).await?
+            {
                 return Ok(());
             }
         }
@@ -163,7 +180,10 @@ impl Scheduler {
 const MEMOS: &str = "memo/";
 
 /// What [`Scheduler::memos`] would give, for settings that are needed before a scheduler can be built.
-pub fn memos(store: &mut dyn crate::store::Store, prefix: &str) -> Result<Vec<(String, Vec<u8>)>, StoreError> {
+pub fn memos(
+    store: &mut dyn crate::store::Store,
+    prefix: &str,
+) -> Result<Vec<(String, Vec<u8>)>, StoreError> {
     let memos = store.memos(&format!("{MEMOS}{prefix}"))?;
     Ok(memos.into_iter().map(|(key, value)| (key.replacen(MEMOS, "", 1), value)).collect())
 }

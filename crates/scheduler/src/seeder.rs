@@ -39,7 +39,8 @@ pub(crate) async fn read(scheduler: &Scheduler, job: &Job, response: &Response) 
         }
     }
     let _reader = scheduler.0.sitemap_readers.acquire().await;
-    let mut seeder = Seeder { job: job.clone(), referrer: job.url.as_str().into(), policy: scheduler.0.policy.clone() };
+    let mut seeder =
+        Seeder { job: job.clone(), referrer: job.url.as_str().into(), policy: scheduler.0.policy.clone() };
     let mut entries = spawn_blocking(move || Reader::new(open())).await.map_err(lost)?;
     loop {
         let slice = spawn_blocking(move || {

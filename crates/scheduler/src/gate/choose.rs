@@ -53,7 +53,13 @@ impl Gate {
     }
 
     /// Holds a request to the host's pace and, unless it is for a robots.txt, to its origin's Visit-time.
-    pub(super) fn check_time(&mut self, id: SiteId, origin: Option<usize>, terms: Terms, now: Now) -> Result<(), Phase> {
+    pub(super) fn check_time(
+        &mut self,
+        id: SiteId,
+        origin: Option<usize>,
+        terms: Terms,
+        now: Now,
+    ) -> Result<(), Phase> {
         let site = &mut self.sites[id as usize];
         let mut changed = site.heed_rules(now);
         let mut due = site.pace.deadline(terms.delay).0;
@@ -82,7 +88,9 @@ impl Gate {
             }
             let index = site.next_index();
             let spent = site.ledger.pages_in(self.census.pass) + u64::from(site.reserved);
-            let Some(ticket) = site.window.tickets().get_mut(index) else { return Err(site.phase_without_tickets()) };
+            let Some(ticket) = site.window.tickets().get_mut(index) else {
+                return Err(site.phase_without_tickets());
+            };
             match &ticket.job.task {
                 Task::Robots { .. } => return Ok(Choice::Ticket(index, None)),
                 Task::Deliver(_) | Task::Reread => {
@@ -106,7 +114,9 @@ impl Gate {
                     None => return Ok(Choice::Ticket(index, Some(at))),
                 },
                 (None, None, Inquiry::Open) => return Err(Phase::AwaitingRules),
-                (None, None, Inquiry::Abandoned { outcome, until }) if now.steady < *until => ((**outcome).clone(), None),
+                (None, None, Inquiry::Abandoned { outcome, until }) if now.steady < *until => {
+                    ((**outcome).clone(), None)
+                }
                 (None, None, _) => return Ok(Choice::Rules(at)),
             };
             self.dismiss(id, index, dismissal, now);
@@ -139,7 +149,9 @@ fn judge(ticket: &mut Ticket, rules: &Rules, policy: &Policy) -> Option<Dismissa
     if let Some(ban) = rules.ban(&job.url, policy) {
         return Some((ban, None));
     }
-    if let Some((into, fingerprint)) = rules.cleaned(&job.url).filter(|(_, cleaned)| *cleaned != job.fingerprint) {
+    if let Some((into, fingerprint)) =
+        rules.cleaned(&job.url).filter(|(_, cleaned)| *cleaned != job.fingerprint)
+    {
         // The first spelling to claim the identity is the one that is sent.
         let offer = Offer::new(Job { fingerprint, urgent: true, ..job.clone() }, policy);
         return Some((Outcome::Folded { into }, Some(offer)));

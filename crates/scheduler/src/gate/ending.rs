@@ -47,7 +47,8 @@ impl Gate {
         let spent = [self.census.spent, self.link.spending(), self.work.batch.spent];
         let pages = pages + spent.iter().map(|spent| spent.pages).sum::<u64>();
         let bytes: u64 = spent.iter().map(|spent| spent.bytes).sum();
-        self.policy.max_pages.is_some_and(|max| pages >= max) || self.policy.max_bytes.is_some_and(|max| bytes >= max)
+        self.policy.max_pages.is_some_and(|max| pages >= max)
+            || self.policy.max_bytes.is_some_and(|max| bytes >= max)
     }
 
     /// Whether nothing is in flight or uncommitted.
@@ -80,11 +81,13 @@ impl Gate {
     }
 
     fn ending(&self) -> Ending {
-        let [queued, postponed] = [State::Queued, State::Postponed].map(|state| self.census.urls[state as usize]);
+        let [queued, postponed] =
+            [State::Queued, State::Postponed].map(|state| self.census.urls[state as usize]);
         let hosts_have_budgets = self.tally.over_budget > 0 || self.policy.max_pages_per_host.is_some();
         if queued + postponed == 0 {
             Ending::Finished
-        } else if self.is_over_budget(0) || (hosts_have_budgets && postponed == 0 && self.tally.waiting == 0) {
+        } else if self.is_over_budget(0) || (hosts_have_budgets && postponed == 0 && self.tally.waiting == 0)
+        {
             Ending::Budget
         } else {
             Ending::Waiting

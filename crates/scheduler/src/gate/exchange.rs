@@ -36,7 +36,10 @@ pub(crate) struct Grant {
 /// What an exchange says about its host.
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Heard {
-    Answer { failed: bool, retry_after: Option<Duration> },
+    Answer {
+        failed: bool,
+        retry_after: Option<Duration>,
+    },
     Failure(FailureKind),
     /// It was cancelled, perhaps after the request had gone.
     Nothing,
@@ -46,7 +49,9 @@ impl Gate {
     pub(super) fn grant(&mut self, id: SiteId, choice: Choice) -> Option<Box<Grant>> {
         let site = &mut self.sites[id as usize];
         let (slot, job, origin) = match choice {
-            Choice::Ticket(index, origin) => site.window.take(index).map(|it| (Some(it.slot), it.job, origin))?,
+            Choice::Ticket(index, origin) => {
+                site.window.take(index).map(|it| (Some(it.slot), it.job, origin))?
+            }
             Choice::Rules(origin) => {
                 let url = site.origins[origin].url.clone();
                 (None, Job::new(url.clone(), Task::Robots { of: Box::new(url) }), None)
@@ -63,7 +68,15 @@ impl Gate {
         (site.out, site.reserved) = (site.out + 1, site.reserved + reserves);
         (self.out, self.unsettled) = (self.out + 1, self.unsettled + 1);
         self.reserved += u64::from(reserves);
-        Some(Box::new(Grant { job, robots, site: id, era: self.era, slot, began: Tick::default(), address: None }))
+        Some(Box::new(Grant {
+            job,
+            robots,
+            site: id,
+            era: self.era,
+            slot,
+            began: Tick::default(),
+            address: None,
+        }))
     }
 
     /// Counts the grant against its address, or gives it back until the address has room.

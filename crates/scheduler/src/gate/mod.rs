@@ -178,7 +178,8 @@ impl Gate {
     /// Visit-time and stored deadlines go by the wall clock, so they are worked out again when it is set.
     fn notice_clock_jump(&mut self, now: Now) {
         let Some(before) = self.last_poll.replace(now) else { return };
-        let drift = now.wall_at(before.steady).duration_since(before.wall).unwrap_or_else(|back| back.duration());
+        let drift =
+            now.wall_at(before.steady).duration_since(before.wall).unwrap_or_else(|back| back.duration());
         if drift > Duration::from_secs(1) {
             tracing::debug!(?drift, "the wall clock jumped");
             for id in 0..self.sites.len() as SiteId {
@@ -253,7 +254,8 @@ impl Gate {
     pub(crate) fn slowest(&self, now: Now) -> Option<HostStatus> {
         let working = self.sites.iter().filter(|site| site.queued > 0);
         let statuses = working.map(|site| site.status(self.terms(&site.host), self.census.pass, now));
-        let moving = statuses.filter(|status| matches!(status.state, HostState::Active | HostState::Waiting(_)));
+        let moving =
+            statuses.filter(|status| matches!(status.state, HostState::Active | HostState::Waiting(_)));
         moving.max_by_key(|status| status.time_for(status.queued))
     }
 

@@ -87,7 +87,8 @@ impl Rules {
     /// The [`Outcome::Forbidden`] for this URL, if it is.
     pub(super) fn ban(&self, url: &Url, policy: &Policy) -> Option<Outcome> {
         let by_purpose = || Some(self.robots.check_purpose(url.as_str(), policy.purpose?));
-        let verdict = Some(self.robots.check(url)).filter(|verdict| !verdict.allowed()).or_else(by_purpose)?;
+        let verdict =
+            Some(self.robots.check(url)).filter(|verdict| !verdict.allowed()).or_else(by_purpose)?;
         (!verdict.allowed()).then(|| Outcome::Forbidden {
             line: verdict.line().unwrap_or_default(),
             rule: verdict.rule().unwrap_or_default(),
@@ -105,7 +106,8 @@ impl Rules {
 
     /// The pause that they ask for between an exchange that ended `then` and one that starts `now`.
     pub(super) fn period(&self, then: SystemTime, now: SystemTime) -> (Duration, Reason) {
-        let rate = self.robots.request_interval(then).max(self.robots.request_interval(now)).unwrap_or_default();
+        let rate =
+            self.robots.request_interval(then).max(self.robots.request_interval(now)).unwrap_or_default();
         let delay = self.robots.crawl_delay().unwrap_or_default();
         if rate > delay { (rate, Reason::RequestRate) } else { (delay, Reason::CrawlDelay) }
     }
@@ -156,6 +158,8 @@ impl Origin {
 
     /// Whether the store knows all that matters of it.
     pub(super) fn is_settled(&self) -> bool {
-        self.inquiry == Inquiry::None && self.failures == 0 && self.rules.as_ref().is_none_or(|rules| !rules.unused)
+        self.inquiry == Inquiry::None
+            && self.failures == 0
+            && self.rules.as_ref().is_none_or(|rules| !rules.unused)
     }
 }

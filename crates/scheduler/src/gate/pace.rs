@@ -122,7 +122,11 @@ impl Pace {
 
     fn own_pause(&self, delay: Duration) -> (Duration, Reason) {
         let for_response = (Duration::from_nanos(self.habits.took_ns) * 2).min(MAX_RESPONSE_PAUSE);
-        if for_response > delay && !delay.is_zero() { (for_response, Reason::ResponseTime) } else { (delay, Reason::Delay) }
+        if for_response > delay && !delay.is_zero() {
+            (for_response, Reason::ResponseTime)
+        } else {
+            (delay, Reason::Delay)
+        }
     }
 
     fn back_off(&self) -> Duration {
@@ -154,7 +158,8 @@ impl Pace {
 
     pub(super) fn began(&mut self, now: Tick) {
         if let Some(gap) = self.last_end.map(|end| nanos(now.since(end))) {
-            self.habits.shortest_gap_ns = Some(self.habits.shortest_gap_ns.map_or(gap, |least| least.min(gap)));
+            self.habits.shortest_gap_ns =
+                Some(self.habits.shortest_gap_ns.map_or(gap, |least| least.min(gap)));
         }
     }
 
@@ -177,7 +182,9 @@ impl Pace {
     pub(super) fn judge(&mut self, failed: bool, began: Tick, now: Tick) {
         let level = &mut self.habits.back_off;
         match (failed, began >= self.last_failure) {
-            (true, true) => (*level, self.last_failure) = ((*level + 1).min(BACK_OFF_MS.len() as u8 - 1), now),
+            (true, true) => {
+                (*level, self.last_failure) = ((*level + 1).min(BACK_OFF_MS.len() as u8 - 1), now)
+            }
             (true, false) => *level = (*level).max(1),
             (false, true) => *level = level.saturating_sub(1),
             (false, false) => {}

@@ -59,7 +59,8 @@ impl Gate {
             Sitemaps::OfSeeds => site.ledger.seeded,
             Sitemaps::All => true,
         };
-        let named = rules.robots.sitemaps().filter(|_| sitemaps_wanted).filter_map(|text| origin.url.join(text).ok());
+        let named =
+            rules.robots.sitemaps().filter(|_| sitemaps_wanted).filter_map(|text| origin.url.join(text).ok());
         for url in named.filter(|url| crawlable(url).is_ok()) {
             let task = Task::Sitemap { level: 0, named_by: Box::new(origin.url.clone()) };
             let job = Job { referrer: Some(origin.url.as_str().into()), ..Job::new(url, task) };
@@ -108,7 +109,8 @@ impl Gate {
             Outcome::Failed { status: None, cause }
         };
         origin.failures = 0;
-        origin.inquiry = Inquiry::Abandoned { outcome: Box::new(outcome), until: now.steady + RETRY_INTERVAL };
+        origin.inquiry =
+            Inquiry::Abandoned { outcome: Box::new(outcome), until: now.steady + RETRY_INTERVAL };
         self.outage.note_abandoned(id);
     }
 

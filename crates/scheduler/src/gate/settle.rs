@@ -19,11 +19,23 @@ const MAX_ROBOTS_REDIRECTS: u8 = 5;
 #[derive(Debug)]
 pub(crate) enum Conclusion {
     /// A final answer, and what was found in it.
-    Answered { status: u16, links: Vec<Offer> },
+    Answered {
+        status: u16,
+        links: Vec<Offer>,
+    },
     /// A final answer to a request for a robots.txt.
-    Rules { status: u16, file: RobotsFile },
-    Redirected { status: u16, to: Url },
-    Failed { status: Option<u16>, failure: Failure },
+    Rules {
+        status: u16,
+        file: RobotsFile,
+    },
+    Redirected {
+        status: u16,
+        to: Url,
+    },
+    Failed {
+        status: Option<u16>,
+        failure: Failure,
+    },
     /// The job goes back as it was, and no try is counted.
     Undone,
 }
@@ -81,7 +93,9 @@ impl Gate {
         tracing::debug!(url = job.url.as_str(), "{outcome}");
         let host = &self.sites[id as usize].host;
         self.work.batch.removed.extend(slot.map(|slot| (host.clone(), slot)));
-        self.work.entries.push(Entry { report: Report { job, outcome, at: now.wall, note: Vec::new() }, attachment });
+        self.work
+            .entries
+            .push(Entry { report: Report { job, outcome, at: now.wall, note: Vec::new() }, attachment });
     }
 
     fn follow(&mut self, id: SiteId, job: &Job, status: u16, to: Url) -> Outcome {
@@ -97,7 +111,8 @@ impl Gate {
         next.chain_start = if job.hops == 0 { Some(job.fingerprint) } else { job.chain_start };
         // A site may set a cookie and send us back, to this page or to where we came in.
         let goes_back = next.chain_start.take_if(|start| *start == next.fingerprint).is_some();
-        let replaces = if goes_back || next.fingerprint == job.fingerprint { State::Failed } else { State::Moved };
+        let replaces =
+            if goes_back || next.fingerprint == job.fingerprint { State::Failed } else { State::Moved };
         if next.fingerprint == job.fingerprint {
             next.referrer.clone_from(&job.referrer);
         }

@@ -148,8 +148,11 @@ impl Site {
     /// Brings the pace up to date with the rules and the time of day. Says whether it changed.
     pub(super) fn heed_rules(&mut self, now: Now) -> bool {
         let then = self.pace.last_end().map_or(now.wall, |end| now.wall_at(end));
-        let periods = self.origins.iter().filter_map(|origin| Some(origin.rules.as_ref()?.period(then, now.wall)));
-        periods.max_by_key(|(period, _)| *period).is_some_and(|(period, reason)| self.pace.ask(period, reason))
+        let periods =
+            self.origins.iter().filter_map(|origin| Some(origin.rules.as_ref()?.period(then, now.wall)));
+        periods
+            .max_by_key(|(period, _)| *period)
+            .is_some_and(|(period, reason)| self.pace.ask(period, reason))
     }
 
     pub(super) fn use_up_rules(&mut self) {
@@ -161,7 +164,8 @@ impl Site {
     /// Frees what can be loaded again.
     pub(super) fn shed(&mut self) {
         self.window.shed();
-        if self.known == Known::PaceAndRules && self.is_clear() && self.origins.iter().all(Origin::is_settled) {
+        if self.known == Known::PaceAndRules && self.is_clear() && self.origins.iter().all(Origin::is_settled)
+        {
             (self.origins, self.known) = (Vec::new(), Known::Pace);
         }
     }
@@ -181,7 +185,10 @@ impl Site {
             ledger: self.ledger,
             pace: self.pace.save(now.steady),
             closed_for: self.closed_until.since(now.steady),
-            rules_unused: self.origins.iter().any(|origin| origin.rules.as_ref().is_some_and(|rules| rules.unused)),
+            rules_unused: self
+                .origins
+                .iter()
+                .any(|origin| origin.rules.as_ref().is_some_and(|rules| rules.unused)),
         }
     }
 
@@ -195,13 +202,16 @@ impl Site {
     pub(super) fn status(&self, terms: Terms, pass: u32, now: Now) -> HostStatus {
         let (pause, pause_reason) = self.pace.pause(terms.delay);
         let by_pace = self.pace.deadline(terms.delay);
-        let (due, reason) = if self.closed_until > by_pace.0 { (self.closed_until, Reason::VisitTime) } else { by_pace };
+        let (due, reason) =
+            if self.closed_until > by_pace.0 { (self.closed_until, Reason::VisitTime) } else { by_pace };
         let wait = due.since(now.steady);
         let state = match self.queued {
             0 if self.ledger.has_postponed => HostState::Postponed,
             _ if terms.paused => HostState::Paused,
             0 => HostState::Done,
-            _ if terms.max_pages.is_some_and(|max| self.ledger.pages_in(pass) >= max) => HostState::OverBudget,
+            _ if terms.max_pages.is_some_and(|max| self.ledger.pages_in(pass) >= max) => {
+                HostState::OverBudget
+            }
             _ if wait > pause || (reason == Reason::BackOff && !wait.is_zero()) => HostState::Waiting(reason),
             _ => HostState::Active,
         };
@@ -222,7 +232,13 @@ impl Site {
     }
 
     /// The status of a host as the store has it.
-    pub(super) fn stored_status(claim: Claim, saved: Option<&SavedSite>, terms: Terms, pass: u32, now: Now) -> HostStatus {
+    pub(super) fn stored_status(
+        claim: Claim,
+        saved: Option<&SavedSite>,
+        terms: Terms,
+        pass: u32,
+        now: Now,
+    ) -> HostStatus {
         let mut site = Self { queued: claim.queued, ..Self::new(claim.host) };
         if let Some(saved) = saved {
             site.restore(saved, now);

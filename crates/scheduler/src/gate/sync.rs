@@ -194,7 +194,9 @@ impl Gate {
             touched.push(id);
         }
         // Before the run starts, its first claim will tell of these.
-        for (host, ticket) in queued.into_iter().take(if self.link.run == Run::Claimed { usize::MAX } else { 0 }) {
+        for (host, ticket) in
+            queued.into_iter().take(if self.link.run == Run::Claimed { usize::MAX } else { 0 })
+        {
             let id = self.id_of(&host);
             self.sites[id as usize].queued += 1;
             self.sites[id as usize].window.merge(ticket);
@@ -244,13 +246,15 @@ impl Gate {
         for origin in &mut site.origins {
             let Some(rules) = &mut origin.rules else { continue };
             // With a pause this long, each run would otherwise end on reading the rules again.
-            rules.unused = arrival.saved.as_ref().is_some_and(|saved| saved.rules_unused) && pause >= rules.lifetime;
+            rules.unused =
+                arrival.saved.as_ref().is_some_and(|saved| saved.rules_unused) && pause >= rules.lifetime;
             if site.has_parked && !rules.are_usable(now) {
                 origin.inquiry = Inquiry::Wanted;
             }
         }
         let reader = self.policy.reader_stamp();
-        let judge_again = std::mem::replace(&mut site.ledger.reader, reader) != reader || site.ledger.has_postponed;
+        let judge_again =
+            std::mem::replace(&mut site.ledger.reader, reader) != reader || site.ledger.has_postponed;
         if let Some(ago) = arrival.unsure {
             site.pace.may_have_ended(now.steady - ago);
         }
@@ -272,7 +276,8 @@ impl Gate {
     fn take_claims(&mut self, claims: Claims, began: Tick, now: Now) {
         self.link.run = Run::Claimed;
         self.link.lease_until = claims.lease.map(|lease| began + lease);
-        self.link.others_rest = self.link.claimed_resting && !claims.busy_elsewhere && claims.gained.is_empty();
+        self.link.others_rest =
+            self.link.claimed_resting && !claims.busy_elsewhere && claims.gained.is_empty();
         for claim in &claims.gained {
             let id = self.id_of(&claim.host);
             // The store does not know yet of a hand-back that waits for the next commit.
@@ -296,7 +301,8 @@ impl Gate {
         tracing::warn!("this worker's lease ran out; its hosts are claimed afresh");
         let Work { offers, batch, .. } = std::mem::take(&mut self.work);
         // Seeds and memos belong to no host's lease.
-        self.work.offers = offers.into_iter().filter(|offer| offer.replaces < Some(crate::store::State::Moved)).collect();
+        self.work.offers =
+            offers.into_iter().filter(|offer| offer.replaces < Some(crate::store::State::Moved)).collect();
         self.work.batch.memos = batch.memos;
         self.era += 1;
         (self.sites, self.to_load, self.unsaved) = Default::default();

@@ -4,8 +4,8 @@ use std::ops::Bound;
 use foldhash::HashMap;
 
 use super::{
-    Batch, Census, Claim, Claims, Committed, Found, HostRow, HostState, Load, Loaded, Row, Slot, State, Store,
-    StoreError,
+    Batch, Census, Claim, Claims, Committed, Found, HostRow, HostState, Load, Loaded, Row, Slot, State,
+    Store, StoreError,
 };
 use crate::{Fingerprint, Host};
 
@@ -66,7 +66,10 @@ impl MemoryStore {
 impl Store for MemoryStore {
     fn claim(&mut self, _resting: bool) -> Result<Claims, StoreError> {
         let all = self.hosts.iter().map(|(host, shelves)| shelves.claim(host));
-        Ok(Claims { gained: all.filter(|claim| claim.queued + claim.parked > 0).collect(), ..Claims::default() })
+        Ok(Claims {
+            gained: all.filter(|claim| claim.queued + claim.parked > 0).collect(),
+            ..Claims::default()
+        })
     }
 
     fn load(&mut self, loads: &[Load]) -> Result<Vec<Loaded>, StoreError> {
@@ -126,7 +129,8 @@ impl Store for MemoryStore {
     fn find(&mut self, host: &Host, fingerprint: Fingerprint) -> Result<Option<Found>, StoreError> {
         Ok(match self.seen.get(&fingerprint) {
             Some((State::Queued, _)) => {
-                let mut rows = self.hosts.get(host).into_iter().flat_map(|shelves| shelves.queue.values()).zip(0..);
+                let mut rows =
+                    self.hosts.get(host).into_iter().flat_map(|shelves| shelves.queue.values()).zip(0..);
                 let found = rows.find(|(row, _)| row.fingerprint == Some(fingerprint));
                 found.map(|(row, ahead)| Found::Queued { bytes: row.bytes.clone(), ahead })
             }
@@ -143,7 +147,9 @@ impl Store for MemoryStore {
 
     fn hosts(&mut self, only: Option<&Host>) -> Result<Vec<HostRow>, StoreError> {
         let wanted = self.hosts.iter().filter(|(host, _)| only.is_none_or(|only| only == *host));
-        Ok(wanted.map(|(host, shelves)| HostRow { claim: shelves.claim(host), state: shelves.state.clone() }).collect())
+        Ok(wanted
+            .map(|(host, shelves)| HostRow { claim: shelves.claim(host), state: shelves.state.clone() })
+            .collect())
     }
 
     fn memos(&mut self, prefix: &str) -> Result<Vec<(String, Vec<u8>)>, StoreError> {
