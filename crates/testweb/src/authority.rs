@@ -1,0 +1,93 @@
+//! A certificate authority that lives for one test.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use rustls::ServerConfig;
+use rustls::pki_types::PrivateKeyDer;
+use tempfile::NamedTempFile;
+
+use crate::lock;
+
+/// A local certificate authority. Its sites get a certificate for whichever name they are asked by.
+#[derive(Clone)]
+pub struct Authority {
+    root: Arc<Root>,
+    flaw: Option<Flaw>,
+    issued: Arc<Mutex<HashMap<String, Arc<ServerConfig>>>>,
+}
+
+struct Root {
+    issuer: CertifiedIssuer<'static, KeyPair>,
+    file: NamedTempFile,
+}
+
+#[derive(Clone, Copy)]
+enum Flaw {
+    Expired,
+    Misnamed,
+}
+
+impl Authority {
+    /// A new authority, which nobody trusts yet.
+    pub fn new() -> Self {
+        let mut params = CertificateParams::default();
+        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        params.distinguished_name.push(DnType::CommonName, "testweb authority");
+        let issuer = CertifiedIssuer::self_signed(params, new_key()).expect("a root certificate");
+        let file = NamedTempFile::with_suffix(".pem").expect("a temporary file");
+        std::fs::write(&file, issuer.pem()).expect("room for the root certificate");
+        Self { root: Arc::new(Root { issuer, file }), flaw: None, issued: Arc::default() }
+    }
+
+    /// The root certificate as a PEM file, for `--ca-file`.
+    pub fn ca_file(&self) -> &Path {
+        self.root.file.path()
+    }
+
+    /// The same authority, issuing certificates that ran out long ago.
+    pub fn expired(&self) -> Self {
+        self.flawed(Flaw::Expired)
+    }
+
+    /// The same authority, issuing certificates for the wrong name.
+    pub fn misnamed(&self) -> Self {
+        self.flawed(Flaw::Misnamed)
+    }
+
+    fn flawed(&self, flaw: Flaw) -> Self {
+        Self { root: self.root.clone(), flaw: Some(flaw), issued: Arc::default() }
+    }
+
+    pub(crate) fn certify(&self, name: String) -> Arc<ServerConfig> {
+        lock(&self.issued).entry(name).or_insert_with_key(|name| Arc::new(self.issue(name))).clone()
+    }
+
+    fn issue(&self, name: &str) -> ServerConfig {
+        let name = if matches!(self.flaw, Some(Flaw::Misnamed)) { "misnamed.invalid" } else { name };
+        let mut params = CertificateParams::new([name.to_owned()]).expect("a host name");
+        if matches!(self.flaw, Some(Flaw::Expired)) {
+            params.not_after = rcgen::date_time_ymd(2001, 1, 1);
+        }
+        let key = new_key();
+        let certificate = params.signed_by(&key, &self.root.issuer).expect("a certificate");
+        ServerConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()))
+            .with_safe_default_protocol_versions()
+            .expect("a TLS version")
+            .with_no_client_auth()
+            .with_single_cert(vec![certificate.into()], PrivateKeyDer::Pkcs8(key.serialize_der().into()))
+            .expect("a key that fits its certificate")
+    }
+}
+
+impl Default for Authority {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+fn new_key() -> KeyPair {
+    KeyPair::generate().expect("a key pair")
+}
