@@ -1,0 +1,208 @@
+//! Turns a batch into changes of the tree. Its cost depends on the batch and on the shelves that it unparks.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+
+use frontier_scheduler::store::{Batch, Committed, Record, Row, Slot};
+use frontier_scheduler::{Fingerprint, Host};
+
+use super::fault::Fault;
+use super::layout::{self, BLOCK, Chunk, Item, Ledger, Shelf, Side, Totals};
+use super::seen::{Mark, Seen};
+use super::tree::{Changes, Tree};
+
+/// Changes of the seen set in one value, which an open holds in memory at once.
+const MARKS: usize = 4096;
+
+struct Pending {
+    rank: u32,
+    item: Item,
+    /// Its index among the batch's offers.
+    offer: Option<usize>,
+}
+
+impl Pending {
+    fn new(row: Row, offer: Option<usize>) -> Self {
+        Self { rank: row.rank, item: Item { fingerprint: row.fingerprint, bytes: row.bytes }, offer }
+    }
+}
+
+/// A host that the batch names.
+#[derive(Default)]
+struct Touched {
+    ledger: Ledger,
+    queue: Vec<Pending>,
+    parked: Vec<Pending>,
+    unparked: bool,
+}
+
+pub(super) struct Commit<'a> {
+    tree: &'a Tree,
+    seen: &'a mut Seen,
+    totals: &'a mut Totals,
+    hosts: BTreeMap<Host, Touched>,
+    marks: Vec<(Fingerprint, Mark)>,
+    changes: Changes,
+}
+
+impl<'a> Commit<'a> {
+    pub(super) fn new(tree: &'a Tree, seen: &'a mut Seen, totals: &'a mut Totals) -> Self {
+        Self { tree, seen, totals, hosts: BTreeMap::new(), marks: Vec::new(), changes: Changes::new() }
+    }
+
+    pub(super) fn apply(mut self, batch: Batch) -> Result<Committed, Fault> {
+        let mut committed = Committed { slots: vec![None; batch.offers.len()], ..Committed::default() };
+        self.totals.census.spend(&batch);
+        for (host, slot) in &batch.removed {
+            self.remove(host, *slot)?;
+        }
+        self.record(batch.records)?;
+        for (index, row) in batch.offers.into_iter().enumerate() {
+            if row.fingerprint.is_none_or(|fingerprint| self.seen.state(fingerprint) <= row.replaces) {
+                self.enqueue(&row.host.clone(), Pending::new(row, Some(index)))?;
+            }
+        }
+        for row in batch.parked {
+            let host = self.host(&row.host)?;
+            host.ledger.parked += 1;
+            host.parked.push(Pending::new(row, None));
+        }
+        for host in &batch.unparked {
+            self.unpark(host)?;
+            committed.unparked.push(self.host(host)?.ledger.claim());
+        }
+        for (host, state) in batch.hosts {
+            self.host(&host)?.ledger.state = Some(state);
+        }
+        for (host, origin, rules) in batch.rules {
+            self.changes.insert(layout::named(&layout::rules_of(&host), &origin), Some(rules));
+        }
+        for (key, value) in batch.memos {
+            self.changes.insert(layout::memo(&key), Some(postcard::to_stdvec(&(&key, value))?));
+        }
+
+        for (host, touched) in std::mem::take(&mut self.hosts) {
+            self.shelve(&Shelf::Queue.of(&host), touched.queue, &mut committed.slots)?;
+            self.shelve(&Shelf::Parked.of(&host), touched.parked, &mut committed.slots)?;
+            let key = layout::named(layout::HOSTS, host.as_str());
+            self.changes.insert(key, Some(postcard::to_stdvec(&touched.ledger)?));
+        }
+        for marks in self.marks.chunks(MARKS) {
+            let key = layout::numbered(layout::SEEN, self.totals.new_block());
+            self.changes.insert(key, Some(postcard::to_stdvec(marks)?));
+        }
+        self.changes.insert(layout::TOTALS.into(), Some(postcard::to_stdvec(self.totals)?));
+        self.tree.write(self.changes)?;
+        Ok(Committed { census: self.totals.census, ..committed })
+    }
+
+    fn host(&mut self, host: &Host) -> Result<&mut Touched, Fault> {
+        Ok(match self.hosts.entry(host.clone()) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => {
+                let new = || Ledger { name: host.to_string(), ..Ledger::default() };
+                entry.insert(Touched {
+                    ledger: self.tree.ledger(host)?.unwrap_or_else(new),
+                    ..Touched::default()
+                })
+            }
+        })
+    }
+
+    fn mark(&mut self, fingerprint: Fingerprint, mark: Mark) {
+        let before = self.seen.set(fingerprint, mark).and_then(Mark::state);
+        if let Some(state) = mark.state() {
+            self.totals.census.shift(before, state);
+        }
+        self.marks.push((fingerprint, mark));
+    }
+
+    fn remove(&mut self, host: &Host, slot: Slot) -> Result<(), Fault> {
+        let shelf = Shelf::Queue.of(host);
+        let [bitmap, rows] = [Side::Removed, Side::Rows].map(|side| Chunk::of(slot).key(&shelf, side));
+        let (bit, all) = Chunk::bits(slot);
+        let stored = match self.changes.get(&bitmap) {
+            Some(changed) => changed.clone(),
+            None => self.tree.get(&bitmap)?,
+        };
+        let removed = match stored {
+            Some(bytes) => postcard::from_bytes(&bytes)?,
+            None if !self.changes.contains_key(&rows) && self.tree.contains(&rows)? => 0,
+            None => all,
+        };
+        if removed & bit != 0 {
+            return Ok(());
+        }
+        if removed | bit == all {
+            self.changes.extend([(bitmap, None), (rows, None)]);
+        } else {
+            self.changes.insert(bitmap, Some(postcard::to_stdvec(&(removed | bit))?));
+        }
+        let ledger = &mut self.host(host)?.ledger;
+        ledger.queued = ledger.queued.saturating_sub(1);
+        Ok(())
+    }
+
+    fn record(&mut self, records: Vec<Record>) -> Result<(), Fault> {
+        let mut records = records.into_iter().peekable();
+        while records.peek().is_some() {
+            let (block, mut items) = (self.totals.new_block(), Vec::new());
+            for Record { fingerprint, replaces, state, bytes } in records.by_ref().take(BLOCK) {
+                if self.seen.state(fingerprint) <= replaces {
+                    self.mark(fingerprint, Mark::recorded(state, block * BLOCK as u64 + items.len() as u64));
+                    items.push(Item { fingerprint: Some(fingerprint), bytes });
+                }
+            }
+            self.changes.insert(layout::numbered(layout::RECORDS, block), Some(layout::pack(items.iter())?));
+        }
+        Ok(())
+    }
+
+    fn enqueue(&mut self, host: &Host, row: Pending) -> Result<(), Fault> {
+        if let Some(fingerprint) = row.item.fingerprint {
+            self.mark(fingerprint, Mark::QUEUED);
+        }
+        let host = self.host(host)?;
+        host.ledger.queued += 1;
+        host.queue.push(row);
+        Ok(())
+    }
+
+    fn unpark(&mut self, host: &Host) -> Result<(), Fault> {
+        let touched = self.host(host)?;
+        if std::mem::replace(&mut touched.unparked, true) {
+            return Ok(());
+        }
+        touched.ledger.parked = 0;
+        let latest = std::mem::take(&mut touched.parked);
+        for entry in self.tree.scan_all(&Shelf::Parked.of(host)) {
+            let (key, block) = entry?;
+            let rank = Chunk::parse(&key)?.0.rank;
+            for item in layout::unpack(&block)? {
+                self.enqueue(host, Pending { rank, item, offer: None })?;
+            }
+            self.changes.insert(key, None);
+        }
+        latest.into_iter().try_for_each(|row| self.enqueue(host, row))
+    }
+
+    fn shelve(
+        &mut self,
+        shelf: &[u8],
+        mut rows: Vec<Pending>,
+        slots: &mut [Option<Slot>],
+    ) -> Result<(), Fault> {
+        rows.sort_by_key(|row| row.rank);
+        for rows in rows.chunk_by(|a, b| a.rank == b.rank).flat_map(|rows| rows.chunks(BLOCK)) {
+            let chunk = Chunk { rank: rows[0].rank, block: self.totals.new_block() };
+            for (index, row) in rows.iter().enumerate() {
+                if let Some(offer) = row.offer {
+                    slots[offer] = Some(chunk.slot(index, rows.len()));
+                }
+            }
+            self.changes
+                .insert(chunk.key(shelf, Side::Rows), Some(layout::pack(rows.iter().map(|row| &row.item))?));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,159 @@
+//! The store on sled: one tree, one writer, and one atomic batch for each commit.
+
+mod commit;
+mod fault;
+mod folder;
+mod layout;
+mod read;
+mod seen;
+mod tree;
+
+use std::fmt;
+use std::io;
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use frontier_scheduler::store::{
+    Batch, Census, Claims, Committed, Found, HostRow, Load, Loaded, State, Store, StoreError,
+};
+use frontier_scheduler::{Fingerprint, Host};
+
+use self::commit::Commit;
+use self::fault::Fault;
+use self::folder::Folder;
+use self::layout::{Ledger, Totals};
+use self::seen::{Mark, Seen};
+use self::tree::Tree;
+use crate::Error;
+
+/// A frontier in a folder, for one process at a time. Each commit is on the disk before it returns.
+///
+/// Queues and records stay on the disk. Memory grows only with the seen set, by about 14 bytes a URL.
+pub struct SledStore {
+    tree: Tree,
+    seen: Seen,
+    totals: Totals,
+    /// A commit has failed, so memory may be ahead of the disk.
+    broken: bool,
+    /// Last, so that it is unlocked after the tree is closed.
+    folder: Folder,
+}
+
+impl SledStore {
+    /// The version of the stored format that this crate reads and writes.
+    pub const FORMAT: u32 = 1;
+
+    /// Opens the store in `dir`, or makes one if `dir` is missing or empty.
+    ///
+    /// A folder that is in use, is from a newer version or is not a store is refused and left as it was.
+    pub fn open(dir: impl AsRef<Path>) -> Result<Self, Error> {
+        let dir = dir.as_ref();
+        Self::start(Folder::open(dir)?).map_err(|fault| fault.at(dir))
+    }
+
+    /// Whether a store has been made in `dir`, by any version. It changes nothing, and works while the store is open.
+    pub fn exists(dir: impl AsRef<Path>) -> bool {
+        Folder::has_store(dir.as_ref())
+    }
+
+    fn start(folder: Folder) -> Result<Self, Fault> {
+        let tree = Tree::open(&folder.database())?;
+        let mut seen = tree.seen()?;
+        if folder.is_new {
+            Commit::new(&tree, &mut seen, &mut Totals::default()).apply(Batch::default())?;
+            folder.seal()?;
+        }
+        Ok(Self { totals: tree.totals()?, tree, seen, broken: false, folder })
+    }
+
+    fn with<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T, Fault>) -> Result<T, StoreError> {
+        let result =
+            if self.broken { Err(io::Error::other("an earlier write failed").into()) } else { work(self) };
+        Ok(result.map_err(|fault| fault.at(&self.folder.dir))?)
+    }
+}
+
+impl Store for SledStore {
+    fn claim(&mut self, _resting: bool) -> Result<Claims, StoreError> {
+        self.with(|store| {
+            let all = store.tree.ledgers().map(|ledger| ledger.map(|ledger| ledger.claim()));
+            let gained = all.filter(|claim| !matches!(claim, Ok(claim) if claim.queued + claim.parked == 0));
+            Ok(Claims { gained: gained.collect::<Result<_, _>>()?, ..Claims::default() })
+        })
+    }
+
+    fn load(&mut self, loads: &[Load]) -> Result<Vec<Loaded>, StoreError> {
+        self.with(|store| loads.iter().map(|load| store.tree.load(load)).collect())
+    }
+
+    fn sift(&mut self, fingerprints: &[Fingerprint]) -> Result<Vec<Option<State>>, StoreError> {
+        self.with(|store| Ok(fingerprints.iter().map(|fingerprint| store.seen.state(*fingerprint)).collect()))
+    }
+
+    fn commit(&mut self, batch: Batch) -> Result<Committed, StoreError> {
+        self.with(|store| {
+            let committed = Commit::new(&store.tree, &mut store.seen, &mut store.totals).apply(batch);
+            store.broken = committed.is_err();
+            committed
+        })
+    }
+
+    fn find(&mut self, host: &Host, fingerprint: Fingerprint) -> Result<Option<Found>, StoreError> {
+        self.with(|store| match store.seen.get(fingerprint).map(Mark::place) {
+            None => Ok(None),
+            Some(None) => store.tree.queued(host, fingerprint),
+            Some(Some(place)) => {
+                let mut found = None;
+                store.tree.records(place, |_, item| {
+                    found = Some(Found::Record(item.bytes));
+                    ControlFlow::Break(())
+                })?;
+                Ok(found)
+            }
+        })
+    }
+
+    fn scan(&mut self, from: u64, limit: usize) -> Result<(Vec<Vec<u8>>, Option<u64>), StoreError> {
+        self.with(|store| {
+            let (mut records, mut next) = (Vec::new(), None);
+            store.tree.records(from, |place, item| {
+                if item.fingerprint.and_then(|fingerprint| store.seen.get(fingerprint)?.place())
+                    == Some(place)
+                {
+                    if records.len() == limit {
+                        next = Some(place);
+                        return ControlFlow::Break(());
+                    }
+                    records.push(item.bytes);
+                }
+                ControlFlow::Continue(())
+            })?;
+            Ok((records, next))
+        })
+    }
+
+    fn hosts(&mut self, only: Option<&Host>) -> Result<Vec<HostRow>, StoreError> {
+        self.with(|store| {
+            let mut ledgers = match only {
+                Some(host) => Vec::from_iter(store.tree.ledger(host)?),
+                None => store.tree.ledgers().collect::<Result<_, _>>()?,
+            };
+            ledgers.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+            Ok(ledgers.into_iter().map(Ledger::into_row).collect())
+        })
+    }
+
+    fn memos(&mut self, prefix: &str) -> Result<Vec<(String, Vec<u8>)>, StoreError> {
+        self.with(|store| store.tree.memos(prefix))
+    }
+
+    fn census(&mut self) -> Result<Census, StoreError> {
+        self.with(|store| Ok(store.totals.census))
+    }
+}
+
+impl fmt::Debug for SledStore {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SledStore").field("dir", &self.folder.dir).finish_non_exhaustive()
+    }
+}
