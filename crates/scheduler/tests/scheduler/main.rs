@@ -1,0 +1,7 @@
+//! The public API, on tokio's paused clock, with closures in place of an HTTP client.
+
+#![allow(clippy::unwrap_used)]
+
+mod crawling;
+mod misuse;
+mod web;
