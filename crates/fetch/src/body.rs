@@ -187,7 +187,9 @@ impl Sink {
         let write = tokio::task::spawn_blocking(move || {
             let mut file = match file {
                 Some(file) => file,
-                None => std::fs::create_dir_all(&spool.dir).and_then(|()| tempfile::tempfile_in(&spool.dir))?,
+                None => {
+                    std::fs::create_dir_all(&spool.dir).and_then(|()| tempfile::tempfile_in(&spool.dir))?
+                }
             };
             file.write_all(&bytes)?;
             bytes.clear();

@@ -1,12 +1,18 @@
 //! Chunked framing with bare line feeds, which browsers accept and hyper does not.
 
+use std::io;
+
 use tokio::io::ReadBuf;
+
+/// hyper reads padding in a size line for ever, and no limit on the body counts it.
+const MAX_SIZE_LINE: usize = 1024;
 
 /// Follows the framing just far enough to put a CR before each bare LF in it. hyper judges the rest.
 #[derive(Default)]
 pub(crate) struct ChunkMender {
     place: Place,
     after_cr: bool,
+    line_length: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -26,7 +32,7 @@ impl Default for Place {
 
 impl ChunkMender {
     /// Copies what fits, and returns how much of `input` was used.
-    pub(crate) fn copy(&mut self, input: &[u8], output: &mut ReadBuf<'_>) -> usize {
+    pub(crate) fn copy(&mut self, input: &[u8], output: &mut ReadBuf<'_>) -> io::Result<usize> {
         let mut used = 0;
         while used < input.len() && output.remaining() > 0 {
             if let Place::Data(left) = self.place {
@@ -36,10 +42,15 @@ impl ChunkMender {
                 self.place = if count == left { Place::AfterData } else { Place::Data(left - count) };
                 continue;
             }
+            if self.line_length > MAX_SIZE_LINE && !matches!(self.place, Place::Trailers) {
+                // What came before the damage goes out first.
+                return if used > 0 { Ok(used) } else { Err(io::ErrorKind::InvalidData.into()) };
+            }
             let byte = if input[used] == b'\n' && !self.after_cr { b'\r' } else { input[used] };
             used += usize::from(byte == input[used]);
             output.put_slice(&[byte]);
             self.after_cr = byte == b'\r';
+            self.line_length = if byte == b'\n' { 0 } else { self.line_length + 1 };
             self.place = match (self.place, byte) {
                 (Place::Size(0) | Place::Extension(0), b'\n') => Place::Trailers,
                 (Place::Size(size) | Place::Extension(size), b'\n') => Place::Data(size),
@@ -51,6 +62,6 @@ impl ChunkMender {
                 (place, _) => place,
             };
         }
-        used
+        Ok(used)
     }
 }

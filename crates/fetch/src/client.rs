@@ -9,19 +9,19 @@ use std::time::{Duration, SystemTime};
 use http::header::{Entry, SET_COOKIE};
 use http::{HeaderMap, HeaderValue, StatusCode};
 use tokio::time::Instant;
-use url::{Host, Url};
+use url::Url;
 
 use crate::body::Spool;
 use crate::connect::Connector;
 use crate::cookies::Jar;
-use crate::dns::{Dns, is_localhost};
-use crate::pool::{MAX_IDLE, Pool};
+use crate::dns::Dns;
+use crate::pool::{MAX_IDLE, Pool, affordable_sockets};
 use crate::proxy::{Proxies, refusal};
-use crate::route::{Origin, Via, literal};
+use crate::route::{Origin, Via};
 use crate::throttle::Throttle;
 use crate::tls::Tls;
 use crate::transfer::Transfer;
-use crate::{Config, ConfigError, Error, ErrorKind, Exchange, Reach, Request, Route, cookie_file, head, lock};
+use crate::{Config, ConfigError, Error, ErrorKind, Exchange, Reach, Request, Route, cookies, head, lock};
 
 /// Longer timeouts would overflow the clock.
 const FOREVER: Duration = Duration::from_secs(10 * 365 * 86_400);
@@ -46,6 +46,8 @@ struct Shared {
 
 impl Client {
     /// Checks `config`. The system's root certificates and DNS settings are read when first needed.
+    ///
+    /// Raises the process's soft limit on open files to what [`Config::max_sockets`] needs.
     pub fn new(config: Config) -> Result<Self, ConfigError> {
         let user_agent = HeaderValue::from_str(&config.user_agent)
             .map_err(|_| ConfigError("the user agent has a control character; remove it".into()))?;
@@ -67,7 +69,7 @@ impl Client {
             proxies: Proxies::new(&config.proxy, |name| std::env::var(name).ok())?,
             dns: Dns::new(config.name_server),
             connector: Connector::new(Tls::new(config.ca_file.as_deref())?),
-            pool: Pool::new(config.max_sockets),
+            pool: Pool::new(affordable_sockets(config.max_sockets)),
             spool: Spool::new(config.spool_dir),
             throttle: config.limit_rate.and_then(NonZeroU64::new).map(Throttle::new),
             jar: Mutex::default(),
@@ -79,10 +81,10 @@ impl Client {
     /// They go to the domains that the file names, whatever [`Config::site_cookies`] says, and count
     /// as secrets. If a line is malformed, none is loaded.
     pub fn load_cookies(&self, path: &Path) -> Result<usize, ConfigError> {
-        let cookies = cookie_file::read(path)?;
+        let cookies = cookies::file::read(path)?;
         let count = cookies.len();
         let mut jar = lock(&self.0.jar);
-        cookies.into_iter().for_each(|cookie| jar.insert(cookie));
+        cookies.into_iter().for_each(|cookie| jar.insert(cookie, SystemTime::now()));
         Ok(count)
     }
 
@@ -92,25 +94,11 @@ impl Client {
     pub async fn route(&self, url: &Url, reach: Reach) -> Result<Route, Error> {
         let origin = Origin::of(url)?;
         let host = &origin.host;
-        let guarded = |what: &dyn fmt::Display| {
-            Error::new(ErrorKind::Guarded, format!("{what} is not a public address"))
-        };
-        let is_private = match host {
-            Host::Domain(name) => reach == Reach::Public && is_localhost(name),
-            _ => literal(host).is_some_and(|address| !reach.admits(address)),
-        };
-        if is_private {
-            return Err(guarded(host));
-        }
+        reach.check(host)?;
         if let Some(proxy) = self.0.proxies.to(&origin) {
             return Ok(Route { origin, via: Via::Proxy(proxy) });
         }
-        let mut addresses = self.0.dns.resolve(host, &self.0.pool).await?;
-        let first = addresses[0];
-        addresses.retain(|address| reach.admits(*address));
-        if addresses.is_empty() {
-            return Err(guarded(&format_args!("{host} is at {first}, which")));
-        }
+        let mut addresses = reach.narrow(host, self.0.dns.resolve(host, &self.0.pool).await?)?;
         self.0.connector.order(&mut addresses, origin.port);
         Ok(Route { origin, via: Via::Direct(addresses) })
     }
@@ -135,7 +123,7 @@ impl Shared {
         if Origin::of(&request.url)? != route.origin {
             return Err(Error::new(ErrorKind::BadUrl, "the route was made for another origin"));
         }
-        let cookies = lock(&self.jar).header(&request.url, SystemTime::now());
+        let cookies = lock(&self.jar).header(&request.url, request.user_cookies, SystemTime::now());
         let secret = !request.secret_headers.is_empty() || cookies.as_ref().is_some_and(|sent| sent.secret);
         let cookies = cookies.as_ref().map(|sent| sent.value.as_slice());
         let message = request.message(&self.user_agent, cookies, route.forwarder())?;
@@ -159,7 +147,8 @@ impl Shared {
             Some(connection) => (connection, true),
             None => {
                 slot.make_room();
-                let connect = self.connector.connect(route, first_hop, deadline.min(now + self.stall_timeout));
+                let connect =
+                    self.connector.connect(route, first_hop, deadline.min(now + self.stall_timeout));
                 // Boxed, because a TLS handshake's future is large.
                 (Box::pin(connect).await?, false)
             }

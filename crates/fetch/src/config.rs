@@ -17,7 +17,8 @@ pub struct Config {
     /// 256 bytes a second for this long, not counting waits for `limit_rate`. Default: 30 seconds.
     pub stall_timeout: Duration,
     /// Sockets in use and idle, together. When all are taken, the longest idle one is closed, or
-    /// the exchange waits. Default: 512.
+    /// the exchange waits. Lowered to fit the hard limit on open files: 96 at a limit of 256.
+    /// Default: 512.
     pub max_sockets: usize,
     /// A PEM file of certificates to trust as well as the system's.
     pub ca_file: Option<PathBuf>,

@@ -86,7 +86,10 @@ impl Read for Limited<'_> {
             }
             // Later reads fail the same way.
             self.source = Box::new(io::repeat(0));
-            return Err(io::Error::new(io::ErrorKind::FileTooLarge, "the decoded body is over the size limit"));
+            return Err(io::Error::new(
+                io::ErrorKind::FileTooLarge,
+                "the decoded body is over the size limit",
+            ));
         }
         let room = self.left.min(output.len() as u64) as usize;
         let count = self.source.read(&mut output[..room])?;
@@ -172,7 +175,8 @@ impl<R: BufRead> Read for Inflate<R> {
             if self.ended {
                 if self.members {
                     io::copy(&mut self.input.by_ref().take(8), &mut io::sink())?;
-                    self.members = self.input.fill_buf()?.starts_with(&[0x1f]) && skip_gzip_header(&mut self.input);
+                    self.members =
+                        self.input.fill_buf()?.starts_with(&[0x1f]) && skip_gzip_header(&mut self.input);
                 }
                 if !self.members {
                     break;
@@ -190,7 +194,10 @@ impl<R: BufRead> Read for Inflate<R> {
             } else if status.is_err() {
                 return Err(invalid("the body's compressed data is broken"));
             } else if read == 0 && !self.ended {
-                return Err(io::Error::new(io::ErrorKind::UnexpectedEof, "the body's compressed data ends early"));
+                return Err(io::Error::new(
+                    io::ErrorKind::UnexpectedEof,
+                    "the body's compressed data ends early",
+                ));
             }
         }
         Ok(0)

@@ -64,8 +64,10 @@ impl Dns {
 
     async fn look_up(&self, text: &str, pool: &Pool) -> Result<Answer, Error> {
         // By labels, since the text parsers refuse characters that real hosts have.
-        let mut name = Name::from_labels(text.strip_suffix('.').unwrap_or(text).split('.').map(str::as_bytes))
-            .map_err(|_| Error::new(ErrorKind::NoSuchName, format!("{text} is not a possible host name")))?;
+        let mut name = Name::from_labels(
+            text.strip_suffix('.').unwrap_or(text).split('.').map(str::as_bytes),
+        )
+        .map_err(|_| Error::new(ErrorKind::NoSuchName, format!("{text} is not a possible host name")))?;
         let mut addresses = self.in_hosts_file(&name);
         if addresses.is_empty() && is_localhost(text) {
             addresses = vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()];

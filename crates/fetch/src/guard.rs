@@ -2,6 +2,12 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
+use url::Host;
+
+use crate::dns::is_localhost;
+use crate::route::literal;
+use crate::{Error, ErrorKind};
+
 /// Which addresses a route may lead to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reach {
@@ -12,8 +18,32 @@ pub enum Reach {
 }
 
 impl Reach {
-    pub(crate) fn admits(self, address: IpAddr) -> bool {
+    fn admits(self, address: IpAddr) -> bool {
         self == Self::Any || is_public(address)
+    }
+
+    /// Refuses a host that is known to be out of reach with no lookup.
+    pub(crate) fn check(self, host: &Host) -> Result<(), Error> {
+        let admitted = match host {
+            Host::Domain(name) => self == Self::Any || !is_localhost(name),
+            _ => literal(host).is_some_and(|address| self.admits(address)),
+        };
+        admitted
+            .then_some(())
+            .ok_or_else(|| Error::new(ErrorKind::Guarded, format!("{host} is not a public address")))
+    }
+
+    /// Those of `host`'s addresses that are within reach, unless that is none of them.
+    pub(crate) fn narrow(self, host: &Host, mut addresses: Vec<IpAddr>) -> Result<Vec<IpAddr>, Error> {
+        let first = addresses.first().copied();
+        addresses.retain(|address| self.admits(*address));
+        match first {
+            Some(first) if addresses.is_empty() => Err(Error::new(
+                ErrorKind::Guarded,
+                format!("{host} is at {first}, which is not a public address"),
+            )),
+            _ => Ok(addresses),
+        }
     }
 }
 
@@ -59,5 +89,51 @@ fn is_public_v6(address: Ipv6Addr) -> bool {
         [0x2000..=0x3fff, _, _, _, 0 | 0x200, 0x5efe, high, low] => inner(high, low), // ISATAP
         [0x2000..=0x3fff, ..] => true,
         _ => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn addresses(list: &str) -> Vec<IpAddr> {
+        list.split_whitespace().map(|text| text.parse().unwrap()).collect()
+    }
+
+    #[test]
+    fn each_range_ends_where_the_registry_says() {
+        let inside = "0.0.0.0 0.255.255.255 10.0.0.0 10.255.255.255 100.64.0.0 100.127.255.255 127.0.0.0
+            127.255.255.255 169.254.0.0 169.254.255.255 172.16.0.0 172.31.255.255 192.0.0.1 192.0.2.1
+            192.88.99.1 192.168.0.0 192.168.255.255 198.18.0.0 198.19.255.255 198.51.100.1 203.0.113.1
+            224.0.0.0 255.255.255.255";
+        let beside = "1.0.0.0 9.255.255.255 11.0.0.0 100.63.255.255 100.128.0.0 126.255.255.255 128.0.0.0
+            169.253.255.255 169.255.0.0 172.15.255.255 172.32.0.0 192.0.1.0 192.167.255.255 192.169.0.0
+            198.17.255.255 198.20.0.0 223.255.255.255";
+        for (list, expected) in [(inside, false), (beside, true)] {
+            for four in list.split_whitespace() {
+                let [a, b, c, d] = four.parse::<Ipv4Addr>().unwrap().octets();
+                let six_to_four = format!("2002:{a:02x}{b:02x}:{c:02x}{d:02x}::1");
+                for address in addresses(&format!(
+                    "{four} ::ffff:{four} 64:ff9b::{four} {six_to_four} 2400::5efe:{four}"
+                )) {
+                    assert_eq!(is_public(address), expected, "{address}");
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn only_global_unicast_is_public_in_ipv6() {
+        let special = ":: ::1 ::1.0.0.0 ::ffff:0:1.0.0.0 64:ff9b:1::1 100::1 2001::1 2001:1ff::1 2001:db8::1
+            3fff:fff::1 5f00::1 fc00::1 fdff::1 fe80::1 fec0::1 ff02::1";
+        assert_eq!(addresses(special).into_iter().find(|address| is_public(*address)), None);
+        assert!(addresses("2000::1 2001:200::1 2001:db9::1 3fff:1000::1").into_iter().all(is_public));
+    }
+
+    #[test]
+    fn a_mixed_answer_keeps_only_its_public_addresses() {
+        let (host, mixed) = (Host::parse("a.test").unwrap(), addresses("10.0.0.1 11.0.0.0 ::1"));
+        assert_eq!(Reach::Public.narrow(&host, mixed.clone()).unwrap(), addresses("11.0.0.0"));
+        assert_eq!(Reach::Any.narrow(&host, mixed.clone()).unwrap(), mixed);
     }
 }

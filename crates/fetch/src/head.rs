@@ -55,7 +55,7 @@ pub(crate) fn mend(head: &[u8], line: &StatusLine) -> Mended {
     bytes.extend(b"HTTP/1.1 ");
     bytes.extend([100, 10, 1].map(|place| b'0' + (line.status / place % 10) as u8));
     bytes.extend(b" \r\n");
-    let (mut chunked, mut transfer_coded, mut suspect) = (false, false, false);
+    let (mut chunked, mut transfer_coded, mut has_length, mut suspect) = (false, false, false, false);
     for text in lines(head).skip(1) {
         let text = without_line_end(text);
         if let Some(value) = value_of(text, "content-length") {
@@ -67,6 +67,7 @@ pub(crate) fn mend(head: &[u8], line: &StatusLine) -> Mended {
                 suspect = true;
                 continue;
             }
+            has_length = true;
         } else if let Some(value) = value_of(text, "transfer-encoding") {
             if value.trim_ascii().eq_ignore_ascii_case(b"identity") {
                 continue;
@@ -75,12 +76,14 @@ pub(crate) fn mend(head: &[u8], line: &StatusLine) -> Mended {
             let last = value.rsplit(|byte| *byte == b',').next().unwrap_or_default();
             chunked = last.trim_ascii().eq_ignore_ascii_case(b"chunked");
         }
-        bytes.extend(text.iter().map(|&byte| if byte.is_ascii_control() && byte != b'\t' { b' ' } else { byte }));
+        bytes.extend(
+            text.iter().map(|&byte| if byte.is_ascii_control() && byte != b'\t' { b' ' } else { byte }),
+        );
         bytes.extend(b"\r\n");
     }
-    if line.is_1_0 && transfer_coded {
-        suspect = true;
-    } else if line.is_1_0 {
+    // RFC 9112, section 6.1.
+    suspect |= transfer_coded && (line.is_1_0 || has_length);
+    if line.is_1_0 && !transfer_coded {
         bytes["HTTP/1.".len()] = b'0';
     }
     Mended { bytes, chunked, suspect }
@@ -91,7 +94,8 @@ pub(crate) fn without_secrets(head: &[u8], secrets: &HeaderMap) -> Bytes {
     let mut kept = Vec::with_capacity(head.len());
     for line in lines(head) {
         let always = ["cookie", "authorization", "proxy-authorization"].into_iter();
-        if !always.chain(secrets.keys().map(|name| name.as_str())).any(|name| value_of(line, name).is_some()) {
+        if !always.chain(secrets.keys().map(|name| name.as_str())).any(|name| value_of(line, name).is_some())
+        {
             kept.extend(line);
         }
     }

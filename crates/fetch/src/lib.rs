@@ -22,7 +22,7 @@ mod chunks;
 mod client;
 mod config;
 mod connect;
-mod cookie_file;
+
 mod cookies;
 mod decode;
 mod dns;

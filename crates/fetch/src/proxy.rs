@@ -28,7 +28,10 @@ pub(crate) struct Proxies {
 }
 
 impl Proxies {
-    pub(crate) fn new(setting: &Proxy, variable: impl Fn(&str) -> Option<String>) -> Result<Self, ConfigError> {
+    pub(crate) fn new(
+        setting: &Proxy,
+        variable: impl Fn(&str) -> Option<String>,
+    ) -> Result<Self, ConfigError> {
         match setting {
             Proxy::None => Ok(Self::default()),
             Proxy::Url(text) => {
@@ -37,7 +40,8 @@ impl Proxies {
             }
             Proxy::Environment => {
                 let first = |names: &[&str]| {
-                    let mut spellings = names.iter().flat_map(|name| [(*name).to_owned(), name.to_uppercase()]);
+                    let mut spellings =
+                        names.iter().flat_map(|name| [(*name).to_owned(), name.to_uppercase()]);
                     spellings.find_map(|name| Some((variable(&name).filter(|v| !v.trim().is_empty())?, name)))
                 };
                 let exempt = first(&["no_proxy"]).map(|(list, _)| list);
@@ -49,8 +53,13 @@ impl Proxies {
                         .map(|(text, name)| ProxyServer::parse(&text, &name).map(Arc::new))
                         .transpose()
                 };
-                let filter = |list: String| Matcher::builder().all("proxy").no(list.replace("*.", ".")).build();
-                Ok(Self { http: proxy("http_proxy")?, https: proxy("https_proxy")?, filter: exempt.map(filter) })
+                let filter =
+                    |list: String| Matcher::builder().all("proxy").no(list.replace("*.", ".")).build();
+                Ok(Self {
+                    http: proxy("http_proxy")?,
+                    https: proxy("https_proxy")?,
+                    filter: exempt.map(filter),
+                })
             }
         }
     }
@@ -174,13 +183,15 @@ impl ProxyServer {
                 return Err(std::io::Error::other("no complete answer to CONNECT"));
             }
         }
-        let line = StatusLine::parse(&answer).ok_or_else(|| std::io::Error::other("the answer is not HTTP"))?;
+        let line =
+            StatusLine::parse(&answer).ok_or_else(|| std::io::Error::other("the answer is not HTTP"))?;
         Ok(line.status)
     }
 }
 
 pub(crate) fn refusal(status: u16) -> Error {
-    let advice = if matches!(status, 401 | 407) { "; check the user and password in the proxy URL" } else { "" };
+    let advice =
+        if matches!(status, 401 | 407) { "; check the user and password in the proxy URL" } else { "" };
     Error::new(ErrorKind::Unreachable, format!("refused with status {status}{advice}"))
 }
 
@@ -201,7 +212,8 @@ mod tests {
 
     #[test]
     fn each_scheme_has_its_variable() {
-        let variables = [("http_proxy", "a:1"), ("HTTP_PROXY", "b:2"), ("https_proxy", ""), ("ALL_PROXY", "socks5://c")];
+        let variables =
+            [("http_proxy", "a:1"), ("HTTP_PROXY", "b:2"), ("https_proxy", ""), ("ALL_PROXY", "socks5://c")];
         assert_eq!(chosen(&variables, "http://site.test/").unwrap(), "proxy a:1");
         assert_eq!(chosen(&variables, "https://site.test/").unwrap(), "proxy c:1080");
         assert_eq!(chosen(&variables[..2], "https://site.test/"), None);

@@ -24,6 +24,8 @@ pub struct Request {
     pub headers: HeaderMap,
     /// Sent like `headers`, but left out of [`Exchange::request_head`](crate::Exchange::request_head).
     pub secret_headers: HeaderMap,
+    /// Whether cookies from [`Client::load_cookies`](crate::Client::load_cookies) may go. Default: yes.
+    pub user_cookies: bool,
     /// A longer body is cut here, counted before content decoding. Default: no limit.
     pub max_body: u64,
     /// If this says `false`, the body is not read.
@@ -33,7 +35,14 @@ pub struct Request {
 impl Request {
     /// A plain request for `url`.
     pub fn new(url: Url) -> Self {
-        Self { url, headers: HeaderMap::new(), secret_headers: HeaderMap::new(), max_body: u64::MAX, wanted: None }
+        Self {
+            url,
+            headers: HeaderMap::new(),
+            secret_headers: HeaderMap::new(),
+            user_cookies: true,
+            max_body: u64::MAX,
+            wanted: None,
+        }
     }
 
     pub(crate) fn message(
@@ -78,7 +87,8 @@ impl Request {
 impl fmt::Debug for Request {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Request")
-            .field("url", &self.url.as_str())
+            .field("host", &self.url.host_str())
+            .field("path", &self.url.path())
             .field("headers", &self.headers)
             .field("max_body", &self.max_body)
             .finish_non_exhaustive()

@@ -63,9 +63,10 @@ impl Origin {
             (scheme @ ("http" | "https"), Some(host), Some(port)) => {
                 Ok(Self { tls: scheme == "https", host: host.to_owned(), port })
             }
-            (scheme, ..) => {
-                Err(Error::new(ErrorKind::BadUrl, format!("only http and https can be fetched, not {scheme}")))
-            }
+            (scheme, ..) => Err(Error::new(
+                ErrorKind::BadUrl,
+                format!("only http and https can be fetched, not {scheme}"),
+            )),
         }
     }
 }

@@ -59,9 +59,8 @@ impl Tls {
     }
 
     async fn build(&self) -> Result<TlsConnector, Error> {
-        let failed = |cause: &dyn std::fmt::Display| {
-            Error::new(ErrorKind::Tls, format!("cannot set up TLS: {cause}"))
-        };
+        let failed =
+            |cause: &dyn std::fmt::Display| Error::new(ErrorKind::Tls, format!("cannot set up TLS: {cause}"));
         let system = tokio::task::spawn_blocking(rustls_native_certs::load_native_certs).await;
         let system = system.map_err(|cause| failed(&cause))?;
         // A set of roots made short by a lack of file descriptors must not be kept.
@@ -76,8 +75,11 @@ impl Tls {
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(system.certs.into_iter().chain(self.own_roots.iter().cloned()));
         if roots.is_empty() {
-            return Err(failed(&"the system has no root certificates; install ca-certificates or give a CA file"));
+            return Err(failed(
+                &"the system has no root certificates; install ca-certificates or give a CA file",
+            ));
         }
+        #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds anywhere")]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let chains = WebPkiServerVerifier::builder_with_provider(roots.into(), provider.clone())
             .build()
@@ -86,7 +88,10 @@ impl Tls {
             .with_safe_default_protocol_versions()
             .map_err(|cause| failed(&cause))?
             .dangerous()
-            .with_custom_certificate_verifier(Arc::new(Verifier { chains, own_roots: self.own_roots.clone() }))
+            .with_custom_certificate_verifier(Arc::new(Verifier {
+                chains,
+                own_roots: self.own_roots.clone(),
+            }))
             .with_no_client_auth();
         config.alpn_protocols = vec![b"http/1.1".to_vec()];
         config.resumption = Resumption::in_memory_sessions(RESUMABLE_SESSIONS);

@@ -15,7 +15,7 @@ use http::response::Parts;
 use hyper::body::{Body as _, Incoming};
 use hyper::client::conn::http1;
 use hyper_util::rt::TokioIo;
-use tokio::time::{Instant, Sleep, sleep_until, timeout_at};
+use tokio::time::{Instant, timeout_at};
 
 use crate::body::{Sink, Spool};
 use crate::pool::Socket;
@@ -56,20 +56,17 @@ impl Driver<'_, '_> {
         self.ended = self.ended || Pin::new(&mut self.connection).poll(context).is_ready();
     }
 
-    /// Drives the connection until `poll` is ready, or `timer` is.
+    /// Drives the connection until `poll` is ready, or `deadline` has passed.
     async fn until<T>(
         &mut self,
-        mut timer: Pin<&mut Sleep>,
+        deadline: Instant,
         mut poll: impl FnMut(&mut Context<'_>) -> Poll<T>,
     ) -> Option<T> {
-        poll_fn(|context| {
+        let driven = poll_fn(|context| {
             self.drive(context);
-            match poll(context) {
-                Poll::Ready(value) => Poll::Ready(Some(value)),
-                Poll::Pending => timer.as_mut().poll(context).map(|()| None),
-            }
-        })
-        .await
+            poll(context)
+        });
+        timeout_at(deadline, driven).await.ok()
     }
 }
 
@@ -93,9 +90,9 @@ impl Transfer<'_> {
         let mut driver = Driver { connection, ended: false };
 
         let began = Instant::now();
-        let mut timer = pin!(sleep_until(self.deadline.min(began + self.stall_timeout)));
+        let due = self.deadline.min(began + self.stall_timeout);
         let mut response = pin!(sender.send_request(message));
-        let (parts, incoming) = match driver.until(timer.as_mut(), |cx| response.as_mut().poll(cx)).await {
+        let (parts, incoming) = match driver.until(due, |cx| response.as_mut().poll(cx)).await {
             Some(Ok(response)) => response.into_parts(),
             Some(Err(cause)) => {
                 drop(driver);
@@ -112,13 +109,18 @@ impl Transfer<'_> {
         let cut = if incoming.is_end_stream() {
             None
         } else if self.request.wanted.as_ref().is_none_or(wanted) {
-            self.read_body(&mut driver, incoming, timer, &mut sink).await?
+            self.read_body(&mut driver, incoming, &mut sink).await?
         } else {
             Some(Cut::Unwanted)
         };
 
         if cut.is_none() && !sender.is_ready() {
-            poll_fn(|context| Poll::Ready(driver.drive(context))).await;
+            // Unconstrained, or a task that has used up its turn would lose a good connection.
+            let settle = poll_fn(|context| {
+                driver.drive(context);
+                Poll::Ready(())
+            });
+            tokio::task::coop::unconstrained(settle).await;
         }
         let idle = cut.is_none() && !driver.ended && sender.is_ready();
         let drained = driver.connection.into_parts().read_buf.is_empty();
@@ -137,7 +139,7 @@ impl Transfer<'_> {
         &self,
         driver: &mut Driver<'_, '_>,
         mut incoming: Incoming,
-        mut timer: Pin<&mut Sleep>,
+
         sink: &mut Sink,
     ) -> Result<Option<Cut>, Error> {
         // The body must bring `quota` more bytes by `stalls`; then both start anew.
@@ -145,16 +147,14 @@ impl Transfer<'_> {
         let mut stalls = Instant::now() + self.stall_timeout;
         let mut mark = 0;
         loop {
-            let data = match driver.until(timer.as_mut(), |cx| Pin::new(&mut incoming).poll_frame(cx)).await {
+            // One read can hold thousands of tiny chunks, and other exchanges share this thread.
+            tokio::task::coop::consume_budget().await;
+            let due = stalls.min(self.deadline);
+            let data = match driver.until(due, |cx| Pin::new(&mut incoming).poll_frame(cx)).await {
                 Some(None) => return Ok(None),
                 Some(Some(Err(_))) => return Ok(Some(Cut::Disconnect)),
                 Some(Some(Ok(frame))) => frame.into_data().unwrap_or_default(),
-                None if Instant::now() >= stalls.min(self.deadline) => return Ok(Some(Cut::Time)),
-                // The timer is moved only when it fires, which is seldom.
-                None => {
-                    timer.as_mut().reset(stalls.min(self.deadline));
-                    continue;
-                }
+                None => return Ok(Some(Cut::Time)),
             };
             let arrived = Instant::now();
             let room = (self.request.max_body - sink.len()).min(data.len() as u64) as usize;
@@ -181,10 +181,13 @@ impl Transfer<'_> {
     fn explain(&self, wire: &Wire<'_>, cause: &hyper::Error) -> Error {
         let (unanswered, message) = match &wire.answer {
             // On a kept connection, garbage is most likely the late excess of the last answer.
-            Answer::Failed(failure) => {
-                (matches!(failure, Failure::Closed | Failure::Broken(_) | Failure::Garbage), failure.to_string())
+            Answer::Failed(failure) => (
+                matches!(failure, Failure::Closed | Failure::Broken(_) | Failure::Garbage),
+                failure.to_string(),
+            ),
+            Answer::Awaited { .. } => {
+                (true, format!("cannot send the request: {}", cause.source().unwrap_or(cause)))
             }
-            Answer::Awaited { .. } => (true, format!("cannot send the request: {}", cause.source().unwrap_or(cause))),
             Answer::Begun(_) => (false, format!("the answer's head is malformed: {cause}")),
         };
         if unanswered && self.kept {

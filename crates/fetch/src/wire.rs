@@ -146,7 +146,7 @@ impl AsyncRead for Wire<'_> {
         }
         let input = &wire.unread[..wire.unread.len().min(READ_SIZE)];
         let used = match &mut wire.answer {
-            Answer::Begun(Begun { chunks: Some(chunks), .. }) => chunks.copy(input, output),
+            Answer::Begun(Begun { chunks: Some(chunks), .. }) => chunks.copy(input, output)?,
             _ => {
                 let count = input.len().min(output.remaining());
                 output.put_slice(&input[..count]);
@@ -159,7 +159,11 @@ impl AsyncRead for Wire<'_> {
 }
 
 impl AsyncWrite for Wire<'_> {
-    fn poll_write(mut self: Pin<&mut Self>, context: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
         let count = ready!(Pin::new(&mut *self.socket).poll_write(context, bytes))?;
         self.sent.extend(&bytes[..count]);
         Poll::Ready(Ok(count))

@@ -73,7 +73,9 @@ impl Authority {
         }
         let key = new_key();
         let certificate = params.signed_by(&key, &self.root.issuer).expect("a certificate");
-        ServerConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()))
+        #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds anywhere")]
+        let provider = rustls::crypto::ring::default_provider();
+        ServerConfig::builder_with_provider(provider.into())
             .with_safe_default_protocol_versions()
             .expect("a TLS version")
             .with_no_client_auth()

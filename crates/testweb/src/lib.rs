@@ -17,6 +17,7 @@ mod authority;
 mod farm;
 mod folder;
 mod hit;
+mod names;
 mod reply;
 mod send;
 mod server;
@@ -25,6 +26,7 @@ mod site;
 pub use authority::Authority;
 pub use farm::{Farm, FarmBuilder};
 pub use hit::{Hit, Hits};
+pub use names::NameServer;
 pub use reply::Reply;
 pub use site::Site;
 

@@ -1,35 +1,34 @@
 //! A cookie jar by RFC 6265, in bounded memory.
-//!
-//! Names and values hold one `char` for each byte on the wire, so any encoding goes back unchanged.
+
+pub(crate) mod file;
+mod parse;
 
 use std::cmp::Reverse;
 use std::net::IpAddr;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use foldhash::HashMap;
 use url::Url;
 
-const MAX_COOKIE_BYTES: usize = 4096;
 const MAX_SITE_COOKIES: usize = 180;
 const MAX_SITE_BYTES: usize = 64 << 10;
 const MAX_JAR_BYTES: usize = 16 << 20;
 /// What a cookie costs beyond its text.
 const OVERHEAD: usize = 200;
-const MAX_AGE: Duration = Duration::from_secs(400 * 86_400);
 
 pub(crate) struct Cookie {
-    pub(crate) name: String,
-    pub(crate) value: String,
-    pub(crate) domain: String,
-    pub(crate) subdomains: bool,
-    pub(crate) path: String,
-    pub(crate) https_only: bool,
-    pub(crate) expires: Option<SystemTime>,
-    pub(crate) source: Source,
+    name: Box<[u8]>,
+    value: Box<[u8]>,
+    domain: String,
+    subdomains: bool,
+    path: String,
+    https_only: bool,
+    expires: Option<SystemTime>,
+    source: Source,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Source {
+enum Source {
     Site,
     /// Set in answer to a request that carried secrets, so it may stand for them.
     Login,
@@ -84,7 +83,7 @@ impl Site {
 }
 
 impl Jar {
-    pub(crate) fn header(&mut self, url: &Url, now: SystemTime) -> Option<Sent> {
+    pub(crate) fn header(&mut self, url: &Url, user_cookies: bool, now: SystemTime) -> Option<Sent> {
         if self.sites.is_empty() {
             return None;
         }
@@ -92,26 +91,29 @@ impl Jar {
         let site = self.sites.get_mut(site_of(host))?;
         self.clock += 1;
         site.last_used = self.clock;
+        let offered = site.cookies.iter().filter(|cookie| user_cookies || cookie.source != Source::User);
         let mut cookies: Vec<_> =
-            site.cookies.iter().filter(|cookie| cookie.is_live(now) && cookie.goes_to(url, host)).collect();
+            offered.filter(|cookie| cookie.is_live(now) && cookie.goes_to(url, host)).collect();
         cookies.sort_by_key(|cookie| Reverse(cookie.path.len()));
-        let pairs = cookies.iter().map(|cookie| match cookie.name.as_str() {
-            "" => cookie.value.clone(),
-            name => format!("{name}={}", cookie.value),
-        });
-        let value: Vec<u8> = pairs.collect::<Vec<_>>().join("; ").chars().map(|byte| byte as u8).collect();
+        let mut value = Vec::new();
+        for cookie in &cookies {
+            let separator: &[u8] = if value.is_empty() { b"" } else { b"; " };
+            let equals: &[u8] = if cookie.name.is_empty() { b"" } else { b"=" };
+            value.extend([separator, &cookie.name, equals, &cookie.value].into_iter().flatten());
+        }
         let secret = cookies.iter().any(|cookie| cookie.source != Source::Site);
         (!value.is_empty()).then_some(Sent { value, secret })
     }
 
     /// Takes a `Set-Cookie` value that `url` answered with.
     pub(crate) fn accept(&mut self, url: &Url, header: &[u8], secret: bool, now: SystemTime) {
-        if let Some(cookie) = parse(url, header, if secret { Source::Login } else { Source::Site }, now) {
-            self.insert(cookie);
+        let source = if secret { Source::Login } else { Source::Site };
+        if let Some(cookie) = parse::set_cookie(url, header, source, now) {
+            self.insert(cookie, now);
         }
     }
 
-    pub(crate) fn insert(&mut self, mut cookie: Cookie) {
+    pub(crate) fn insert(&mut self, mut cookie: Cookie, now: SystemTime) {
         let key = site_of(&cookie.domain).to_owned();
         let mut site = self.sites.remove(&key).unwrap_or_default();
         self.bytes -= site.load().1;
@@ -125,7 +127,7 @@ impl Jar {
             }
             None => site.cookies.push(cookie),
         }
-        let now = SystemTime::now();
+
         site.cookies.retain(|cookie| cookie.is_live(now));
         let (mut count, mut bytes) = site.load();
         site.cookies.retain(|cookie| {
@@ -161,44 +163,6 @@ impl Jar {
     }
 }
 
-fn parse(url: &Url, header: &[u8], source: Source, now: SystemTime) -> Option<Cookie> {
-    if header.len() > 2 * MAX_COOKIE_BYTES {
-        return None;
-    }
-    let parsed = cookie::Cookie::parse(bytes_as_chars(header)).ok()?;
-    let (name, value) = parsed.name_value();
-    let host = url.host_str()?;
-    let (domain, subdomains) = match parsed.domain().filter(|domain| !domain.is_empty()) {
-        None => (host.to_owned(), false),
-        Some(domain) => {
-            let domain = domain.to_ascii_lowercase();
-            // A public suffix, or part of an address, belongs to another site than the host does.
-            if domain != host && !(is_subdomain(host, &domain) && site_of(host) == site_of(&domain)) {
-                return None;
-            }
-            (domain, true)
-        }
-    };
-    let path = parsed.path().filter(|path| path.starts_with('/')).unwrap_or_else(|| {
-        url.path().rsplit_once('/').map(|(folder, _)| folder).filter(|folder| !folder.is_empty()).unwrap_or("/")
-    });
-    let https_only = parsed.secure() == Some(true);
-    let refused = name.chars().count() + value.chars().count() > MAX_COOKIE_BYTES
-        || https_only && url.scheme() != "https"
-        || name.starts_with("__Secure-") && !https_only
-        || name.starts_with("__Host-") && (!https_only || subdomains || path != "/");
-    let expires = match parsed.max_age() {
-        Some(age) => Some(now + Duration::try_from(age).unwrap_or_default().min(MAX_AGE)),
-        None => parsed.expires_datetime().map(SystemTime::from),
-    };
-    let (name, value, path) = (name.to_owned(), value.to_owned(), path.to_owned());
-    (!refused).then_some(Cookie { name, value, domain, subdomains, path, https_only, expires, source })
-}
-
-pub(crate) fn bytes_as_chars(bytes: &[u8]) -> String {
-    bytes.iter().copied().map(char::from).collect()
-}
-
 fn is_subdomain(host: &str, domain: &str) -> bool {
     host.strip_suffix(domain).is_some_and(|rest| rest.ends_with('.'))
 }
@@ -209,3 +173,6 @@ fn site_of(host: &str) -> &str {
     }
     psl::domain_str(host).unwrap_or(host)
 }
+
+#[cfg(test)]
+mod tests;

@@ -7,10 +7,12 @@ use std::time::{Duration, SystemTime};
 
 use url::Host;
 
+use super::{Cookie, Source};
 use crate::ConfigError;
-use crate::cookies::{Cookie, Source, bytes_as_chars};
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
+const MAX_COOKIES: usize = 10_000;
+const TOO_MUCH: &str = "it is over 16 MiB or 10,000 cookies; export only those of the sites to crawl";
 
 /// The cookies in the file that have not expired. Errors never quote it.
 pub(crate) fn read(path: &Path) -> Result<Vec<Cookie>, ConfigError> {
@@ -22,7 +24,7 @@ pub(crate) fn read(path: &Path) -> Result<Vec<Cookie>, ConfigError> {
         .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
         .map_err(|cause| bad(&cause))?;
     if bytes.len() as u64 > MAX_FILE_BYTES {
-        return Err(bad(&"it is over 16 MiB; export only the cookies of the sites to crawl"));
+        return Err(bad(&TOO_MUCH));
     }
     let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
     if text.trim_start().starts_with(['[', '{']) {
@@ -30,7 +32,7 @@ pub(crate) fn read(path: &Path) -> Result<Vec<Cookie>, ConfigError> {
     }
     let now = SystemTime::now();
     let mut cookies = Vec::new();
-    for (index, line) in text.lines().enumerate() {
+    for (index, line) in text.replace("\r\n", "\n").split(['\r', '\n']).enumerate() {
         let line = line.trim_start();
         let line = line.strip_prefix("#HttpOnly_").unwrap_or(line);
         if line.is_empty() || line.starts_with('#') {
@@ -40,14 +42,20 @@ pub(crate) fn read(path: &Path) -> Result<Vec<Cookie>, ConfigError> {
         if cookie.expires.is_none_or(|expires| expires > now) {
             cookies.push(cookie);
         }
+        if cookies.len() > MAX_COOKIES {
+            return Err(bad(&TOO_MUCH));
+        }
     }
     Ok(cookies)
 }
 
 fn parse(line: &str) -> Result<Cookie, &'static str> {
     // Editors and web pages turn tabs into blanks.
-    let mut fields: Vec<_> =
-        if line.contains('\t') { line.split('\t').map(str::trim).collect() } else { line.split_whitespace().collect() };
+    let mut fields: Vec<_> = if line.contains('\t') {
+        line.split('\t').map(str::trim).collect()
+    } else {
+        line.split_whitespace().collect()
+    };
     // An empty value may have lost its tab, and a line may have gained some.
     while fields.len() > 6 && fields.last() == Some(&"") {
         fields.pop();
@@ -68,9 +76,11 @@ fn parse(line: &str) -> Result<Cookie, &'static str> {
         return Err("has a control character, or is not UTF-8");
     }
     Ok(Cookie {
-        name: bytes_as_chars(name.as_bytes()),
-        value: bytes_as_chars(value.as_bytes()),
-        domain: host(domain.trim_start_matches('.')).ok_or("needs a host name as its first field")?.to_string(),
+        name: name.as_bytes().into(),
+        value: value.as_bytes().into(),
+        domain: host(domain.trim_start_matches('.'))
+            .ok_or("needs a host name as its first field")?
+            .to_string(),
         subdomains,
         path: if path.is_empty() { "/" } else { path }.to_owned(),
         https_only,
