@@ -47,6 +47,11 @@ impl Entry {
     }
 }
 
+/// The record's offset in a line that [`Entry::line`] made.
+pub(crate) fn offset_in(line: &str) -> Option<u64> {
+    line.rsplit_once(r#", "offset": ""#)?.1.split_once('"')?.0.parse().ok()
+}
+
 /// Appends a JSON string in pure ASCII.
 fn push_string(line: &mut String, text: &str) {
     for c in serde_json::Value::from(text).to_string().chars() {

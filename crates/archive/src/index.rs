@@ -8,7 +8,7 @@ use crate::error::Context;
 use crate::info::Link;
 use crate::notes::{self, Notes, Reach};
 use crate::sorter::{Sorter, write_line};
-use crate::{Error, Reader, disk, files, names};
+use crate::{Error, Reader, cdxj, disk, files, names};
 
 /// Replaces `out`, atomically, with the sorted CDXJ index of the closed files in `warc_dir`.
 ///
@@ -24,6 +24,18 @@ pub fn update_index(warc_dir: &Path, out: &Path) -> Result<(), Error> {
         let mut index = BufWriter::with_capacity(256 << 10, file);
         sorter.finish(|line| write_line(&mut index, line)).and_then(|()| index.flush()).cannot("write", out)
     })
+}
+
+/// Where each response and revisit in a closed file starts, in order, for [`Reader::seek`].
+///
+/// Like [`update_index`], it normally needs only the writer's notes.
+pub fn capture_offsets(path: &Path) -> Result<Vec<u64>, Error> {
+    let mut offsets = Vec::new();
+    lines_of(path, |line| {
+        offsets.extend(cdxj::offset_in(line));
+        Ok(())
+    })?;
+    Ok(offsets)
 }
 
 fn lines_of(path: &Path, mut take: impl FnMut(&str) -> Result<(), Error>) -> Result<(), Error> {

@@ -50,7 +50,7 @@ mod writer;
 pub use capture::{Capture, Original, Payload, Prepared, Revisit, Truncated};
 pub use digest::Digest;
 pub use error::Error;
-pub use index::update_index;
+pub use index::{capture_offsets, update_index};
 pub use info::Info;
 pub use names::{file_name, files, path_of};
 pub use pack::{PackInfo, Packed, pack};

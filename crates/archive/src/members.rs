@@ -7,6 +7,8 @@ use std::ops::Range;
 use flate2::{Decompress, FlushDecompress, Status};
 
 const BUFFER: usize = 32 << 10;
+/// Enough for the usual heads, which are all that some readers want.
+const FIRST_PIECE: usize = 2 << 10;
 
 /// Reads as the current member's content, and ends once its checksum has held.
 pub(crate) struct Members {
@@ -23,10 +25,18 @@ pub(crate) fn damage(reason: &str) -> io::Error {
 }
 
 impl Members {
-    /// `file` stands at `offset`.
-    pub(crate) fn new(file: File, offset: u64) -> Self {
+    pub(crate) fn new(file: File) -> Self {
         let file = BufReader::with_capacity(BUFFER, file);
-        Self { file, inflate: None, plain: vec![0; BUFFER].into(), unread: 0..0, offset }
+        Self { file, inflate: None, plain: vec![0; BUFFER].into(), unread: 0..0, offset: 0 }
+    }
+
+    /// Goes to the start of a member, keeping what is buffered if that is near.
+    pub(crate) fn seek(&mut self, offset: u64) -> io::Result<()> {
+        let distance =
+            offset.checked_signed_diff(self.offset).ok_or_else(|| damage("no file is that long"))?;
+        self.file.seek_relative(distance)?;
+        (self.inflate, self.unread, self.offset) = (None, 0..0, offset);
+        Ok(())
     }
 
     /// How far the file is read; between members, where the next one starts.
@@ -48,8 +58,9 @@ impl BufRead for Members {
             && let Some(inflate) = &mut self.inflate
         {
             let (read_before, made_before) = (inflate.total_in(), inflate.total_out());
+            let room = if made_before == 0 { FIRST_PIECE } else { BUFFER };
             let status = inflate
-                .decompress(self.file.fill_buf()?, &mut self.plain, FlushDecompress::None)
+                .decompress(self.file.fill_buf()?, &mut self.plain[..room], FlushDecompress::None)
                 .map_err(|error| damage(&format!("it is not intact gzip data ({error})")))?;
             let (read, made) = (inflate.total_in() - read_before, inflate.total_out() - made_before);
             self.file.consume(read as usize);

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::fs::File;
-use std::io::{self, BufRead, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, Read};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -56,17 +56,19 @@ impl Reader {
 
     /// Reads from the record that starts at `offset`.
     pub fn open_at(path: &Path, offset: u64) -> Result<Self, Error> {
-        let mut file = File::open(path).cannot("read", path)?;
-        file.seek(SeekFrom::Start(offset)).cannot("read", path)?;
-        Ok(Self {
-            path: path.into(),
-            members: Members::new(file, offset),
-            offset,
-            state: State::BetweenRecords,
-        })
+        let members = Members::new(File::open(path).cannot("read", path)?);
+        let mut reader = Self { path: path.into(), members, offset, state: State::BetweenRecords };
+        reader.seek(offset)?;
+        Ok(reader)
     }
 
-    /// The next record, skipping what is unread of the last one. After an error, every call fails.
+    /// Goes to the record that starts at `offset`. What is unread of the last one is neither inflated nor checked.
+    pub fn seek(&mut self, offset: u64) -> Result<(), Error> {
+        (self.offset, self.state) = (offset, State::BetweenRecords);
+        self.members.seek(offset).map_err(|error| self.fail(error))
+    }
+
+    /// The next record, skipping what is unread of the last one. After an error, calls fail until a [`seek`](Self::seek).
     pub fn next_record(&mut self) -> Result<Option<Record<'_>>, Error> {
         let heads = self.skip_block().and_then(|()| self.read_heads()).map_err(|error| self.fail(error))?;
         Ok(heads.map(|(kind, fields, http_head)| Record { reader: self, kind, fields, http_head }))
