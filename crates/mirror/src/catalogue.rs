@@ -102,10 +102,10 @@ impl Catalogue {
             saved = page.or(saved);
             match self.redirects.get(&identity) {
                 Some(&(next, when)) if page.is_none_or(|page| page.captured < when) => identity = next,
-                _ => return saved,
+                _ => break,
             }
         }
-        None
+        saved
     }
 
     /// Changes whenever any link would lead to another file.
@@ -119,8 +119,7 @@ impl Catalogue {
 
     /// Each host's first page, by the host's name.
     pub(crate) fn entrances(&self) -> impl Iterator<Item = (&Entrance, &Page)> {
-        let page_of = |identity| self.target(identity).or_else(|| self.page(identity));
-        self.entrances.values().filter_map(move |entrance| Some((entrance, page_of(entrance.identity)?)))
+        self.entrances.values().filter_map(|entrance| Some((entrance, self.target(entrance.identity)?)))
     }
 
     fn page(&self, identity: u64) -> Option<&Page> {
@@ -215,9 +214,6 @@ impl Survey<'_> {
             answer.coding.as_bytes(),
             &self.options.max_body.to_le_bytes(),
         ]);
-        if self.receipts.is_broken(content) {
-            return;
-        }
 
         let (start, essence) = (answer.sniff(payload), answer.essence());
         let format = answer.format(&start);
@@ -231,6 +227,10 @@ impl Survey<'_> {
         let identity = fingerprint(&[identity.as_bytes()]);
         let needed = |own: &str| ending::needed(essence, format, &start, own);
         let path = self.names.give(identity, named_as.as_ref().unwrap_or(&answer.url), needed);
+        // It keeps the name, or other pages would move once it proved broken.
+        if self.receipts.is_broken(content) {
+            return;
+        }
 
         if format == Some(Format::Html) && !path.ends_with(".svg") {
             self.catalogue.add_entrance(Entrance { url: answer.url, identity, captured });

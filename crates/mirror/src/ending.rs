@@ -71,5 +71,6 @@ fn for_plain_file(essence: &str, own: &str) -> Option<&'static str> {
     // Servers call whatever they do not know plain text, so its own ending says more.
     let says_more = essence == "text/plain" && !mime_guess::from_ext(own).is_empty();
     let is_gzip = usual == Some("gz") && own == "tgz";
-    usual.filter(|usual| *usual != own && !known.contains(&own) && !says_more && !is_gzip)
+    let fits = known.contains(&own) || own == subtype || says_more || is_gzip;
+    usual.filter(|usual| *usual != own && !fits)
 }

@@ -3,15 +3,18 @@
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::UNIX_EPOCH;
 
 use crate::Error;
 
-/// Holds the lock, the receipts and unfinished files. No page's name starts with a dot.
+/// Holds the lock, the receipts, and files that are unfinished or were in the way. No page's name starts with a dot.
 const PRIVATE: &str = ".frontier";
 const UNFINISHED: &str = "partial";
 
 pub(crate) struct Folder {
     root: PathBuf,
+    making_way: Mutex<()>,
     _lock: File,
 }
 
@@ -32,7 +35,7 @@ impl Folder {
                 fs::remove_file(path).map_err(&failed)?;
             }
         }
-        Ok(Self { root: root.into(), _lock: lock })
+        Ok(Self { root: root.into(), making_way: Mutex::default(), _lock: lock })
     }
 
     /// Where the file with this path in the copy is.
@@ -45,10 +48,10 @@ impl Folder {
     }
 
     /// Starts a new version of `target`. Each thread needs a `slot` of its own.
-    pub(crate) fn draft<'a>(&self, slot: usize, target: &'a Path) -> Result<Draft<'a>, Error> {
+    pub(crate) fn draft<'a>(&'a self, slot: usize, target: &'a Path) -> Result<Draft<'a>, Error> {
         let path = self.private(&format!("{slot}.{UNFINISHED}"));
         let file = File::create(&path).map_err(Error::writing(target))?;
-        Ok(Draft { file, path: Unfinished(Some(path)), target })
+        Ok(Draft { file, path: Unfinished(path), target, folder: self })
     }
 
     /// Makes `target` hold `bytes`. If it does already, it is left alone, so that backups see no change.
@@ -61,6 +64,17 @@ impl Folder {
         draft.write(bytes)?;
         draft.publish()
     }
+
+    /// Makes the folders above `target`. A build from other WARC files may have used one of these names otherwise.
+    fn make_way(&self, target: &Path) -> io::Result<()> {
+        let _one_at_a_time = self.making_way.lock();
+        let mut above = target.ancestors().skip(1).take_while(|path| *path != self.root);
+        if let Some(obstacle) = above.find(|path| path.is_file()).or(target.is_dir().then_some(target)) {
+            let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
+            fs::rename(obstacle, self.private(&format!("displaced-{now}")))?;
+        }
+        target.parent().map_or(Ok(()), fs::create_dir_all)
+    }
 }
 
 /// A file under a temporary name. It is not synced: a receipt shows if power loss cut it, and the WARC has its content.
@@ -68,6 +82,7 @@ pub(crate) struct Draft<'a> {
     file: File,
     path: Unfinished,
     target: &'a Path,
+    folder: &'a Folder,
 }
 
 impl Draft<'_> {
@@ -76,33 +91,19 @@ impl Draft<'_> {
     }
 
     pub(crate) fn publish(self) -> Result<(), Error> {
-        let Self { file, path, target } = self;
+        let Self { file, path, target, folder } = self;
         drop(file);
-        path.move_to(target).map_err(Error::writing(target))
+        let rename = || fs::rename(&path.0, target);
+        rename().or_else(|_| folder.make_way(target).and_then(|()| rename())).map_err(Error::writing(target))
     }
 }
 
-/// Removes its file, unless that was moved.
-struct Unfinished(Option<PathBuf>);
-
-impl Unfinished {
-    fn move_to(mut self, target: &Path) -> io::Result<()> {
-        if let (Some(path), Some(parent)) = (&self.0, target.parent()) {
-            fs::rename(path, target).or_else(|_| {
-                fs::create_dir_all(parent)?;
-                fs::rename(path, target)
-            })?;
-        }
-        self.0 = None;
-        Ok(())
-    }
-}
+/// Removes its file, if that is still there.
+struct Unfinished(PathBuf);
 
 impl Drop for Unfinished {
     fn drop(&mut self) {
-        if let Some(path) = &self.0 {
-            // The next build clears away whatever stays.
-            let _ = fs::remove_file(path);
-        }
+        // The next build clears away whatever stays.
+        let _ = fs::remove_file(&self.0);
     }
 }
