@@ -74,6 +74,8 @@ fn fastest<const N: usize>(jobs: [&dyn Fn(); N]) -> [f64; N] {
     let mut least = [f64::MAX; N];
     for _ in 0..ROUNDS {
         for (job, least) in jobs.iter().zip(&mut least) {
+            // Once untimed, or it would pay for the caches that the job before it emptied.
+            job();
             let start = Instant::now();
             job();
             *least = least.min(start.elapsed().as_nanos() as f64);

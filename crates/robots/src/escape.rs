@@ -30,8 +30,13 @@ fn plain_len(bytes: &[u8]) -> usize {
     start + bytes[start..].iter().take_while(|byte| stays(byte)).count()
 }
 
+/// Whether every byte is one that stays as it is.
+pub(crate) fn is_plain(path: &[u8]) -> bool {
+    plain_len(path) == path.len()
+}
+
 pub(crate) fn path(path: &[u8]) -> Cow<'_, [u8]> {
-    if plain_len(path) == path.len() {
+    if is_plain(path) {
         return path.into();
     }
     let mut out = Vec::with_capacity(path.len() + 8);

@@ -28,6 +28,7 @@ mod rules;
 mod scan;
 mod signal;
 mod site;
+mod target;
 mod verdict;
 
 pub use agent::token;

@@ -34,7 +34,7 @@ pub(crate) fn crawl_delay(value: &str) -> Option<Duration> {
 }
 
 /// A span of every day in UTC, from its start up to but not including its end. It may wrap midnight, and it
-/// is the whole day if both are equal. Displays as `0400-0845`.
+/// is the whole day if both are equal. An end such as `1659` runs up to 1700. Displays as `0400-0845`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Window {
     start_minute: u16,
@@ -59,7 +59,10 @@ impl Window {
             Err(before) => -(before.duration().as_nanos() as i128),
         };
         let since_start = (now - minutes(self.start_minute)).rem_euclid(day);
-        let length = (minutes(self.end_minute) - minutes(self.start_minute)).rem_euclid(day);
+        // Sites tile the day as `1300-1659` and `1700-0459`. No minute may fall between the two.
+        let end_minute =
+            self.end_minute + u16::from(self.end_minute % 60 == 59 && self.end_minute != self.start_minute);
+        let length = (minutes(end_minute) - minutes(self.start_minute)).rem_euclid(day);
         if length == 0 || since_start < length {
             return Duration::ZERO;
         }

@@ -1,8 +1,6 @@
 //! `<meta name="robots">` and `X-Robots-Tag`.
 
-/// Directives that take a value after a colon, and so look like a crawler's name.
-const TAKE_A_VALUE: [&str; 4] =
-    ["unavailable_after", "max-snippet", "max-image-preview", "max-video-preview"];
+use crate::scan::starts_with;
 
 /// What one page asks of crawlers. Restrictions add up: nothing lifts one.
 ///
@@ -62,8 +60,9 @@ fn addresses_us(name: &str, tokens: &[&str]) -> bool {
     !name.is_empty() && ["robots", "*"].iter().chain(tokens).any(|token| token.eq_ignore_ascii_case(name))
 }
 
+/// Directives such as `max-snippet` take a value after a colon, and so look like a crawler's name.
 fn takes_a_value(word: &str) -> bool {
-    TAKE_A_VALUE.iter().any(|name| name.eq_ignore_ascii_case(word))
+    ["max-", "unavailable_after", "unavailable-after"].iter().any(|start| starts_with(word.as_bytes(), start))
 }
 
 /// Tells a prefix from a directive, and from the date and time in `unavailable_after`.

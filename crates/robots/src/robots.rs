@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use url::{ParseError, Position, Url};
+use url::Url;
 
 use crate::agent::Audience;
 use crate::pace::{self, RequestRate, Window};
@@ -10,7 +10,7 @@ use crate::rules::{Rules, RulesBuilder};
 use crate::scan::{Directive, Key, Source};
 use crate::signal::{self, Purpose, Signal};
 use crate::site::{self, CleanParam};
-use crate::{Verdict, escape};
+use crate::{Verdict, escape, target};
 
 /// What one robots.txt asks of one crawler. The default has no rules, as for a site without the file.
 #[derive(Clone, Debug, Default)]
@@ -68,9 +68,11 @@ impl Robots {
                         robots.forget_group();
                     }
                 }
-                Key::Sitemap if value.is_empty() => {}
-                Key::Sitemap => sitemaps.extend([&String::from_utf8_lossy(value), "\n"]),
-                _ => robots.add_extension(line.number, key, &String::from_utf8_lossy(value)),
+                _ => match (key, String::from_utf8_lossy(value).trim()) {
+                    (_, "") => {}
+                    (Key::Sitemap, url) => sitemaps.extend([url, "\n"]),
+                    (_, value) => robots.add_extension(line.number, key, value),
+                },
             }
         }
         Robots {
@@ -114,35 +116,32 @@ impl Robots {
 
     /// Judges a URL's path and query by Allow and Disallow. That the URL is on this file's origin is not checked.
     pub fn check(&self, url: &Url) -> Verdict<'_> {
-        let Some(target) = target(url) else { return Verdict::BAD_URL };
-        if self.rules.is_empty() {
-            return Verdict::NO_RULE;
-        }
-        let path = escape::path(target);
-        if *path == *b"/robots.txt" {
-            return Verdict::NO_RULE;
-        }
-        self.rules.decide(&path).map_or(Verdict::NO_RULE, |rule| self.rules.verdict(rule))
+        target::of_url(url).map_or(Verdict::BAD_URL, |target| self.judge(&target))
     }
 
-    /// As [`check`](Self::check), for a whole URL or a path. A malformed URL is forbidden, by no line.
+    /// As [`check`](Self::check), for a whole URL or a path that begins with `/`. Anything else is forbidden, by
+    /// no line.
     pub fn check_str(&self, url_or_path: &str) -> Verdict<'_> {
-        locate(url_or_path).map_or(Verdict::BAD_URL, |url| self.check(&url))
+        target::of_str(url_or_path).map_or(Verdict::BAD_URL, |target| self.judge(&target))
+    }
+
+    fn judge(&self, target: &[u8]) -> Verdict<'_> {
+        if target == b"/robots.txt" {
+            return Verdict::NO_RULE;
+        }
+        self.rules.decide(target).map_or(Verdict::NO_RULE, |rule| self.rules.verdict(rule))
     }
 
     /// Judges a URL or path by Content-Signal and Content-Usage alone. Only a "no" for `purpose` forbids.
     pub fn check_purpose(&self, url_or_path: &str, purpose: Purpose) -> Verdict<'_> {
-        let url = locate(url_or_path);
-        let Some(target) = url.as_ref().and_then(target) else { return Verdict::BAD_URL };
-        signal::check(&self.rare().signals, &escape::path(target), purpose)
+        let Some(target) = target::of_str(url_or_path) else { return Verdict::BAD_URL };
+        signal::check(&self.rare().signals, &target, purpose)
     }
 
     /// The Content-Signal and Content-Usage pairs in force for a URL or path, as written, one for each key.
     pub fn signals(&self, url_or_path: &str) -> Vec<(&str, &str)> {
-        let signals = &self.rare().signals;
-        let url = if signals.is_empty() { None } else { locate(url_or_path) };
-        let Some(target) = url.as_ref().and_then(target) else { return Vec::new() };
-        signal::in_force(signals, &escape::path(target)).iter().map(|pair| (pair.key, pair.value)).collect()
+        let Some(target) = target::of_str(url_or_path) else { return Vec::new() };
+        signal::in_force(&self.rare().signals, &target).iter().map(|pair| (pair.key, pair.value)).collect()
     }
 
     /// The token, or `*`, whose groups apply. `None` if no group does.
@@ -195,21 +194,5 @@ impl Robots {
     pub fn ignores_param(&self, path: &str, name: &str) -> bool {
         let path = escape::path(path.as_bytes());
         self.rare().clean_params.iter().any(|clean| clean.covers(&path, name))
-    }
-}
-
-/// The path and query, as a request would send them.
-fn target(url: &Url) -> Option<&[u8]> {
-    Some(url[Position::BeforePath..Position::AfterQuery].as_bytes()).filter(|target| target.starts_with(b"/"))
-}
-
-fn locate(url_or_path: &str) -> Option<Url> {
-    match Url::parse(url_or_path) {
-        // Joined as text, or `//a` would name a host.
-        Err(ParseError::RelativeUrlWithoutBase) => {
-            let path = url_or_path.trim_start();
-            Url::parse(&format!("http://site/{}", path.strip_prefix('/').unwrap_or(path))).ok()
-        }
-        parsed => parsed.ok(),
     }
 }

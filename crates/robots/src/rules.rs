@@ -130,10 +130,6 @@ pub(crate) struct Rules {
 }
 
 impl Rules {
-    pub(crate) fn is_empty(&self) -> bool {
-        self.rules.is_empty()
-    }
-
     /// Each rule with its pattern.
     pub(crate) fn iter(&self) -> impl Iterator<Item = (&Rule, &[u8])> {
         self.rules.iter().map(|rule| (rule, rule.pattern(&self.text)))

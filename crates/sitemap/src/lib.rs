@@ -15,6 +15,9 @@
 //! validate: it takes junk before the XML, any namespace, a bare `&`, HTML entities and missing end tags.
 //! Entities that a document declares are never expanded.
 //!
+//! Memory stays at a few MiB, whatever the file. The root element or first URL must be in the first 64 KiB, a field
+//! over 16 KiB is left out, and reading stops after [`MAX_BYTES`]. There is no limit on the number of entries.
+//!
 //! An entry's `loc` is not checked, and indexes are not followed. Both are the caller's to do.
 
 mod error;
@@ -45,13 +48,14 @@ pub enum Kind {
     Sitemap,
 }
 
-/// One URL of a sitemap. Fields are as written, without outer blanks and with entities decoded.
+/// One URL of a sitemap. Fields are as written, with entities decoded and without outer blanks or control
+/// characters.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Entry {
     /// What `loc` points to.
     pub kind: Kind,
-    /// The URL, which may be relative or malformed. It is never empty and has no line break.
+    /// The URL, which may be relative or malformed. It is never empty.
     pub loc: String,
     /// When it last changed. For a feed, the item's date in the feed's own format.
     pub lastmod: Option<String>,

@@ -1,5 +1,7 @@
 //! Gathers one entry from what stands inside a `<url>`, `<sitemap>`, `<item>` or `<entry>`.
 
+use std::borrow::Cow;
+
 use quick_xml::events::BytesStart;
 
 use crate::format::{Root, split_name};
@@ -7,6 +9,8 @@ use crate::{Entry, Kind, MAX_FIELD, text};
 
 /// Elements deeper than this inside a record are not tracked.
 const MAX_DEPTH: usize = 32;
+/// Names are compared again and again, so an element with a longer one is not tracked.
+const MAX_NAME: usize = 128;
 
 #[derive(Clone, Copy)]
 enum Field {
@@ -57,13 +61,8 @@ impl Gathered {
         }
     }
 
-    /// Tabs and line breaks go, as they do when a browser reads a URL.
-    fn finish(mut self) -> Option<String> {
-        self.text.truncate(self.text.trim_end().len());
-        if self.text.bytes().any(|byte| byte < b' ') {
-            self.text.retain(|c| !matches!(c, '\t' | '\r' | '\n'));
-        }
-        (!self.too_long && !self.text.is_empty()).then_some(self.text)
+    fn finish(self) -> Option<String> {
+        Some(text::clean(&self.text)).filter(|text| !self.too_long && !text.is_empty())
     }
 }
 
@@ -82,7 +81,7 @@ pub(crate) struct Record {
 impl Record {
     /// Starts a record, if an element of this name is one.
     pub(crate) fn open(root: Root, name: &str) -> Option<Record> {
-        let is = |own: &str| split_name(name).1.eq_ignore_ascii_case(own);
+        let is = |own: &str| name.len() <= MAX_NAME && split_name(name).1.eq_ignore_ascii_case(own);
         let kind = match root {
             Root::UrlSet | Root::Index if is("sitemap") => Kind::Sitemap,
             Root::Index if is("url") => Kind::Sitemap,
@@ -112,20 +111,21 @@ impl Record {
         };
         match field {
             Some(Field::Loc) if self.root == Root::Atom => self.add_atom_link(tag),
+            Some(Field::Id) if attribute(tag, "isPermaLink").is_some_and(|value| value == "false") => {
+                self.foreign.push(name.to_owned());
+            }
             Some(field) => self.open = Some((field, Gathered::default())),
-            None if self.foreign.len() < MAX_DEPTH => self.foreign.push(name.to_owned()),
+            None if self.foreign.len() < MAX_DEPTH && name.len() <= MAX_NAME => {
+                self.foreign.push(name.to_owned())
+            }
             None => {}
         }
     }
 
     fn add_atom_link(&mut self, tag: &BytesStart<'_>) {
-        let attribute = |name: &str| {
-            let mut all = tag.html_attributes();
-            all.with_checks(false).flatten().find(|one| one.key.into_inner() == name).map(|one| one.value)
-        };
-        if attribute("rel").is_none_or(|rel| rel.trim().eq_ignore_ascii_case("alternate")) {
+        if attribute(tag, "rel").is_none_or(|rel| rel.trim().eq_ignore_ascii_case("alternate")) {
             let mut href = Gathered::default();
-            href.push(&htmlize::unescape_attribute(attribute("href").unwrap_or_default()));
+            href.push(&htmlize::unescape_attribute(attribute(tag, "href").unwrap_or_default()));
             self.open = Some((Field::Loc, href));
         }
     }
@@ -135,6 +135,13 @@ impl Record {
             Some((_, gathered)) => gathered.push(piece),
             None if self.foreign.is_empty() => self.bare.push(piece),
             None => {}
+        }
+    }
+
+    /// Takes the place of text that was too long to read.
+    pub(crate) fn overflow(&mut self) {
+        if let Some((_, gathered)) = &mut self.open {
+            gathered.too_long = true;
         }
     }
 
@@ -168,4 +175,9 @@ impl Record {
     pub(crate) fn salvage(self) -> Option<Entry> {
         Record { open: None, bare: Gathered::default(), ..self }.finish()
     }
+}
+
+fn attribute<'a>(tag: &'a BytesStart<'_>, name: &str) -> Option<Cow<'a, str>> {
+    let mut all = tag.html_attributes();
+    all.with_checks(false).flatten().find(|one| one.key.into_inner() == name).map(|one| one.value)
 }

@@ -14,6 +14,13 @@ pub(crate) fn url(line: &str) -> Option<&str> {
     (is_web && !rest.is_empty()).then_some(line)
 }
 
+/// A field without outer blanks or control characters. A browser too drops tabs and line breaks from a URL.
+pub(crate) fn clean(field: &str) -> String {
+    let mut field = field.trim_matches(|c: char| c.is_whitespace() || c.is_control()).to_owned();
+    field.retain(|c| !c.is_control());
+    field
+}
+
 pub(crate) struct Entries<R> {
     source: BufReader<R>,
     line: Vec<u8>,
@@ -29,7 +36,8 @@ impl<R: Read> Entries<R> {
             if let Some(loc) =
                 url(&String::from_utf8_lossy(&self.line)).filter(|_| self.line.len() <= MAX_FIELD)
             {
-                let loc = loc.to_owned();
+                // A spreadsheet's further columns follow a tab.
+                let loc = clean(loc.split('\t').next().unwrap_or(loc));
                 return Ok(Some(Entry {
                     kind: Kind::Page,
                     loc,

@@ -1,6 +1,6 @@
 //! Walks the XML of a sitemap, an index or a feed.
 
-use std::io::{self, BufReader, Read, Take};
+use std::io::{self, BufReader, Chain, Cursor, Read, Take};
 use std::sync::Arc;
 
 use quick_xml::events::{BytesStart, Event};
@@ -9,12 +9,27 @@ use crate::format::Root;
 use crate::record::Record;
 use crate::{Entry, Error};
 
-/// The XML parser holds a whole tag or text, and remembers each open element. These bound its memory.
-const MAX_EVENT: u64 = 8 << 20;
-const MAX_OPEN: usize = 100_000;
+/// The XML parser holds a whole tag, text or comment, and the name of each open element. Once it may hold this
+/// many bytes of either, a new parser takes over.
+const MAX_HELD: usize = 1 << 20;
+
+/// What the previous parser left unfinished, then the rest of the file.
+type Input<R> = Take<Chain<Cursor<Vec<u8>>, BufReader<R>>>;
+
+fn parser<R: Read>(unfinished: Vec<u8>, rest: BufReader<R>) -> quick_xml::Reader<Input<R>> {
+    let mut parser = quick_xml::Reader::from_reader(Cursor::new(unfinished).chain(rest).take(0));
+    let config = parser.config_mut();
+    config.allow_dangling_amp = true;
+    config.allow_unmatched_ends = true;
+    config.check_end_names = false;
+    parser
+}
 
 pub(crate) struct Entries<R> {
-    reader: quick_xml::Reader<Take<BufReader<R>>>,
+    /// `None` only while it is being replaced.
+    parser: Option<quick_xml::Reader<Input<R>>>,
+    /// At most what the parser keeps of open elements.
+    held: usize,
     buffer: Vec<u8>,
     document: Document,
     /// Held back while the entry before it is handed out.
@@ -23,13 +38,8 @@ pub(crate) struct Entries<R> {
 
 impl<R: Read> Entries<R> {
     pub(crate) fn new(source: R) -> Self {
-        let mut reader = quick_xml::Reader::from_reader(BufReader::new(source).take(MAX_EVENT));
-        let config = reader.config_mut();
-        config.allow_dangling_amp = true;
-        config.allow_unmatched_ends = true;
-        config.check_end_names = false;
-        config.expand_empty_elements = true;
-        Entries { reader, buffer: Vec::new(), document: Document::default(), error: None }
+        let parser = Some(parser(Vec::new(), BufReader::new(source)));
+        Entries { parser, held: 0, buffer: Vec::new(), document: Document::default(), error: None }
     }
 
     pub(crate) fn next_entry(&mut self) -> Result<Option<Entry>, Error> {
@@ -38,7 +48,7 @@ impl<R: Read> Entries<R> {
                 Ok(None) => {}
                 Ok(entry) => return Ok(entry),
                 // What follows a whole document is junk, however it ends.
-                Err(error) if self.document.is_closed() && !matches!(error, Error::TooLarge) => {
+                Err(error) if self.document.closed && !matches!(error, Error::TooLarge) => {
                     return Ok(None);
                 }
                 Err(error) => {
@@ -54,17 +64,27 @@ impl<R: Read> Entries<R> {
 
     /// Takes one event. The end of the input is an error here, as the document may still be open.
     fn step(&mut self) -> Result<Option<Entry>, Error> {
-        self.buffer.clear();
-        self.reader.get_mut().set_limit(MAX_EVENT);
-        let event = self.reader.read_event_into(&mut self.buffer);
-        if self.reader.get_ref().limit() == 0 {
-            return Err(Error::Malformed("one tag or text is over 8 MiB".into()));
+        if self.held > MAX_HELD {
+            self.replace_parser(Vec::new());
         }
-        match event.map_err(|error| explain(error, self.reader.get_mut()))? {
-            Event::Start(_) if self.document.open >= MAX_OPEN => {
-                return Err(Error::Malformed(format!("over {MAX_OPEN} elements are never closed")));
+        let parser = self.parser.as_mut().ok_or(Error::Cut)?;
+        parser.get_mut().set_limit(MAX_HELD as u64);
+        self.buffer.clear();
+        let event = parser.read_event_into(&mut self.buffer);
+        if parser.get_ref().limit() == 0 {
+            self.document.record.iter_mut().for_each(Record::overflow);
+            self.replace_parser(unfinished(&self.buffer));
+            return Ok(None);
+        }
+        match event.map_err(|error| explain(error, parser.get_mut()))? {
+            Event::Start(tag) => {
+                self.held += size_of::<usize>() + tag.name().into_inner().len();
+                return Ok(self.document.start(&tag));
             }
-            Event::Start(tag) => return Ok(self.document.start(&tag)),
+            Event::Empty(tag) => {
+                let previous = self.document.start(&tag);
+                return Ok(previous.or(self.document.end(tag.name().into_inner())));
+            }
             Event::End(tag) => return Ok(self.document.end(tag.name().into_inner())),
             Event::Text(text) => self.document.text(&text),
             Event::CData(text) => self.document.text(&text),
@@ -77,6 +97,19 @@ impl<R: Read> Entries<R> {
         }
         Ok(None)
     }
+
+    fn replace_parser(&mut self, unfinished: Vec<u8>) {
+        let rest = self.parser.take().map(|old| old.into_inner().into_inner().into_inner().1);
+        (self.parser, self.held) = (rest.map(|rest| parser(unfinished, rest)), 0);
+    }
+}
+
+/// What a new parser needs of an event that was too long: how it began, and the last bytes, which may be part of
+/// a character or of the closing mark. The rest of a long tag passes for text.
+fn unfinished(event: &[u8]) -> Vec<u8> {
+    let opening = [&b"<!--"[..], b"<![CDATA["].into_iter().find(|opening| event.starts_with(opening));
+    let last = event[..event.len().saturating_sub(2)].iter().rposition(|byte| byte & 0xC0 != 0x80);
+    [opening.unwrap_or_default(), &event[last.unwrap_or_default()..]].concat()
 }
 
 fn explain(error: quick_xml::Error, rest: &mut impl Read) -> Error {
@@ -91,28 +124,21 @@ fn explain(error: quick_xml::Error, rest: &mut impl Read) -> Error {
 
 #[derive(Default)]
 struct Document {
-    /// The open root. Another may follow it, where files were joined.
     root: Option<Root>,
-    had_root: bool,
+    /// The root has ended. Entries or another root may still follow, where files were appended to or joined.
+    closed: bool,
     record: Option<Record>,
-    open: usize,
 }
 
 impl Document {
-    fn is_closed(&self) -> bool {
-        self.had_root && self.root.is_none()
-    }
-
     fn start(&mut self, tag: &BytesStart<'_>) -> Option<Entry> {
-        self.open += 1;
         let name = tag.name().into_inner();
         match (self.root, &mut self.record) {
             (_, Some(record)) if !record.is_followed_by(name) => record.start(tag),
-            (Some(root), record) => return std::mem::replace(record, Record::open(root, name))?.finish(),
-            (None, _) => {
-                self.root = Root::named(name);
-                self.had_root = true;
+            (Some(root), record) if !self.closed || Root::named(name).is_none() => {
+                return std::mem::replace(record, Record::open(root, name))?.finish();
             }
+            _ => (self.root, self.closed) = (Root::named(name), false),
         }
         None
     }
@@ -124,9 +150,8 @@ impl Document {
     }
 
     fn end(&mut self, name: &str) -> Option<Entry> {
-        self.open = self.open.saturating_sub(1);
         if self.root.is_some() && Root::named(name) == self.root {
-            self.root = None;
+            self.closed = true;
         } else if !self.record.as_mut()?.end(name) {
             return None;
         }

@@ -29,22 +29,27 @@ pub(super) struct Groups<'a> {
     run: Vec<Named>,
     /// A directive that has come since the last of them.
     after_run: Option<Key>,
+    /// Agents that joined the present group by mistake. That does no harm until it has a rule.
+    merged: Vec<Named>,
 }
 
 impl<'a> Groups<'a> {
     pub(super) fn add(&mut self, line: u32, directive: &Directive<'a>, report: &mut Report) {
         let &Directive { key, value, .. } = directive;
         match key {
-            Key::Sitemap | Key::CleanParam | Key::Host => {}
             Key::UserAgent => self.add_agent(line, value),
             Key::Allow | Key::Disallow => {
-                self.end_run(line, report);
+                self.end_run();
+                if !value.is_empty() {
+                    self.report_merged(line, report);
+                }
                 let Some(rules) = self.rules.last_mut() else {
                     let message = "Crawlers ignore a rule that no User-agent line precedes. Put `User-agent: *` above it.";
                     return report.add(line, code::RULE_BEFORE_GROUP, message);
                 };
                 rules.push(WrittenRule { line, allow: key == Key::Allow, value });
             }
+            Key::Sitemap | Key::CleanParam | Key::Host if self.rules.is_empty() => {}
             _ if self.rules.is_empty() => {
                 let name = key.name();
                 let message = format!(
@@ -59,14 +64,19 @@ impl<'a> Groups<'a> {
     fn add_agent(&mut self, line: u32, value: &[u8]) {
         if self.run.is_empty() {
             self.rules.push(Vec::new());
+            self.merged.clear();
+            self.after_run = None;
         }
         if let Some(key) = self.after_run.take() {
             let open = self.run.iter_mut().rev().take_while(|named| named.cut_off_by.is_none());
             open.for_each(|named| named.cut_off_by = Some(key));
         }
-        let name = value.iter().take_while(|&&byte| agent::is_name_byte(byte));
-        let name = name.map(|byte| char::from(byte.to_ascii_lowercase()));
-        let name: String = if agent::names_everyone(value) { "*".into() } else { name.collect() };
+        // The whole value, since `Foo Reader` and `Foo Saver` are two crawlers to those that they name.
+        let name = if agent::names_everyone(value) {
+            "*".into()
+        } else {
+            String::from_utf8_lossy(value).to_lowercase()
+        };
         let group = self.rules.len() - 1;
         let groups = self.by_agent.entry(name.clone()).or_default();
         if groups.last() != Some(&group) {
@@ -75,18 +85,21 @@ impl<'a> Groups<'a> {
         self.run.push(Named { line, name, cut_off_by: None });
     }
 
-    fn end_run(&mut self, rule_line: u32, report: &mut Report) {
-        let meant: HashSet<_> =
-            self.run.iter().filter(|named| named.cut_off_by.is_none()).map(|named| &named.name).collect();
-        for Named { line, name, cut_off_by } in self.run.iter().filter(|named| !meant.contains(&named.name)) {
+    fn end_run(&mut self) {
+        let (meant, others): (Vec<_>, Vec<_>) =
+            self.run.drain(..).partition(|named| named.cut_off_by.is_none());
+        let meant: HashSet<_> = meant.into_iter().map(|named| named.name).collect();
+        self.merged.extend(others.into_iter().filter(|named| !meant.contains(&named.name)));
+    }
+
+    fn report_merged(&mut self, rule_line: u32, report: &mut Report) {
+        for Named { line, name, cut_off_by } in self.merged.drain(..) {
             let (name, key) = (quote(name.as_bytes()), cut_off_by.map_or("", Key::name));
             let message = format!(
                 "{key} does not end a group, so {name} joins the next one and gets the rules from line \
                  {rule_line} on. Add an empty `Disallow:` after the {key}."
             );
-            report.add(*line, code::MERGED_GROUP, message);
+            report.add(line, code::MERGED_GROUP, message);
         }
-        self.run.clear();
-        self.after_run = None;
     }
 }

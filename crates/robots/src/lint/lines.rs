@@ -11,15 +11,21 @@ use crate::{agent, signal};
 /// From this many seconds on, a Crawl-delay was more likely meant in milliseconds.
 const SUSPECT_DELAY: u64 = 500;
 
+/// What word processors and web pages leave in pasted text.
+const INVISIBLE: [char; 5] = ['\u{A0}', '\u{200B}', '\u{200E}', '\u{3000}', '\u{FEFF}'];
+
 /// A line that the scanner could not read.
 pub(super) fn unknown(line: &Line<'_>, report: &mut Report) {
-    if has_curly_quotes(line, report) {
+    let text = String::from_utf8_lossy(line.text);
+    if text.chars().all(|c| c.is_whitespace() || INVISIBLE.contains(&c))
+        || has_curly_quotes(line, report)
+        || has_invisible_end(line.number, line.text, report)
+    {
         return;
     }
-    let text = String::from_utf8_lossy(line.text);
     let (key, colon) = match text.split_once(':') {
         Some((key, rest)) if !rest.starts_with("//") => (key.trim_end(), true),
-        _ => (text.split_whitespace().next().unwrap_or_default(), false),
+        _ => (text.split([' ', '\t', '/', '=']).next().unwrap_or_default(), false),
     };
     let (lower, quoted) = (key.to_lowercase(), quote(key.as_bytes()));
     let (code, message) = if lower == "noindex" && colon {
@@ -44,7 +50,7 @@ pub(super) fn unknown(line: &Line<'_>, report: &mut Report) {
     report.add(line.number, code, message);
 }
 
-/// The key that a slip of the finger, or an invisible character, has spoilt.
+/// The key that a slip of the finger has spoilt.
 fn likely_key(written: &str, colon: bool) -> Option<Key> {
     let letters: String = written.chars().filter(|c| c.is_ascii_alphabetic() || *c == '-').take(32).collect();
     let slips = |name: &str| if colon { name.len() / 4 } else { 0 };
@@ -69,6 +75,22 @@ fn has_curly_quotes(line: &Line<'_>, report: &mut Report) -> bool {
         report.add(line.number, code::CURLY_QUOTES, message);
     }
     found
+}
+
+fn has_invisible_end(line: u32, text: &[u8], report: &mut Report) -> bool {
+    // Latin-1 spells a no-break space with one byte.
+    let latin1 = matches!(text, [0xA0, ..] | [.., 0..128, 0xA0]).then_some('\u{A0}');
+    let text = String::from_utf8_lossy(text);
+    let found = INVISIBLE.into_iter().find(|&c| text.starts_with(c) || text.ends_with(c)).or(latin1);
+    if let Some(found) = found {
+        let message = format!(
+            "This line has the invisible character U+{:04X}, which crawlers take as part of the key or value. \
+             Type the line again.",
+            u32::from(found)
+        );
+        report.add(line, code::INVISIBLE_CHARACTER, message);
+    }
+    found.is_some()
 }
 
 /// A key and its colon inside a value.
@@ -110,7 +132,7 @@ impl Checker {
             let message = format!("Only some crawlers read a line with no colon. Write `{name}:`.");
             report.add(line.number, code::MISSING_COLON, message);
         }
-        if has_curly_quotes(line, report) {
+        if has_curly_quotes(line, report) || has_invisible_end(line.number, directive.value, report) {
             return;
         }
         let value = String::from_utf8_lossy(directive.value);
@@ -148,6 +170,13 @@ impl Checker {
 type Mistake = Option<(code::Code, String)>;
 
 fn user_agent(value: &[u8]) -> Mistake {
+    let is_name =
+        |word: &[u8]| word == b"*" || !word.is_empty() && word.iter().copied().all(agent::is_name_byte);
+    if value.contains(&b',') && value.split(|&byte| byte == b',').map(<[u8]>::trim_ascii).all(is_name) {
+        let message = "Crawlers read no list of names, so those after the comma are not bound. \
+                       Give each a User-agent line of its own.";
+        return Some((code::SEVERAL_AGENTS, message.into()));
+    }
     let names_one =
         value.first().is_some_and(|&byte| agent::is_name_byte(byte)) || agent::names_everyone(value);
     let message =
@@ -161,21 +190,18 @@ fn web_url(value: &str) -> Option<Url> {
 
 fn path(value: &str) -> Mistake {
     if !value.is_empty() && !value.starts_with(['/', '*']) {
-        let fixed = match web_url(value) {
-            Some(url) => url[Position::BeforePath..].to_owned(),
-            None if value.starts_with(['?', '&']) || value.rfind('.') == Some(0) && !value.contains('/') => {
-                format!("/*{value}")
+        let is_suffix = value.starts_with(['?', '&']) || value.rfind('.') == Some(0) && !value.contains('/');
+        let bare = value.trim_matches(['"', '\'']).trim_start_matches("./").trim_start_matches('/');
+        let (advice, fixed) = match web_url(value) {
+            Some(url) => {
+                ("If it is on the host that serves this file, write", url[Position::BeforePath..].to_owned())
             }
-            None => format!(
-                "/{}",
-                value.trim().trim_matches(['"', '\'']).trim_start_matches("./").trim_start_matches('/')
-            ),
+            None if is_suffix => ("Write", format!("/*{value}")),
+            None => ("Write", format!("/{bare}")),
         };
         let (value, fixed) = (quote(value.as_bytes()), quote(fixed.as_bytes()));
-        return Some((
-            code::MISSING_SLASH,
-            format!("Every path begins with `/`, so {value} matches nothing. Write {fixed}."),
-        ));
+        let message = format!("Every path begins with `/`, so {value} matches nothing. {advice} {fixed}.");
+        return Some((code::MISSING_SLASH, message));
     }
     let message =
         "Crawlers read all of this as one path with a blank in it. Give each path a line of its own.";

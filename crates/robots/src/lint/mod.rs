@@ -62,10 +62,14 @@ pub fn lint(bytes: &[u8]) -> Vec<Finding> {
                        Serve a plain text file at /robots.txt, or answer 404.";
         report.add(1, code::HTML_PAGE, message);
     }
-    if source.utf16 {
+    let utf16_without_bom = matches!(bytes, [1..128, 0, 1..128, 0, ..] | [0, 1..128, 0, 1..128, ..]);
+    if source.utf16 || utf16_without_bom {
         let message =
             "The file is in UTF-16. Most crawlers, Google's too, read no rule in it. Save it as UTF-8.";
         report.add(1, code::UTF_16, message);
+    }
+    if utf16_without_bom {
+        return report.findings;
     }
     if bytes.len() > PORTABLE_BYTES {
         let line = Source::new(&bytes[..PORTABLE_BYTES]).lines().last().map_or(1, |line| line.number);

@@ -33,14 +33,18 @@ pub(super) fn check(groups: &Groups<'_>, report: &mut Report) {
         for (line, winner) in outcomes.beaten_by {
             let Some(winner) = winner else { continue };
             let message = format!(
-                "This rule never decides: line {winner} matches all that it does, and wins. Remove or change one of them."
+                "This rule never decides: wherever it matches, another wins, such as line {winner}. \
+                 Remove or change one of them."
             );
             report.add(line, code::NEVER_DECIDES, message);
         }
     }
     for (allow, disallow) in outcomes.order_dependent {
-        let (effect, place) =
-            if allow < disallow { ("fetch what that forbids", "below") } else { ("keep out", "above") };
+        let (effect, place) = if allow < disallow {
+            ("fetch what that forbids", "below")
+        } else {
+            ("skip what this allows", "above")
+        };
         let message = format!(
             "This Allow overlaps the Disallow on line {disallow}. Crawlers that take the first match, not the \
              longest, will {effect}. Move it {place} that line."
@@ -80,8 +84,10 @@ impl Outcomes {
     fn judge(&mut self, rules: &Rules, agents: &[&str]) -> Option<()> {
         let renders = agents.iter().any(|agent| RENDERERS.contains(agent));
         let mut allows_something = false;
-        for (rule, pattern) in rules.iter() {
-            let path = most_general_path(pattern);
+        let trials = rules
+            .iter()
+            .flat_map(|(rule, pattern)| general_paths(pattern).map(move |path| (rule, pattern, path)));
+        for (rule, pattern, path) in trials {
             let mut matching: Vec<&Rule> = Vec::new();
             for other in rules.candidates(&path) {
                 self.spend(16 + path.len())?;
@@ -118,13 +124,17 @@ impl Outcomes {
     }
 }
 
-/// A path that the pattern matches. Whatever else matches it matches all that the pattern does.
-fn most_general_path(pattern: &[u8]) -> Vec<u8> {
+/// Paths that the pattern matches. A rule that loses on these loses everywhere.
+fn general_paths(pattern: &[u8]) -> impl Iterator<Item = Vec<u8>> + use<> {
     let mut path: Vec<u8> = pattern.iter().map(|&byte| if byte == b'*' { ANYTHING } else { byte }).collect();
     if path.pop_if(|last| *last == b'$').is_none() {
         path.push(ANYTHING);
     }
-    path
+    // A leading wildcard stands for `/` and anything, or for nothing if a `/` follows it.
+    let stars = pattern.iter().take_while(|&&byte| byte == b'*').count();
+    let under_root = (stars > 0).then(|| [b"/", &path[..]].concat());
+    path.drain(..stars);
+    under_root.into_iter().chain(path.starts_with(b"/").then_some(path))
 }
 
 /// A style sheet or script that the pattern is plainly about.
