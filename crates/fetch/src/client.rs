@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use http::header::{Entry, SET_COOKIE};
-use http::{HeaderMap, HeaderValue, StatusCode};
+use http::{HeaderMap, HeaderValue};
 use tokio::time::Instant;
 use url::Url;
 
@@ -16,7 +16,7 @@ use crate::connect::Connector;
 use crate::cookies::Jar;
 use crate::dns::Dns;
 use crate::pool::{MAX_IDLE, Pool, affordable_sockets};
-use crate::proxy::{Proxies, refusal};
+use crate::proxy::{Proxies, is_own_answer, refusal};
 use crate::route::{Origin, Via};
 use crate::throttle::Throttle;
 use crate::tls::Tls;
@@ -164,7 +164,7 @@ impl Shared {
         let received = transfer.run(&mut *connection.socket, message).await?;
         let (status, mut headers, address) = (received.parts.status, received.parts.headers, connection.peer);
         if let Some(proxy) = route.forwarder()
-            && status == StatusCode::PROXY_AUTHENTICATION_REQUIRED
+            && is_own_answer(status, &headers)
         {
             return Err(proxy.blame(&refusal(status.as_u16())));
         }

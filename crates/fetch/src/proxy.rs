@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use http::HeaderValue;
+use http::{HeaderMap, HeaderValue, StatusCode};
 use hyper_util::client::proxy::matcher::Matcher;
 use percent_encoding::percent_decode_str;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -187,6 +187,17 @@ impl ProxyServer {
             StatusLine::parse(&answer).ok_or_else(|| std::io::Error::other("the answer is not HTTP"))?;
         Ok(line.status)
     }
+}
+
+/// Whether a forwarding proxy made this answer itself. Taken for the site's, its 401 or 403 would be
+/// archived, and would read as "there is no robots.txt". Beyond 407 and RFC 9209, each has its own mark.
+pub(crate) fn is_own_answer(status: StatusCode, headers: &HeaderMap) -> bool {
+    let says = |name, words| {
+        headers.get_all(name).iter().any(|value| value.to_str().is_ok_and(|text| text.contains(words)))
+    };
+    let is_marked =
+        || says("proxy-status", "error=") || says("server", "tinyproxy") || says("x-squid-error", "ERR_");
+    status == StatusCode::PROXY_AUTHENTICATION_REQUIRED || status.as_u16() >= 400 && is_marked()
 }
 
 pub(crate) fn refusal(status: u16) -> Error {

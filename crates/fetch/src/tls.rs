@@ -48,9 +48,10 @@ impl Tls {
         match timeout_at(deadline, connector.connect(name, socket)).await {
             Ok(Ok(socket)) => Ok(Box::new(socket)),
             Ok(Err(cause)) => Err(match cause.get_ref().and_then(|cause| cause.downcast_ref()) {
-                Some(rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer)) => {
-                    failed(ErrorKind::Tls, &"its certificate is not signed by a trusted authority")
-                }
+                Some(rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer)) => failed(
+                    ErrorKind::Tls,
+                    &"its certificate is not signed by a trusted authority; give a CA file to trust one",
+                ),
                 Some(cause) => failed(ErrorKind::Tls, cause),
                 None => failed(ErrorKind::Exchange, &cause),
             }),
@@ -79,12 +80,10 @@ impl Tls {
                 &"the system has no root certificates; install ca-certificates or give a CA file",
             ));
         }
-        #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds anywhere")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let chains = WebPkiServerVerifier::builder_with_provider(roots.into(), provider.clone())
+        let chains = WebPkiServerVerifier::builder_with_provider(roots.into(), provider())
             .build()
             .map_err(|cause| failed(&cause))?;
-        let mut config = ClientConfig::builder_with_provider(provider)
+        let mut config = ClientConfig::builder_with_provider(provider())
             .with_safe_default_protocol_versions()
             .map_err(|cause| failed(&cause))?
             .dangerous()
@@ -97,6 +96,11 @@ impl Tls {
         config.resumption = Resumption::in_memory_sessions(RESUMABLE_SESSIONS);
         Ok(Arc::new(config).into())
     }
+}
+
+#[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds anywhere")]
+fn provider() -> Arc<rustls::crypto::CryptoProvider> {
+    rustls::crypto::ring::default_provider().into()
 }
 
 fn read_roots(path: &Path) -> Result<Vec<CertificateDer<'static>>, ConfigError> {
@@ -164,5 +168,34 @@ impl ServerCertVerifier for Verifier {
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
         self.chains.supported_verify_schemes()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rcgen::{BasicConstraints, CertificateParams, IsCa, KeyPair};
+
+    use super::*;
+
+    fn self_signed(last_year: i32) -> CertificateDer<'static> {
+        let mut params = CertificateParams::new(["a.test".to_owned()]).unwrap();
+        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        params.not_after = rcgen::date_time_ymd(last_year, 1, 1);
+        params.self_signed(&KeyPair::generate().unwrap()).unwrap().into()
+    }
+
+    #[test]
+    fn a_self_signed_certificate_must_be_trusted_current_and_rightly_named() {
+        let [trusted, expired, stranger] = [3000, 2001, 3000].map(self_signed);
+        let own_roots = vec![trusted.clone(), expired.clone()];
+        let mut roots = RootCertStore::empty();
+        roots.add_parsable_certificates(own_roots.clone());
+        let chains = WebPkiServerVerifier::builder_with_provider(roots.into(), provider()).build().unwrap();
+        let verifier = Verifier { chains, own_roots };
+        let passes = |leaf, name: &str| {
+            verifier.verify_server_cert(leaf, &[], &name.try_into().unwrap(), &[], UnixTime::now()).is_ok()
+        };
+        assert!(passes(&trusted, "a.test"));
+        assert!(!passes(&trusted, "b.test") && !passes(&expired, "a.test") && !passes(&stranger, "a.test"));
     }
 }

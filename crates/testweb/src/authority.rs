@@ -35,9 +35,12 @@ impl Authority {
     pub fn new() -> Self {
         let mut params = CertificateParams::default();
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-        params.distinguished_name.push(DnType::CommonName, "testweb authority");
-        let issuer = CertifiedIssuer::self_signed(params, new_key()).expect("a root certificate");
         let file = NamedTempFile::with_suffix(".pem").expect("a temporary file");
+        // No two authorities share a name, or one's certificates would look forged to the other's clients.
+        params
+            .distinguished_name
+            .push(DnType::CommonName, file.path().file_name().unwrap_or_default().to_string_lossy());
+        let issuer = CertifiedIssuer::self_signed(params, new_key()).expect("a root certificate");
         std::fs::write(&file, issuer.pem()).expect("room for the root certificate");
         Self { root: Arc::new(Root { issuer, file }), flaw: None, issued: Arc::default() }
     }
