@@ -33,8 +33,6 @@ struct Run {
 pub(crate) struct Clerk {
     pub(crate) store: Box<dyn Store>,
     pub(crate) listeners: Vec<mpsc::UnboundedSender<Report>>,
-    /// The last commit was refused, since the lease had run out.
-    pub(crate) fenced: bool,
     journal: Option<Box<dyn Journal>>,
     policy: std::sync::Arc<Policy>,
     recent: Recent,
@@ -68,7 +66,6 @@ impl Clerk {
         Ok(Self {
             store,
             listeners: Vec::new(),
-            fenced: false,
             journal,
             policy,
             recent,
@@ -87,11 +84,10 @@ impl Clerk {
         }
         if !self.run_stored && (work.has_changes() || self.started) {
             work.batch.memos.push((RUN_MEMO.into(), encode(&self.run)));
-            self.run_stored = true;
         }
-        self.fenced = false;
         if work.has_changes() {
             self.commit(work.batch, work.entries, work.offers, clock(), &mut done)?;
+            self.run_stored |= !done.fenced;
         }
         if !work.loads.is_empty() && !done.fenced {
             let loaded = self.store.load(&work.loads)?;
@@ -162,7 +158,7 @@ impl Clerk {
         done.removed.clone_from(&batch.removed);
 
         let committed = self.store.commit(batch)?;
-        (self.fenced, done.fenced) = (committed.fenced, committed.fenced);
+        done.fenced = committed.fenced;
         if committed.fenced {
             return Ok(());
         }

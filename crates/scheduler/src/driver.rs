@@ -171,10 +171,15 @@ impl Driver {
         }
     }
 
-    /// Returns when the change is durable.
-    pub(crate) async fn commit(&self, change: impl Fn(&mut Gate)) -> Result<(), Error> {
-        while self.ask(&change, |clerk| Ok(clerk.fenced)).await? {}
-        Ok(())
+    /// Returns when the change is durable. It is made again if a lost lease may have voided it.
+    pub(crate) async fn commit<C: FnOnce(&mut Gate)>(&self, prepare: impl Fn() -> C) -> Result<(), Error> {
+        loop {
+            let (change, era) = (prepare(), self.read(|gate, _| gate.era()));
+            self.ask(change, |_| Ok(())).await?;
+            if era == self.read(|gate, _| gate.era()) {
+                return Ok(());
+            }
+        }
     }
 
     /// Waits while the store is behind.

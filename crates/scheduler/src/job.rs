@@ -58,8 +58,8 @@ pub struct Job {
     pub(crate) moved: bool,
     pub(crate) tries: u8,
     pub(crate) hops: u8,
-    /// Where the chain of redirects began, until it has led back there once.
-    pub(crate) chain_start: Option<Fingerprint>,
+    /// The chain of redirects so far, without this URL.
+    pub(crate) chain_start: Option<Box<[Fingerprint]>>,
     pub(crate) data: Box<[u8]>,
 }
 

@@ -7,6 +7,7 @@ use crate::builder::{Builder, url_of_host};
 use crate::clerk::Clerk;
 use crate::driver::Driver;
 use crate::error::Error;
+use crate::gate::Gate;
 use crate::job::{Job, Task};
 use crate::link::IntoLink;
 use crate::permit::Permit;
@@ -93,14 +94,12 @@ impl Scheduler {
         jobs: &[Job],
         offer: fn(Job, &Policy) -> Offer,
     ) -> Result<(), Error> {
-        loop {
+        // The filter runs here, outside the gate's lock.
+        let prepare = || {
             let offers = jobs.iter().map(|job| offer(job.clone(), &self.0.policy)).collect();
-            if jobs.is_empty()
-                || !self.0.driver.ask(|gate| gate.offer(offers), |clerk| Ok(clerk.fenced)).await?
-            {
-                return Ok(());
-            }
-        }
+            |gate: &mut Gate| gate.offer(offers)
+        };
+        if jobs.is_empty() { Ok(()) } else { self.0.driver.commit(prepare).await }
     }
 
     /// Waits for the next request that may go. `None` means that the run is over; see [`ending`](Self::ending).
@@ -142,7 +141,7 @@ impl Scheduler {
 
     /// Counts the budgets from zero again.
     pub async fn renew_budgets(&self) -> Result<(), Error> {
-        self.0.driver.commit(|gate| gate.renew_budgets()).await
+        self.0.driver.commit(|| Gate::renew_budgets).await
     }
 
     /// The stream of URLs that are skipped or given up from now on, each once it is committed.
@@ -167,7 +166,7 @@ impl Scheduler {
 
     /// Stores bytes of the spider's own with the crawl, and returns once they are durable.
     pub async fn set_memo(&self, key: &str, value: &[u8]) -> Result<(), Error> {
-        self.0.driver.commit(|gate| gate.set_memo(format!("{MEMOS}{key}"), value.into())).await
+        self.0.driver.commit(|| |gate: &mut Gate| gate.set_memo(format!("{MEMOS}{key}"), value.into())).await
     }
 
     /// The memos whose keys start with `prefix`, in the order of their keys.

@@ -43,10 +43,18 @@ impl Gate {
             _ if site.out > 0 && !site.may_overlap(site.out + 1, terms) => return Err(Phase::Busy),
             _ => {}
         }
+        site.use_up_old_rules(terms.delay, now);
         let choice = self.choose(id, terms, now)?;
+        let site = self.site(id);
         let origin = match choice {
             Choice::Ticket(_, Some(origin)) => Some(origin),
-            _ if self.site(id).out > 0 => return Err(Phase::Busy),
+            _ if site.out > 0 => return Err(Phase::Busy),
+            // Rules that expire while the site is closed are read again when it opens.
+            Choice::Rules(origin)
+                if site.closed_until > now.steady && site.origins[origin].inquiry != Inquiry::Wanted =>
+            {
+                Some(origin)
+            }
             _ => None,
         };
         self.check_time(id, origin, terms, now).map(|()| choice)
@@ -66,9 +74,11 @@ impl Gate {
         if let Some(rules) = origin.and_then(|origin| site.origins[origin].rules.as_mut()) {
             let closed_for = rules.robots.until_visit(now.wall);
             if !closed_for.is_zero() {
-                // Rules that expire meanwhile are read again, if the shortest window has room for that and a page.
-                rules.unused &= site.pace.pause(terms.delay).0 > Duration::from_secs(20);
-                changed |= site.closed_until <= now.steady;
+                if site.closed_until <= now.steady {
+                    (site.closures, changed) = (site.closures.saturating_add(1), true);
+                }
+                // Rules that expire meanwhile are read again, unless that may leave no time for a page.
+                rules.unused &= site.closures > 1 || site.pace.pause(terms.delay).0 > Duration::from_secs(20);
                 site.closed_until = now.steady + closed_for;
                 due = due.max(site.closed_until);
             }
@@ -83,7 +93,11 @@ impl Gate {
     fn choose(&mut self, id: SiteId, terms: Terms, now: Now) -> Result<Choice, Phase> {
         loop {
             let site = &mut self.sites[id as usize];
-            if let Some(wanted) = site.origins.iter().position(|origin| origin.inquiry == Inquiry::Wanted) {
+            // A delivery from an earlier run must not pass for the answer to a new inquiry.
+            let first = site.window.tickets().front().map(|ticket| &ticket.job.task);
+            if let Some(wanted) = site.origins.iter().position(|origin| origin.inquiry == Inquiry::Wanted)
+                && !matches!(first, Some(Task::Deliver(_)))
+            {
                 return Ok(Choice::Rules(wanted));
             }
             let index = site.next_index();
@@ -100,7 +114,11 @@ impl Gate {
                 _ if terms.max_pages.is_some_and(|max| spent >= max) => return Err(Phase::OverBudget),
                 _ => {}
             }
-            site.ledger.seeded |= ticket.job.is_seed();
+            if ticket.job.is_seed() && !std::mem::replace(&mut site.ledger.seeded, true) {
+                self.offer_sitemaps(id);
+                self.touch(id);
+                continue;
+            }
             let at = Site::origin_of(&mut site.origins, &ticket.job.url);
             let origin = &site.origins[at];
             let rules = origin.usable_rules(now);
@@ -153,7 +171,7 @@ fn judge(ticket: &mut Ticket, rules: &Rules, policy: &Policy) -> Option<Dismissa
         rules.cleaned(&job.url).filter(|(_, cleaned)| *cleaned != job.fingerprint)
     {
         // The first spelling to claim the identity is the one that is sent.
-        let offer = Offer::new(Job { fingerprint, urgent: true, ..job.clone() }, policy);
+        let offer = Offer::over(State::Folded, Job { fingerprint, urgent: true, ..job.clone() }, policy);
         return Some((Outcome::Folded { into }, Some(offer)));
     }
     ticket.cleared_by = Some(rules.digest);
@@ -195,7 +213,10 @@ impl Site {
         if unread || (self.has_parked && self.known == Known::Nothing) {
             return Phase::Cold;
         }
-        self.use_up_rules();
+        // Jobs that are coming back need them, or rules that differ at each reading would be read for ever.
+        if !self.unparking {
+            self.use_up_rules();
+        }
         if self.out > 0 { Phase::Busy } else { Phase::Idle }
     }
 }

@@ -121,22 +121,28 @@ impl Gate {
         }
         let terms = self.terms(&self.site(grant.site).host);
         let site = &mut self.sites[grant.site as usize];
+        site.use_up_old_rules(terms.delay, now);
         let origin = grant.job.is_listed().then(|| Site::origin_of(&mut site.origins, &grant.job.url));
         // Rules are read only while no permit is out, but they can expire or be delivered at any time.
         let still_allowed = origin.is_none_or(|origin| {
             let rules = site.origins[origin].usable_rules(now).zip(grant.robots.as_ref());
             rules.is_some_and(|(rules, granted)| Arc::ptr_eq(&rules.robots, granted))
         });
-        let has_turn = !terms.paused && (site.out == 1 || site.may_overlap(site.out, terms));
-        if !(still_allowed && has_turn)
+        if !still_allowed
+            || terms.paused
             || self.policy.refusal(&grant.job).is_some()
             || self.check_time(grant.site, origin, terms, now).is_err()
         {
             return false;
         }
         let site = &mut self.sites[grant.site as usize];
+        // Only now is the pause that of this time of day.
+        if site.out > 1 && !site.may_overlap(site.out, terms) {
+            return false;
+        }
         if origin.is_some() {
             site.use_up_rules();
+            site.closures = 0;
         }
         site.pace.began(now.steady);
         site.ledger.requests += 1;

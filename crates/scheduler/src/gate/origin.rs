@@ -14,7 +14,7 @@ use crate::report::Outcome;
 use crate::status::Reason;
 use crate::time::{Now, Tick};
 
-const MAX_LIFETIME: Duration = Duration::from_secs(24 * 3600);
+pub(super) const MAX_LIFETIME: Duration = Duration::from_secs(24 * 3600);
 /// How long a last good copy stands in for a robots.txt that cannot be read.
 const MAX_STAND_IN: Duration = Duration::from_secs(30 * 24 * 3600);
 /// How soon a robots.txt that could not be read is asked for again.
@@ -46,6 +46,8 @@ pub(super) struct Rules {
     pub(super) robots: Arc<Robots>,
     pub(super) digest: u64,
     fetched: SystemTime,
+    /// When they were fetched, or last made to stand in.
+    pub(super) renewed: SystemTime,
     pub(super) lifetime: Duration,
     /// On both clocks, since the steady one stands still while a machine sleeps.
     fresh_until: (Tick, SystemTime),
@@ -63,6 +65,7 @@ impl Rules {
             robots: Arc::new(Robots::parse(&file.body, &tokens)),
             digest: xxhash_rust::xxh3::xxh3_64(&file.body),
             fetched: file.fetched,
+            renewed: file.fetched,
             lifetime,
             fresh_until: (now.steady + left, now.wall + left),
             unused: false,
@@ -77,10 +80,15 @@ impl Rules {
         (self.fresh_until.0, self.unused) = (Tick::default(), false);
     }
 
+    pub(super) fn are_too_old_to_stand_in(&self, now: Now) -> bool {
+        now.since(self.fetched) >= MAX_STAND_IN
+    }
+
     /// Keeps them for a while in place of a robots.txt that cannot be read, unless they are too old.
     pub(super) fn stand_in(&mut self, now: Now) -> bool {
         let left = MAX_STAND_IN.saturating_sub(now.since(self.fetched)).min(RETRY_INTERVAL);
         (self.fresh_until, self.unused) = ((now.steady + left, now.wall + left), !left.is_zero());
+        self.renewed = now.wall;
         self.unused
     }
 

@@ -28,10 +28,8 @@ impl Gate {
         if site.origins.is_empty() {
             Site::origin_of(&mut site.origins, &ticket.job.url);
         }
-        for origin in site.origins.iter_mut().filter(|origin| origin.inquiry != Inquiry::Open) {
-            (origin.inquiry, origin.failures) = (Inquiry::Wanted, 0);
-            origin.rules.iter_mut().for_each(Rules::expire);
-        }
+        site.want_rules_again();
+        self.touch(id);
     }
 
     pub(super) fn learn(&mut self, id: SiteId, of: &Url, reading: Reading, now: Now) {
@@ -40,7 +38,12 @@ impl Gate {
             Reading::Read(file) => self.adopt(id, origin, file, now),
             Reading::Failed(failure) => self.do_without(id, origin, failure, now),
         }
-        self.sites[id as usize].heed_rules(now);
+        let site = &mut self.sites[id as usize];
+        site.heed_rules(now);
+        site.ledger.reread &= site
+            .origins
+            .iter()
+            .any(|origin| matches!(origin.inquiry, Inquiry::Wanted | Inquiry::Open) || origin.failures > 0);
         self.touch(id);
         // The rules may hold a new demand.
         self.link.hurry();
@@ -54,30 +57,40 @@ impl Gate {
         rules.unused = std::mem::take(&mut origin.inquiry) == Inquiry::Open;
         origin.failures = 0;
 
-        let sitemaps_wanted = match self.policy.sitemaps {
-            Sitemaps::None => false,
-            Sitemaps::OfSeeds => site.ledger.seeded,
-            Sitemaps::All => true,
-        };
-        let named =
-            rules.robots.sitemaps().filter(|_| sitemaps_wanted).filter_map(|text| origin.url.join(text).ok());
-        for url in named.filter(|url| crawlable(url).is_ok()) {
-            let task = Task::Sitemap { level: 0, named_by: Box::new(origin.url.clone()) };
-            let job = Job { referrer: Some(origin.url.as_str().into()), ..Job::new(url, task) };
-            self.work.offers.push(Offer::new(job, &self.policy));
-        }
-
         let changed = origin.rules.as_ref().is_none_or(|before| before.digest != rules.digest);
         // An origin's first rules change nothing for what was forbidden on the others.
         let may_free = (changed && origin.rules.is_some()) || site.ledger.has_postponed;
+        // An origin that was readable all along says nothing about one that is not.
+        let was_missing = origin.rules.as_ref().is_none_or(|before| before.are_too_old_to_stand_in(now));
         origin.rules = Some(rules);
         let saved = encode(&SavedRules { url: origin.url.clone(), file });
         self.work.batch.rules.push((site.host.clone(), origin.name().to_owned(), saved));
-        if !site.failed_this_run && site.origins.iter().all(|origin| origin.failures == 0) {
+        if was_missing && !site.failed_this_run && site.origins.iter().all(|origin| origin.failures == 0) {
             site.ledger.failed_runs = 0;
         }
         if may_free {
             self.unpark(id);
+        }
+        self.offer_sitemaps(id);
+    }
+
+    /// Queues the sitemaps that the host's rules name, if they are wanted.
+    pub(super) fn offer_sitemaps(&mut self, id: SiteId) {
+        let site = &self.sites[id as usize];
+        let wanted = match self.policy.sitemaps {
+            Sitemaps::None => false,
+            Sitemaps::OfSeeds => site.ledger.seeded,
+            Sitemaps::All => true,
+        };
+        for origin in site.origins.iter().filter(|_| wanted) {
+            let named = origin.rules.iter().flat_map(|rules| rules.robots.sitemaps());
+            for url in
+                named.filter_map(|text| origin.url.join(text).ok()).filter(|url| crawlable(url).is_ok())
+            {
+                let task = Task::Sitemap { level: 0, named_by: Box::new(origin.url.clone()) };
+                let job = Job { referrer: Some(origin.url.as_str().into()), ..Job::new(url, task) };
+                self.work.offers.push(Offer::new(job, &self.policy));
+            }
         }
     }
 
@@ -119,6 +132,7 @@ impl Gate {
         let site = &mut self.sites[id as usize];
         site.ledger.has_postponed = false;
         if std::mem::take(&mut site.has_parked) {
+            site.unparking = true;
             self.work.batch.unparked.push(site.host.clone());
             self.touch(id);
         }

@@ -108,14 +108,16 @@ impl Gate {
         if let Some((_, cleaned)) = origin.and_then(|origin| origin.rules.as_ref()?.cleaned(&next.url)) {
             next.fingerprint = cleaned;
         }
-        next.chain_start = if job.hops == 0 { Some(job.fingerprint) } else { job.chain_start };
-        // A site may set a cookie and send us back, to this page or to where we came in.
-        let goes_back = next.chain_start.take_if(|start| *start == next.fingerprint).is_some();
-        let replaces =
-            if goes_back || next.fingerprint == job.fingerprint { State::Failed } else { State::Moved };
+        let chain: Box<[_]> = job.chain_start.iter().flatten().copied().chain([job.fingerprint]).collect();
+        // A site may set a cookie and send us back, to this page or to one on the way here.
+        let visits = chain.iter().filter(|earlier| **earlier == next.fingerprint).count();
         if next.fingerprint == job.fingerprint {
             next.referrer.clone_from(&job.referrer);
+        } else if visits > 1 {
+            return Outcome::Failed { status: Some(status), cause: "the redirects go in a circle".into() };
         }
+        next.chain_start = Some(chain);
+        let replaces = if visits > 0 { State::Failed } else { State::Moved };
         let to = next.url.to_string();
         self.work.offers.push(Offer::over(replaces, next, &self.policy));
         Outcome::Redirected { status, to }

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::origin::Origin;
+use super::origin::{Inquiry, MAX_LIFETIME, Origin, Rules};
 use super::pace::{Pace, SavedPace};
 use super::window::Window;
 use crate::host::Host;
@@ -44,6 +44,8 @@ pub(super) struct Ledger {
     pub(super) seeded: bool,
     pub(super) has_answered: bool,
     pub(super) has_postponed: bool,
+    /// The operator wants its rules read again, and that has not happened yet.
+    pub(super) reread: bool,
     /// Runs in a row that could not read a robots.txt.
     pub(super) failed_runs: u8,
     /// The [`Policy::reader_stamp`] under which its URLs were parked.
@@ -102,8 +104,12 @@ pub(super) struct Site {
     pub(super) reserved: u32,
     /// A robots.txt answer may bring a longer pause, so nothing goes until it has been read.
     pub(super) reading_rules: bool,
-    /// When its Visit-time opens, for reports only.
+    /// When its Visit-time opens.
     pub(super) closed_until: Tick,
+    /// How often it has been found closed since its last page.
+    pub(super) closures: u8,
+    /// Its shelf is on its way back to the queue.
+    pub(super) unparking: bool,
     pub(super) failed_this_run: bool,
     pub(super) leaving: bool,
     pub(super) unsaved: bool,
@@ -125,6 +131,8 @@ impl Site {
             reserved: 0,
             reading_rules: false,
             closed_until: Tick::default(),
+            closures: 0,
+            unparking: false,
             failed_this_run: false,
             leaving: false,
             unsaved: false,
@@ -158,6 +166,22 @@ impl Site {
     pub(super) fn use_up_rules(&mut self) {
         for rules in self.origins.iter_mut().filter_map(|origin| origin.rules.as_mut()) {
             rules.unused = false;
+        }
+    }
+
+    /// However long they go unused, rules do not outlast the pause by more than a day.
+    pub(super) fn use_up_old_rules(&mut self, delay: Duration, now: Now) {
+        for rules in self.origins.iter_mut().filter_map(|origin| origin.rules.as_mut()) {
+            rules.unused = rules.unused
+                && now.since(rules.renewed) < MAX_LIFETIME.saturating_add(self.pace.pause(delay).0);
+        }
+    }
+
+    pub(super) fn want_rules_again(&mut self) {
+        self.ledger.reread = true;
+        for origin in self.origins.iter_mut().filter(|origin| origin.inquiry != Inquiry::Open) {
+            (origin.inquiry, origin.failures) = (Inquiry::Wanted, 0);
+            origin.rules.iter_mut().for_each(Rules::expire);
         }
     }
 

@@ -79,7 +79,11 @@ impl Gate {
     }
 
     pub(crate) fn renew_budgets(&mut self) {
-        self.work.batch.new_pass = true;
+        (self.work.batch.new_pass, self.work.batch.spent) = (true, Spent::default());
+    }
+
+    pub(crate) fn era(&self) -> u32 {
+        self.era
     }
 
     /// Has the host's state saved with the next commit.
@@ -161,7 +165,11 @@ impl Gate {
             self.lose_everything();
         } else {
             let mut touched = self.take_in(done.removed, done.queued, done.arrivals, now);
-            touched.extend(done.unparked.iter().filter_map(|claim| self.recount(claim)));
+            for claim in &done.unparked {
+                let id = self.recount(claim);
+                self.sites[id as usize].unparking = self.work.batch.unparked.contains(&claim.host);
+                touched.push(id);
+            }
             if pass != self.census.pass {
                 touched.extend(0..self.sites.len() as SiteId);
             }
@@ -252,25 +260,34 @@ impl Gate {
                 origin.inquiry = Inquiry::Wanted;
             }
         }
+        if site.ledger.reread {
+            site.want_rules_again();
+        }
         let reader = self.policy.reader_stamp();
         let judge_again =
             std::mem::replace(&mut site.ledger.reader, reader) != reader || site.ledger.has_postponed;
         if let Some(ago) = arrival.unsure {
             site.pace.may_have_ended(now.steady - ago);
+            // A shared store tells only the next owner, who may hand the host on without having sent to it.
+            if self.link.lease_until.is_some() {
+                self.touch(id);
+            }
         }
+        // The run that read these rules may not have wanted their sitemaps.
+        self.offer_sitemaps(id);
         if judge_again {
             self.unpark(id);
         }
     }
 
     /// Starts over with a queue that has rows which the window has not seen.
-    fn recount(&mut self, claim: &Claim) -> Option<SiteId> {
-        let id = *self.ids.get(&claim.host)?;
+    fn recount(&mut self, claim: &Claim) -> SiteId {
+        let id = self.id_of(&claim.host);
         let site = &mut self.sites[id as usize];
         site.queued = claim.queued;
         site.has_parked |= claim.parked > 0;
         site.window.shed();
-        Some(id)
+        id
     }
 
     fn take_claims(&mut self, claims: Claims, began: Tick, now: Now) {
@@ -299,11 +316,7 @@ impl Gate {
     /// The lease is gone. What was not committed is another worker's to do again.
     fn lose_everything(&mut self) {
         tracing::warn!("this worker's lease ran out; its hosts are claimed afresh");
-        let Work { offers, batch, .. } = std::mem::take(&mut self.work);
-        // Seeds and memos belong to no host's lease.
-        self.work.offers =
-            offers.into_iter().filter(|offer| offer.replaces < Some(crate::store::State::Moved)).collect();
-        self.work.batch.memos = batch.memos;
+        self.work = Work::default();
         self.era += 1;
         (self.sites, self.to_load, self.unsaved) = Default::default();
         (self.ids, self.deadlines, self.ready, self.cold) = Default::default();
