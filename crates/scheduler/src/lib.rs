@@ -20,6 +20,8 @@ mod recent;
 mod report;
 mod scheduler;
 mod seeder;
+#[cfg(test)]
+mod simulation;
 mod status;
 pub mod store;
 mod time;

@@ -94,6 +94,10 @@ impl Rules {
 
     /// The [`Outcome::Forbidden`] for this URL, if it is.
     pub(super) fn ban(&self, url: &Url, policy: &Policy) -> Option<Outcome> {
+        #[cfg(test)]
+        if crate::simulation::Fault::SkipRules.is_planted() {
+            return None;
+        }
         let by_purpose = || Some(self.robots.check_purpose(url.as_str(), policy.purpose?));
         let verdict =
             Some(self.robots.check(url)).filter(|verdict| !verdict.allowed()).or_else(by_purpose)?;

@@ -118,6 +118,12 @@ impl Pace {
             self.bucket.as_ref()?.charge(end)
         });
         self.token_back = charged.unwrap_or(end + self.asked());
+        #[cfg(test)]
+        if crate::simulation::Fault::ShortenPause.is_planted() {
+            self.token_back = self.token_back - self.asked() / 100;
+        } else if crate::simulation::Fault::Oversleep.is_planted() {
+            self.token_back = self.token_back + self.asked();
+        }
     }
 
     fn own_pause(&self, delay: Duration) -> (Duration, Reason) {

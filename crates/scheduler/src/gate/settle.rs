@@ -62,6 +62,8 @@ impl Gate {
             }
             (conclusion, Task::Robots { of }) => self.settle_rules(id, job, of, conclusion, now),
             (Conclusion::Answered { status, links }, _) => {
+                #[cfg(test)]
+                let links = links.into_iter().skip(crate::simulation::Fault::DropUrl.is_planted().into());
                 self.work.offers.extend(links);
                 Outcome::Fetched { status }
             }

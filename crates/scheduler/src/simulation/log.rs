@@ -1,0 +1,81 @@
+//! What the servers saw, and what befell the workers. All times are true time since the start.
+
+use std::fmt;
+use std::time::{Duration, SystemTime};
+
+use url::Url;
+
+use crate::link::Link;
+use crate::message::FailureKind;
+
+#[derive(Debug, Clone)]
+pub(super) enum Answer {
+    Page(Vec<Link>),
+    /// A robots.txt. `edition` lets the checker know what it says without parsing it.
+    Rules {
+        text: String,
+        max_age: Option<Duration>,
+        edition: usize,
+    },
+    Redirect(Url),
+    /// A 429 or 5xx, with its Retry-After.
+    Busy(Option<Duration>),
+    None(FailureKind),
+}
+
+#[derive(Clone)]
+pub(super) struct Exchange {
+    pub(super) url: Url,
+    /// Each start of a worker has a number of its own.
+    pub(super) run: usize,
+    /// When the spider got the permit.
+    pub(super) handed: Duration,
+    pub(super) start: Duration,
+    pub(super) end: Duration,
+    /// The worker's own wall clock at the start.
+    pub(super) wall: SystemTime,
+    /// `None` if the worker hung up first.
+    pub(super) answer: Option<Answer>,
+    /// The spider dropped the page.
+    pub(super) dropped: bool,
+}
+
+impl Exchange {
+    pub(super) fn failed(&self) -> bool {
+        matches!(self.answer, Some(Answer::Busy(_) | Answer::None(_)))
+    }
+}
+
+impl fmt::Debug for Exchange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { url, run, handed, start, end, .. } = self;
+        write!(f, "[run {run}, handed {handed:.3?}, {start:.3?} to {end:.3?}, {url} ")?;
+        match &self.answer {
+            Some(Answer::Page(_)) => write!(f, "{}]", if self.dropped { "dropped" } else { "page" }),
+            Some(Answer::Rules { edition, .. }) => write!(f, "edition {edition}]"),
+            Some(Answer::Redirect(to)) => write!(f, "to {to}]"),
+            other => write!(f, "{other:?}]"),
+        }
+    }
+}
+
+/// A span in which work may have been held up, and in which the run, if any, could not commit.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Upset {
+    pub(super) run: Option<usize>,
+    pub(super) from: Duration,
+    pub(super) to: Duration,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Log {
+    /// In the order of their starts.
+    pub(super) exchanges: Vec<Exchange>,
+    pub(super) upsets: Vec<Upset>,
+    /// Moments at which work or room may have appeared, for the host of a URL or for any.
+    pub(super) news: Vec<(Duration, Option<Url>)>,
+    /// When a wall clock was set forward, and by how much.
+    pub(super) leaps: Vec<(Duration, Duration)>,
+    /// How far a worker can be wrong about an age, from all skew, jumps and freezes together.
+    pub(super) doubt: Duration,
+}

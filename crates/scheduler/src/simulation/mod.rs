@@ -1,0 +1,47 @@
+//! The real gate and clerk, on a fake clock, against made-up sites.
+//!
+//! `SIMULATION_SEEDS=100000` runs more seeds than the usual 300, and `SIMULATION_SEED=N` replays one with its log.
+
+mod check;
+mod database;
+mod engine;
+mod log;
+mod seeded;
+mod spider;
+mod world;
+
+use std::cell::Cell;
+use std::time::Duration;
+
+use fastrand::Rng;
+
+const MILLI: Duration = Duration::from_millis(1);
+const SECOND: Duration = Duration::from_secs(1);
+const DAY: Duration = Duration::from_secs(86_400);
+
+/// A fault to plant in the gate, to see that the checker catches it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Fault {
+    SkipRules,
+    ShortenPause,
+    DropUrl,
+    Oversleep,
+}
+
+thread_local! {
+    static PLANTED: Cell<Option<Fault>> = const { Cell::new(None) };
+}
+
+impl Fault {
+    pub(crate) fn is_planted(self) -> bool {
+        PLANTED.get() == Some(self)
+    }
+}
+
+fn within(dice: &mut Rng, longest: Duration) -> Duration {
+    Duration::from_nanos(dice.u64(1..=longest.as_nanos() as u64))
+}
+
+fn pick<T, const N: usize>(dice: &mut Rng, choices: [T; N]) -> T {
+    dice.choice(choices).unwrap()
+}

@@ -1,0 +1,181 @@
+//! Whole crawls of generated sites, with everything going wrong.
+
+use std::panic::catch_unwind;
+use std::rc::Rc;
+use std::time::Duration;
+
+use fastrand::Rng;
+
+use super::check::{Breach, Checker, Terms, Verdict};
+use super::database::{CLAIM_INTERVAL, GRACE, LEASE};
+use super::engine::Sim;
+use super::log::Upset;
+use super::world::World;
+use super::{DAY, Fault, MILLI, PLANTED, SECOND, pick, within};
+use crate::job::{Job, Task};
+use crate::link::Link;
+use crate::policy::Policy;
+use crate::status::Ending;
+use crate::work::Offer;
+
+const MAX_STEPS: u32 = 500_000;
+
+fn simulate(seed: u64, verbose: bool) -> Verdict {
+    let mut dice = Rng::with_seed(seed);
+    let workers = pick(&mut dice, [1, 1, 1, 1, 2, 3]);
+    let shared = workers > 1;
+    let world = Rc::new(World::new(&mut dice, shared));
+    let policy = Policy {
+        delay: MILLI * pick(&mut dice, [0, 0, 250, 1000, 5000]),
+        per_host: pick(&mut dice, [1, 3]),
+        concurrency: pick(&mut dice, [1, 2, 256, 256]),
+        per_address: pick(&mut dice, [1, 2, 16, 16, 16]),
+        retries: dice.u8(..4),
+        max_wait: pick(&mut dice, [None, None, Some(SECOND * 30), Some(SECOND * 300)]),
+        ..Policy::default()
+    };
+    let terms = Terms {
+        delay: policy.delay,
+        per_host: policy.per_host as usize,
+        retries: policy.retries.into(),
+        shared,
+        lag: if shared { CLAIM_INTERVAL * 3 } else { MILLI * 400 },
+        takeover: if shared { LEASE + GRACE + CLAIM_INTERVAL * 2 } else { Duration::ZERO },
+    };
+    let seeds = world.seeds.iter().cloned().map(Link::new).collect();
+    let mut sim = Sim::new(dice.fork(), workers, policy, seeds, world.clone().servers(dice.fork()));
+    sim.careless = dice.bool();
+    sim.database.lock().unwrap().whims = Some((dice.u32(..8), dice.fork()));
+    if shared && dice.bool() {
+        sim.workers.iter_mut().for_each(|worker| worker.wall_base += within(&mut dice, SECOND * 100));
+        sim.log.doubt += SECOND * 100;
+    }
+
+    let ended = crawl(&mut sim, &mut dice);
+    sim.log.news.extend(sim.database.lock().unwrap().moves.iter().map(|at| (*at, None)));
+    if verbose {
+        narrate(&world, &sim);
+    }
+    let mut checker = Checker::new(&world, &sim.log, terms);
+    checker.check_requests()?;
+    ended?;
+    checker.check_complete(&sim.reports())
+}
+
+/// Starts each worker again until it says that the crawl is finished.
+fn crawl(sim: &mut Sim, dice: &mut Rng) -> Verdict {
+    let (mut upsets, rarity) = (pick(dice, [0, 2, 8]), pick(dice, [10, 60, 200]));
+    let longest_absence =
+        if sim.workers.len() > 1 { SECOND * 60 } else { pick(dice, [SECOND, SECOND * 100, DAY * 2]) };
+    let mut boots: Vec<_> = sim.workers.iter().map(|_| Some(within(dice, SECOND * 5))).collect();
+    let mut patience = 6_u32;
+    for _ in 0..MAX_STEPS {
+        for (worker, boot) in sim.workers.iter().zip(&mut boots) {
+            if worker.run.is_none() && boot.is_none() && worker.ending != Some(Ending::Finished) {
+                *boot = Some(sim.time + within(dice, longest_absence));
+                patience = patience.saturating_sub(1);
+            }
+        }
+        // Runs that never wait for a long pause may never get past robots.txt.
+        sim.policy.max_wait.take_if(|_| patience == 0);
+        let boot = boots.iter().zip(0..).filter_map(|(at, worker)| Some(((*at)?, worker))).min();
+        match (sim.step(boot.map_or(Duration::MAX, |(at, _)| at)), boot) {
+            (true, _) if upsets > 0 && dice.u32(..rarity) == 0 => {
+                upsets -= 1;
+                upset(sim, dice);
+            }
+            (true, _) => {}
+            (false, Some((at, worker))) => {
+                (sim.time, boots[worker]) = (at, None);
+                sim.boot(worker);
+            }
+            (false, None) if sim.workers.iter().all(|worker| worker.run.is_none()) => return Ok(()),
+            (false, None) => return Err((Breach::Endless, format!("a worker hangs at {:?}", sim.time))),
+        }
+    }
+    Err((Breach::Endless, format!("still running at {:?}", sim.time)))
+}
+
+fn upset(sim: &mut Sim, dice: &mut Rng) {
+    let (worker, time) = (dice.usize(..sim.workers.len()), sim.time);
+    let it = &mut sim.workers[worker];
+    let Some(run) = it.run.as_mut().filter(|_| it.frozen_until.max(it.cut_off_until) <= time) else { return };
+    let span = within(dice, LEASE * 3);
+    let stall = Upset { run: Some(run.number), from: time, to: time + span };
+    match dice.u8(..9) {
+        0..=2 => return sim.kill(worker),
+        3 => {
+            run.gate.stop();
+            sim.log.upsets.push(Upset { run: None, ..stall });
+        }
+        4 | 5 => {
+            let longest = if sim.database.lock().unwrap().shared { SECOND * 100 } else { DAY };
+            let leap = pick(dice, [longest, SECOND * 10]).mul_f64(dice.f64());
+            if dice.bool() {
+                it.wall_base += leap;
+                sim.log.leaps.push((time, leap));
+            } else {
+                it.wall_base -= leap;
+            }
+            sim.log.doubt += leap;
+            sim.log.news.push((time, None));
+        }
+        6 => {
+            let url = dice.choice(&sim.seeds).unwrap().url.clone();
+            run.gate.offer(vec![Offer::again(Job::new(url.clone(), Task::Reread), &sim.policy)]);
+            sim.log.news.push((time, Some(url)));
+        }
+        7 => {
+            it.frozen_until = stall.to;
+            sim.log.doubt += span;
+            return sim.log.upsets.push(stall);
+        }
+        _ => {
+            it.cut_off_until = stall.to;
+            sim.log.upsets.push(stall);
+        }
+    }
+    sim.attend(worker);
+}
+
+fn narrate(world: &World, sim: &Sim) {
+    let Policy { delay, per_host, concurrency, per_address, retries, max_wait, .. } = &sim.policy;
+    println!("{} workers, delay {delay:?}, {retries} retries, max wait {max_wait:?}", sim.workers.len());
+    println!("at once: {concurrency}, {per_host} to a host, {per_address} to an address");
+    world.editions.iter().enumerate().for_each(|(index, edition)| println!("{index}: {edition:?}"));
+    sim.log.upsets.iter().for_each(|upset| println!("{upset:?}"));
+    println!("leaps {:?}", sim.log.leaps);
+    sim.log.exchanges.iter().for_each(|exchange| println!("{exchange:?}"));
+}
+
+fn setting(name: &str) -> Option<u64> {
+    std::env::var(name).ok().map(|text| text.parse().unwrap_or_else(|_| panic!("{name} must be a number")))
+}
+
+#[test]
+fn generated_crawls_keep_the_promises() {
+    let replay = setting("SIMULATION_SEED");
+    let seeds = replay.map_or(0..setting("SIMULATION_SEEDS").unwrap_or(300), |seed| seed..seed + 1);
+    let failure = |seed| match catch_unwind(|| simulate(seed, replay.is_some())) {
+        Ok(verdict) => {
+            verdict.err().map(|(breach, what)| format!("SIMULATION_SEED={seed} {breach:?}: {what}"))
+        }
+        Err(_) => Some(format!("SIMULATION_SEED={seed} panicked")),
+    };
+    let failures: Vec<String> = seeds.filter_map(failure).take(20).collect();
+    assert!(failures.is_empty(), "replay with:\n{}", failures.join("\n"));
+}
+
+#[test]
+fn the_checker_catches_each_planted_fault() {
+    for (fault, breach) in [
+        (Fault::SkipRules, Breach::Forbidden),
+        (Fault::ShortenPause, Breach::Early),
+        (Fault::DropUrl, Breach::Lost),
+        (Fault::Oversleep, Breach::Idle),
+    ] {
+        PLANTED.set(Some(fault));
+        let caught = (0..50).find_map(|seed| simulate(seed, false).err());
+        assert_eq!(caught.map(|(breach, _)| breach), Some(breach), "{fault:?}");
+    }
+}

@@ -1,0 +1,154 @@
+//! What a spider does with its permits, well or badly.
+
+use std::net::{IpAddr, Ipv4Addr};
+use std::time::Duration;
+
+use super::engine::{Event, Sim};
+use super::log::{Answer, Exchange};
+use super::{MILLI, SECOND, within};
+use crate::gate::{Conclusion, Grant, Heard, RobotsFile};
+use crate::host::Host;
+use crate::message::{Failure, FailureKind};
+use crate::work::Offer;
+
+pub(super) enum Errand {
+    /// With the time at which the permit was handed out.
+    Send(Box<Grant>, Duration),
+    /// With the exchange's place in the log.
+    Receive(Box<Grant>, usize),
+    Settle(Box<Grant>, Conclusion),
+}
+
+impl Sim {
+    fn slips(&mut self) -> bool {
+        self.careless && self.dice.u8(..12) == 0
+    }
+
+    fn later(&mut self, longest: Duration, worker: usize, errand: Errand) {
+        let span = within(&mut self.dice, longest);
+        self.after(span, worker, Event::Spider(errand));
+    }
+
+    pub(super) fn take_permit(&mut self, worker: usize, grant: Box<Grant>) {
+        let concurrency = self.policy.concurrency;
+        let (run, _) = self.run(worker);
+        run.out += 1;
+        assert!(run.out <= concurrency, "more permits are out than the concurrency allows");
+        let held = if self.slips() { SECOND * 90 } else { MILLI };
+        self.later(held, worker, Errand::Send(grant, self.time));
+    }
+
+    fn free_room(&mut self, worker: usize) {
+        let (concurrency, crowded) = (self.policy.concurrency, self.policy.per_address < 3);
+        let (run, _) = self.run(worker);
+        run.out -= 1;
+        if run.out + 1 == concurrency || crowded {
+            self.log.news.push((self.time, None));
+        }
+    }
+
+    pub(super) fn act(&mut self, worker: usize, errand: Errand) {
+        match errand {
+            Errand::Send(grant, handed) => {
+                let url = grant.job.url.clone();
+                if !self.send(worker, grant, handed) {
+                    self.free_room(worker);
+                    self.log.news.push((self.time, Some(url)));
+                }
+            }
+            Errand::Receive(grant, index) => self.receive(worker, grant, index),
+            Errand::Settle(grant, conclusion) => {
+                let mut urls = vec![Some(grant.job.url.clone())];
+                urls.extend(grant.job.site().cloned().map(Some));
+                match &conclusion {
+                    Conclusion::Answered { links, .. } => {
+                        urls.extend(links.iter().map(|offer| Some(offer.job.url.clone())))
+                    }
+                    Conclusion::Redirected { to, .. } => urls.push(Some(to.clone())),
+                    // It may reveal an outage, after which what was given up is taken up again.
+                    Conclusion::Failed { status: None, .. } => urls.push(None),
+                    _ => {}
+                }
+                self.log.news.extend(urls.into_iter().map(|url| (self.time, url)));
+                let (run, now) = self.run(worker);
+                run.gate.settle(grant, conclusion, 100, None, now);
+            }
+        }
+    }
+
+    fn send(&mut self, worker: usize, grant: Box<Grant>, handed: Duration) -> bool {
+        let (drops, cancels) = (self.slips(), self.slips());
+        let (run, now) = self.run(worker);
+        let address = Ipv4Addr::new(192, 0, 2, Host::name_of(&grant.job.url).as_bytes()[0] % 2);
+        let Some(mut grant) = run.gate.seat(grant, IpAddr::V4(address), now) else { return false };
+        if drops || !run.gate.begin(&mut grant, now) {
+            run.gate.give_back(grant, now);
+            return false;
+        }
+        let (run, lease) = (run.number, run.gate.lease_left(&grant, now));
+        let (answer, took) = (self.servers)(&grant.job.url, self.time);
+        let took = if cancels { took / 2 } else { took };
+        self.log.exchanges.push(Exchange {
+            url: grant.job.url.clone(),
+            run,
+            handed,
+            start: self.time,
+            end: self.time + took,
+            wall: now.wall,
+            answer: Some(answer).filter(|_| !cancels),
+            dropped: false,
+        });
+        let receive = Errand::Receive(grant, self.log.exchanges.len() - 1);
+        self.after(took.min(lease.unwrap_or(took)), worker, Event::Spider(receive));
+        true
+    }
+
+    fn receive(&mut self, worker: usize, mut grant: Box<Grant>, index: usize) {
+        let left = self.log.exchanges[index].end.saturating_sub(self.time);
+        let (run, now) = self.run(worker);
+        match run.gate.lease_left(&grant, now) {
+            _ if left.is_zero() => {}
+            Some(Duration::ZERO) => {
+                (self.log.exchanges[index].end, self.log.exchanges[index].answer) = (self.time, None)
+            }
+            lease => {
+                let receive = Event::Spider(Errand::Receive(grant, index));
+                return self.after(left.min(lease.unwrap_or(left)), worker, receive);
+            }
+        }
+
+        let answer = self.log.exchanges[index].answer.clone();
+        let heard = match answer {
+            None => Heard::Nothing,
+            Some(Answer::None(kind)) => Heard::Failure(kind),
+            Some(Answer::Busy(retry_after)) => Heard::Answer { failed: true, retry_after },
+            Some(_) => Heard::Answer { failed: false, retry_after: None },
+        };
+        self.run(worker).0.gate.ended(&mut grant, heard, now);
+        self.free_room(worker);
+
+        let failed = |status, kind| Conclusion::Failed { status, failure: Failure::new(kind, "simulated") };
+        let parsing =
+            if matches!(answer, Some(Answer::Page(_))) && self.slips() { SECOND * 2 } else { MILLI * 10 };
+        let conclusion = match answer {
+            None => Conclusion::Undone,
+            Some(Answer::None(kind)) => failed(None, kind),
+            Some(Answer::Busy(_)) => failed(Some(503), FailureKind::Exchange),
+            Some(Answer::Redirect(to)) => Conclusion::Redirected { status: 302, to },
+            Some(Answer::Rules { text, max_age, .. }) => Conclusion::Rules {
+                status: 200,
+                file: RobotsFile { body: text.into(), fetched: now.wall, max_age },
+            },
+            Some(Answer::Page(_)) if self.slips() => {
+                self.log.exchanges[index].dropped = true;
+                failed(None, FailureKind::Exchange)
+            }
+            Some(Answer::Page(links)) => {
+                let offers =
+                    links.into_iter().map(|link| Offer::new(link.into_job(Some(&grant.job)), &self.policy));
+                Conclusion::Answered { status: 200, links: offers.collect() }
+            }
+        };
+        self.later(parsing, worker, Errand::Settle(grant, conclusion));
+    }
+}
