@@ -75,7 +75,7 @@ pub enum Truncated {
     Time,
     /// The connection broke.
     Disconnect,
-    /// Any other reason.
+    /// Any other reason, such as a body that was withheld.
     Unspecified,
 }
 
@@ -223,6 +223,10 @@ impl<'a> Capture<'a> {
             .add("WARC-Profile", why.profile())
             .add("WARC-Refers-To-Target-URI", fields::uri(&original.url))
             .add("WARC-Refers-To-Date", fields::date(original.started)?);
+        if !head.is_empty() {
+            // The profile asks for this on a block that is a response without its body.
+            fields.add("WARC-Truncated", Truncated::Length.word());
+        }
         let fields = fields.finish(Digest::of_bytes(&head), head.len() as u64);
         gzip::append_record(&mut prepared.bytes, &[&fields, &head], Effort::Compress)?;
         Ok(prepared)

@@ -1,13 +1,14 @@
 //! Every change that the writer makes to WARC files, behind a trait so that tests can cut the power.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
+use std::io::ErrorKind::{InvalidInput, PermissionDenied, ReadOnlyFilesystem, Unsupported};
 use std::io::{self, Write};
 use std::path::Path;
 
 use tempfile::NamedTempFile;
 
-use crate::Error;
 use crate::error::Context;
+use crate::{Error, names};
 
 pub(crate) trait Disk: Send + Sync {
     fn create_dir(&self, path: &Path) -> io::Result<()>;
@@ -53,8 +54,11 @@ impl Disk for RealDisk {
     }
 
     fn sync_dir(&self, path: &Path) -> io::Result<()> {
-        // Windows cannot open a folder as a file.
-        if cfg!(unix) { File::open(path)?.sync_all() } else { Ok(()) }
+        // Windows cannot open a folder as a file, and some network file systems cannot sync one.
+        match cfg!(unix).then(|| File::open(path)?.sync_all()) {
+            Some(Err(error)) if !matches!(error.kind(), InvalidInput | Unsupported) => Err(error),
+            _ => Ok(()),
+        }
     }
 }
 
@@ -69,22 +73,37 @@ pub(crate) fn parent(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-/// Makes sure that a folder exists, durably: an earlier run may have made it and died before the sync.
+/// Makes sure that a folder exists, durably: an earlier run may have made any part of its path and died before the sync.
 pub(crate) fn ensure_dir(disk: &dyn Disk, dir: &Path) -> Result<(), Error> {
-    let above = parent(dir);
-    if !above.exists() && above != dir {
-        ensure_dir(disk, above)?;
-    }
     disk.create_dir(dir).cannot("create", dir)?;
-    disk.sync_dir(above).cannot("sync", above)
+    for above in dir.ancestors().filter(|path| path.file_name().is_some()).map(parent) {
+        match disk.sync_dir(above) {
+            // No run of ours made a folder there.
+            Err(error) if matches!(error.kind(), PermissionDenied | ReadOnlyFilesystem) => break,
+            synced => synced.cannot("sync", above)?,
+        }
+    }
+    Ok(())
 }
 
 /// Writes a file under a temporary name, and gives it the name `path` only once it is whole and durable.
 pub(crate) fn replace<T>(path: &Path, write: impl FnOnce(&File) -> Result<T, Error>) -> Result<T, Error> {
-    // `File::create_new` leaves the permissions to the umask, as for any other output.
+    if fs::metadata(path).is_ok_and(|old| !old.is_file()) {
+        return Err(Error::BadOutput { path: path.into(), what: "not a regular file" });
+    }
+    // Always the same name, so that what a killed run left does not pile up.
+    let name = format!(".{}.partial", names::name_of(path));
+    let open = |name: &Path| {
+        let file = File::options().write(true).create(true).truncate(false).open(name)?;
+        if let Err(TryLockError::WouldBlock) = file.try_lock() {
+            return Err(io::Error::other("another program is writing it"));
+        }
+        file.set_len(0).map(|()| file)
+    };
     let temporary: NamedTempFile = tempfile::Builder::new()
-        .suffix(".partial")
-        .make_in(parent(path), |name| File::create_new(name))
+        .prefix(&name)
+        .rand_bytes(0)
+        .make_in(parent(path), open)
         .cannot("create", path)?;
     let result = write(temporary.as_file())?;
     temporary.as_file().sync_data().cannot("write", path)?;

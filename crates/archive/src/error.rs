@@ -59,6 +59,11 @@ pub enum Error {
     #[error("there is no finished WARC file to pack; run the crawl first")]
     NothingToPack,
 
+    /// Writing the output would destroy something else.
+    #[error("{} is {what}; name another output file", path.display())]
+    #[non_exhaustive]
+    BadOutput { path: PathBuf, what: &'static str },
+
     /// Two files share a name, so an index cannot tell them apart.
     #[error("{} has the same name as another WARC file; give each file once", path.display())]
     #[non_exhaustive]

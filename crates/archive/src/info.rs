@@ -3,13 +3,12 @@
 //! Besides provenance, it names the file before it, with that file's length and identity. So a small position
 //! that describes only the last file vouches for all of them.
 
-use std::io::{self, Read};
+use std::io;
 use std::path::Path;
 use std::time::SystemTime;
 
 use uuid::Uuid;
 
-use crate::error::Context;
 use crate::fields::{self, Fields, MAX_HEAD};
 use crate::gzip::{self, Effort};
 use crate::{Digest, Error, Kind, Position, Reader, file_name};
@@ -102,7 +101,7 @@ impl Link {
             return Ok(None);
         };
         let mut block = Vec::new();
-        record.by_ref().take(MAX_HEAD as u64).read_to_end(&mut block).cannot("read", path)?;
+        record.drain(|piece| block.extend(piece.iter().take(MAX_HEAD - block.len())))?;
         let block = String::from_utf8_lossy(&block);
         let previous = || {
             Some(Previous {

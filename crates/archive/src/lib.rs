@@ -29,6 +29,8 @@ mod cdxj;
 mod digest;
 mod disk;
 mod error;
+#[cfg(test)]
+mod faults;
 mod fields;
 mod gzip;
 mod http;

@@ -58,6 +58,12 @@ pub fn pack(files: &[PathBuf], out: &Path, info: &PackInfo) -> Result<Packed, Er
     if let Some(path) = files.iter().find(|path| !seen.insert(path.file_name())) {
         return Err(Error::SameName { path: path.clone() });
     }
+    if out
+        .canonicalize()
+        .is_ok_and(|out| files.iter().any(|path| path.canonicalize().is_ok_and(|path| path == out)))
+    {
+        return Err(Error::BadOutput { path: out.into(), what: "one of the WARC files" });
+    }
     disk::replace(out, |file| {
         let mut contents = Contents::new(disk::parent(out)).cannot("write", out)?;
         files.iter().try_for_each(|path| contents.read(path, out))?;

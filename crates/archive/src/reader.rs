@@ -221,9 +221,9 @@ impl Record<'_> {
         Digest::parse(self.field("WARC-Payload-Digest")?)
     }
 
-    /// Why the body is cut, if it is.
+    /// Why the body is cut, if it is. A revisit has no body of its own to be cut.
     pub fn truncated(&self) -> Option<Truncated> {
-        self.field("WARC-Truncated").map(Truncated::from_word)
+        self.field("WARC-Truncated").filter(|_| self.kind != Kind::Revisit).map(Truncated::from_word)
     }
 
     /// For a revisit, the response that holds its body.
