@@ -131,18 +131,20 @@ fn make_path(rng: &mut Rng) -> String {
     (0..rng.usize(1..4)).map(|_| format!("/{}{}", WORDS[rng.usize(..WORDS.len())], rng.u8(..30))).collect()
 }
 
-/// Mostly short files, some long ones and one huge one, as on the web.
+/// Shaped like 2,970 real files: about 10 rules in the median file and 42 on average, one huge file, and wildcards
+/// in half of the files and a sixth of the rules. One rule in fifty ends in `$`.
 fn make_files(rng: &mut Rng) -> Vec<Vec<u8>> {
     let make = |count: usize| {
-        let rules = if count == 0 { 15_000 } else { 1 << rng.u32(..9) };
+        let rules = if count == 0 { 10_000 } else { 1 << rng.u32(..8) };
         let mut file =
             String::from("# Made for the benchmark\nUser-agent: otherbot\nDisallow: /\n\nUser-agent: *\n");
         for _ in 0..rules {
             let path = make_path(rng);
             file += &match rng.u8(..20) {
-                0 => format!("Allow: {path}\n"),
-                1 if count > 0 => format!("Disallow: /*?{}=\n", &path[1..]),
-                2 => format!("Disallow: {path}/*/feed\n"),
+                0..2 => format!("Allow: {path}\n"),
+                2..5 if count % 6 == 1 => format!("Disallow: /*{path}.pdf$\n"),
+                2..5 if count % 2 == 1 => format!("Disallow: /*?{}=\n", &path[1..]),
+                5..10 if count % 2 == 1 => format!("Disallow: {path}/*/feed\n"),
                 _ => format!("Disallow: {path}/\n"),
             };
         }

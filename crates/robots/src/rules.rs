@@ -34,6 +34,11 @@ impl Rule {
         self.origin & Self::ALLOW != 0
     }
 
+    /// About how many bytes matching it against a path looks at.
+    pub(crate) fn cost(&self, path: &[u8]) -> usize {
+        16 + self.len as usize + path.len()
+    }
+
     /// The greater wins. A cut rule's true length is unknown, so it beats all.
     pub(crate) fn precedence(&self) -> impl Ord + use<> {
         (self.origin & Self::CUT, self.len, self.allows(), Reverse(self.origin))

@@ -111,9 +111,6 @@ impl Record {
         };
         match field {
             Some(Field::Loc) if self.root == Root::Atom => self.add_atom_link(tag),
-            Some(Field::Id) if attribute(tag, "isPermaLink").is_some_and(|value| value == "false") => {
-                self.foreign.push(name.to_owned());
-            }
             Some(field) => self.open = Some((field, Gathered::default())),
             None if self.foreign.len() < MAX_DEPTH && name.len() <= MAX_NAME => {
                 self.foreign.push(name.to_owned())

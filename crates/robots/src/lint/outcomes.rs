@@ -90,7 +90,7 @@ impl Outcomes {
         for (rule, pattern, path) in trials {
             let mut matching: Vec<&Rule> = Vec::new();
             for other in rules.candidates(&path) {
-                self.spend(16 + path.len())?;
+                self.spend(other.cost(&path))?;
                 matching.extend(rules.completes(other, &path).then_some(other));
             }
             let winner = matching
@@ -111,7 +111,7 @@ impl Outcomes {
                 *known = disallow.line().max(*known);
             }
             if let Some((kind, asset)) = asset_under(pattern).filter(|_| renders && !rule.allows()) {
-                self.spend(rules.candidates(&asset).count() * (16 + asset.len()))?;
+                self.spend(rules.candidates(&asset).map(|other| other.cost(&asset)).sum())?;
                 if rules.decide(&asset).map(Rule::line) == Some(rule.line()) {
                     self.assets_blocked.insert(rule.line(), kind);
                 }

@@ -198,6 +198,14 @@ fn an_html_page_is_one_error() {
     );
 }
 
+/// Comparing the long pattern with every other rule would pass the budget.
+#[test]
+fn a_file_made_to_be_costly_still_has_its_lines_checked() {
+    let others: String = (0..5000).map(|page| format!("Disallow: /{page}/\n")).collect();
+    let findings = in_group(&format!("Disallow: a\nDisallow: /*{}\n{others}", "a".repeat(400_000)));
+    assert_eq!(findings, "2:missing-slash");
+}
+
 #[test]
 fn findings_are_bounded_in_number_and_length() {
     assert_eq!(lint("?\n".repeat(1500).as_bytes()).len(), 1000);

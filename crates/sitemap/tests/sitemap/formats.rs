@@ -44,12 +44,12 @@ fn a_list_gives_its_full_urls() {
 }
 
 #[test]
-fn rss_gives_each_items_link_or_else_its_permalink() {
+fn rss_gives_each_items_link_or_else_an_id_that_is_a_url() {
     let all = entries(
         r#"<rss version="2.0"><channel><link>https://a.org/no</link><image><url>https://a.org/no.png</url></image>
         <item><guid>https://a.org/no</guid><atom:link href="/no"/><link>https://a.org/1</link><pubDate>Mon, 06 May 2024</pubDate></item>
         <item><description>a<br>b</description><guid>https://a.org/2</guid></item>
-        <item><guid isPermaLink="false">https://a.org/no</guid></item><item><guid>42</guid></item>
+        <item><guid>42</guid></item>
         </channel></rss>"#,
     );
     let all: Vec<_> = all.iter().map(|entry| (&*entry.loc, entry.lastmod.as_deref())).collect();
