@@ -79,7 +79,7 @@ impl Client {
     /// Loads a Netscape `cookies.txt`, and returns how many of its cookies have not expired.
     ///
     /// They go to the domains that the file names, whatever [`Config::site_cookies`] says, and count
-    /// as secrets. If a line is malformed, none is loaded.
+    /// as secrets. A file with a malformed line or no cookie at all is an error, and loads nothing.
     pub fn load_cookies(&self, path: &Path) -> Result<usize, ConfigError> {
         let cookies = cookies::file::read(path)?;
         let count = cookies.len();

@@ -30,7 +30,7 @@ pub(crate) fn read(path: &Path) -> Result<Vec<Cookie>, ConfigError> {
     if text.trim_start().starts_with(['[', '{']) {
         return Err(bad(&"line 1 starts JSON; export the cookies in the Netscape cookies.txt format"));
     }
-    let now = SystemTime::now();
+
     let mut cookies = Vec::new();
     for (index, line) in text.replace("\r\n", "\n").split(['\r', '\n']).enumerate() {
         let line = line.trim_start();
@@ -39,13 +39,16 @@ pub(crate) fn read(path: &Path) -> Result<Vec<Cookie>, ConfigError> {
             continue;
         }
         let cookie = parse(line).map_err(|cause| bad(&format_args!("line {} {cause}", index + 1)))?;
-        if cookie.expires.is_none_or(|expires| expires > now) {
-            cookies.push(cookie);
-        }
+        cookies.push(cookie);
         if cookies.len() > MAX_COOKIES {
             return Err(bad(&TOO_MUCH));
         }
     }
+    if cookies.is_empty() {
+        return Err(bad(&"it holds no cookies; export them again"));
+    }
+    let now = SystemTime::now();
+    cookies.retain(|cookie| cookie.is_live(now));
     Ok(cookies)
 }
 

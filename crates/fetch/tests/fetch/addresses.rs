@@ -109,3 +109,15 @@ async fn a_dead_address_gives_way_to_the_next() {
     assert_eq!(route.address(), Some(site.address().ip()));
     assert_eq!(get(&client, &format!("http://{dead}/")).await.unwrap_err().kind(), ErrorKind::Unreachable);
 }
+
+#[tokio::test]
+async fn hundreds_of_names_resolve_at_once() {
+    let names = NameServer::start();
+    let (client, mut lookups) = (asking(&names), tokio::task::JoinSet::new());
+    for number in 0..600 {
+        names.set(&format!("h{number}.test"), [[127, 0, 0, 1].into()], 60);
+        let (client, url) = (client.clone(), format!("http://h{number}.test/").parse().unwrap());
+        lookups.spawn(async move { client.route(&url, Reach::Any).await });
+    }
+    assert!(lookups.join_all().await.into_iter().all(|route| route.unwrap().address().is_some()));
+}

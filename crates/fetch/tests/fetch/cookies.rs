@@ -84,6 +84,7 @@ async fn a_bad_line_is_named_but_not_shown_and_nothing_is_loaded() {
         assert!(!error.to_string().contains("hunter2"));
     }
     assert_says(&load(&client, "[{\"name\": \"a\"}]").unwrap_err(), "JSON");
+    assert_says(&load(&client, "# comment\n").unwrap_err(), "no cookies");
     assert_says(&load(&client, format!("{good}\n").repeat(10_001)).unwrap_err(), "10,000 cookies");
     assert_says(&client.load_cookies("no-such-file.txt".as_ref()).unwrap_err(), "no-such-file.txt");
     assert_eq!(sent(&client, &site, "/").await, None);

@@ -2,8 +2,8 @@
 
 use std::process::Command;
 
-use frontier_fetch::Cut;
-use frontier_testweb::Farm;
+use frontier_fetch::{Cut, ErrorKind};
+use frontier_testweb::{Farm, NameServer};
 use tokio::task::JoinSet;
 
 use super::*;
@@ -74,7 +74,26 @@ async fn thousands_of_hosts_fit_in_256_open_files() {
     let farm = || Farm::builder(2000).latency(BRIEF / 50).start(|_, _| Reply::text("ok"));
     let Some(urls) = in_own_process(farm) else { return };
     rlimit::Resource::NOFILE.set(256, 256).unwrap();
-    for ending in fetch_all(client(), urls, u64::MAX).await {
+    let names = NameServer::start();
+    let by_name = |(number, url): (usize, &String)| {
+        let (name, address) = (format!("h{number}.test"), request(url).url.socket_addrs(|| None).unwrap()[0]);
+        names.set(&name, [address.ip()], 60);
+        format!("http://{name}:{}/", address.port())
+    };
+    let urls = urls.iter().enumerate().map(by_name).collect();
+    let client = client_with(|config| config.name_server = Some(names.address()));
+    for ending in fetch_all(client, urls, u64::MAX).await {
         assert_eq!(ending.unwrap(), None);
     }
+}
+
+#[tokio::test]
+async fn running_out_of_files_is_our_fault_and_frees_idle_sockets() {
+    let Some(urls) = in_own_process(|| Farm::builder(2).start(|_, _| Reply::text("ok"))) else { return };
+    rlimit::Resource::NOFILE.set(256, 256).unwrap();
+    let client = client();
+    get(&client, &urls[0]).await.unwrap();
+    let _all_the_rest = Vec::from_iter(std::iter::from_fn(|| tempfile::tempfile().ok()));
+    assert_eq!(get(&client, &urls[1]).await.unwrap_err().kind(), ErrorKind::Local);
+    assert_eq!(text(&get(&client, &urls[1]).await.unwrap()), "ok");
 }
