@@ -51,6 +51,76 @@ pub enum Error {
         /// What the system said.
         cause: io::Error,
     },
+    /// A PostgreSQL URL, a `PG*` variable or a file that they name cannot be used.
+    #[error(
+        "bad PostgreSQL URL or PG* variable: {cause} (a URL reads postgres://USER@HOST/DATABASE?crawl=NAME)"
+    )]
+    #[non_exhaustive]
+    BadUrl {
+        /// What went wrong.
+        cause: String,
+    },
+    /// The database cannot be reached.
+    #[error(
+        "cannot reach {store}: {cause}; check the host, port and TLS settings, and that the server is running"
+    )]
+    #[non_exhaustive]
+    Unreachable {
+        /// The URL, without its password.
+        store: String,
+        /// What went wrong.
+        cause: String,
+    },
+    /// The server does not accept the user, the password or the database's name.
+    #[error(
+        "cannot log in to {store}: {cause}; check the user, the database and the password (in the URL or PGPASSWORD)"
+    )]
+    #[non_exhaustive]
+    Login {
+        /// The URL, without its password.
+        store: String,
+        /// What went wrong.
+        cause: String,
+    },
+    /// The user lacks a right.
+    #[error(
+        "a right is missing in {store}: {cause}; the user must own the crawl's schema, or have CREATE on the \
+         database to make it (GRANT CREATE ON DATABASE ... TO ...)"
+    )]
+    #[non_exhaustive]
+    MissingRight {
+        /// The URL, without its password.
+        store: String,
+        /// What went wrong.
+        cause: String,
+    },
+    /// The crawl's schema was made by a later version.
+    #[error(
+        "{store} was made by a newer version (schema version {found}); upgrade, or choose another crawl name"
+    )]
+    #[non_exhaustive]
+    NewerSchema {
+        /// The URL, without its password.
+        store: String,
+        /// Its version.
+        found: u32,
+    },
+    /// The stop flag was set while the store was waiting for the database.
+    #[error("stopped waiting for {store}; what was not committed is fetched again in the next run")]
+    #[non_exhaustive]
+    GaveUp {
+        /// The URL, without its password.
+        store: String,
+    },
+    /// The database refused something, and would do so again.
+    #[error("cannot use {store}: {cause}")]
+    #[non_exhaustive]
+    Database {
+        /// The URL, without its password.
+        store: String,
+        /// What went wrong.
+        cause: String,
+    },
 }
 
 fn remedy(cause: &io::Error) -> &'static str {

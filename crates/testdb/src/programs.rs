@@ -22,7 +22,8 @@ impl Programs {
             std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect::<Vec<_>>();
         let debian = fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
         let mut folders = on_path.into_iter().chain(debian.map(|version| version.path().join("bin")));
-        let bin = folders.find(|bin| bin.join("initdb").is_file());
+        // It may be a link, with the other programs beside its target.
+        let bin = folders.find_map(|bin| Some(bin.join("initdb").canonicalize().ok()?.parent()?.to_owned()));
         let bin = bin.expect("initdb is not on PATH or under /usr/lib/postgresql; install postgresql");
 
         let home = tempfile::tempdir().expect("a temporary folder");

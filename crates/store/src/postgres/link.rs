@@ -1,0 +1,166 @@
+//! Blocking calls to the database, which are repeated for as long as it is away.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use tokio::runtime::{Handle, Runtime};
+
+use super::address::Address;
+use super::session::Session;
+use super::trouble::Trouble;
+use crate::Error;
+
+/// How long a call goes on once the stop flag is set, so that a healthy database still gets the last commit.
+const LAST_CHANCE: Duration = Duration::from_secs(3);
+const GLANCE: Duration = Duration::from_millis(100);
+const WARN_EVERY: Duration = Duration::from_secs(30);
+
+/// A runtime of the store's own, which may be used and dropped inside the caller's.
+struct Background(Option<Runtime>);
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        self.0.take().into_iter().for_each(Runtime::shutdown_background);
+    }
+}
+
+pub(super) struct Link {
+    pub(super) address: Arc<Address>,
+    pub(super) stop: Arc<AtomicBool>,
+    session: Option<Session>,
+    /// Until the database has been reached once, its absence is taken for a mistake in the URL.
+    has_connected: bool,
+    handle: Handle,
+    background: Arc<Background>,
+}
+
+impl Link {
+    pub(super) fn new(address: Address) -> Result<Self, Error> {
+        let mut builder = tokio::runtime::Builder::new_multi_thread();
+        let runtime = builder.worker_threads(1).thread_name("frontier-postgres").enable_all().build();
+        let runtime = runtime
+            .map_err(|error| Error::Database { store: address.label.clone(), cause: error.to_string() })?;
+        Ok(Self {
+            address: Arc::new(address),
+            stop: Arc::default(),
+            session: None,
+            has_connected: false,
+            handle: runtime.handle().clone(),
+            background: Arc::new(Background(Some(runtime))),
+        })
+    }
+
+    /// A link to the same crawl, with a connection of its own.
+    pub(super) fn another(&self) -> Self {
+        Self {
+            address: self.address.clone(),
+            stop: self.stop.clone(),
+            session: None,
+            has_connected: self.has_connected,
+            handle: self.handle.clone(),
+            background: self.background.clone(),
+        }
+    }
+
+    /// Keeps the session from counting as idle for as long as this process runs and the link is kept.
+    pub(super) fn keep_alive(&mut self) -> Option<tokio::task::AbortHandle> {
+        let session = self.session.take()?;
+        let beat = async move {
+            while session.client.batch_execute("SELECT").await.is_ok() {
+                tokio::time::sleep(Duration::from_secs(1)).await;
+            }
+            drop(session);
+        };
+        Some(self.handle.spawn(beat).abort_handle())
+    }
+
+    /// `work` must be safe to repeat, even after it has taken effect.
+    pub(super) fn call<T>(
+        &mut self,
+        work: impl AsyncFn(&mut Session) -> Result<T, Trouble>,
+    ) -> Result<T, Error> {
+        let (handle, stop, address) = (self.handle.clone(), self.stop.clone(), self.address.clone());
+        let _context = handle.enter();
+        let waiting = async {
+            let (mut call, mut stopped) = (pin!(self.persist(work)), None);
+            loop {
+                if let Ok(result) = tokio::time::timeout(GLANCE, &mut call).await {
+                    return Some(result);
+                }
+                if stop.load(Ordering::Relaxed)
+                    && stopped.get_or_insert_with(Instant::now).elapsed() > LAST_CHANCE
+                {
+                    return None;
+                }
+            }
+        };
+        // Inside a task of the caller's, tokio would otherwise ask to yield to a scheduler that is blocked here.
+        match pollster::block_on(tokio::task::coop::unconstrained(waiting)) {
+            Some(result) => result.map_err(|trouble| trouble.at(&address.label)),
+            None => Err(Error::GaveUp { store: address.label.clone() }),
+        }
+    }
+
+    async fn persist<T>(
+        &mut self,
+        work: impl AsyncFn(&mut Session) -> Result<T, Trouble>,
+    ) -> Result<T, Trouble> {
+        let mut patience = (self.address.lease / 3).max(Duration::from_secs(1));
+        let (mut pause, mut warned) = (Duration::from_millis(20), None::<Instant>);
+        loop {
+            let trouble = match self.attempt(&work, &mut patience).await {
+                Ok(answer) => {
+                    if warned.is_some() {
+                        tracing::info!(store = self.address.label, "the database answers again");
+                    }
+                    return Ok(answer);
+                }
+                Err(trouble) if trouble.may_pass() && self.has_connected => trouble,
+                Err(trouble) => return Err(trouble),
+            };
+            // Waiting once for a turn, or replacing a connection, is no news.
+            if pause > Duration::from_millis(20) && warned.is_none_or(|warned| warned.elapsed() > WARN_EVERY)
+            {
+                tracing::warn!(store = self.address.label, "waiting for the database: {trouble}");
+                warned = Some(Instant::now());
+            }
+            tokio::time::sleep(pause).await;
+            pause = (pause * 2).min(self.address.lease / 8).min(Duration::from_secs(1));
+        }
+    }
+
+    /// A session is kept only if its call has ended well, so none is left inside a transaction.
+    async fn attempt<T>(
+        &mut self,
+        work: impl AsyncFn(&mut Session) -> Result<T, Trouble>,
+        patience: &mut Duration,
+    ) -> Result<T, Trouble> {
+        let mut session = match self.session.take() {
+            Some(session) => session,
+            None => {
+                let config = &self.address.config;
+                let each = config.get_connect_timeout().copied().unwrap_or(*patience);
+                let limit = each.saturating_mul(config.get_hosts().len().max(1) as u32);
+                let opened = tokio::time::timeout(limit, Session::open(&self.address)).await;
+                opened.map_err(|_| Trouble::Silence(limit))??
+            }
+        };
+        self.has_connected = true;
+        let limit = *patience;
+        let answer = tokio::time::timeout(limit, work(&mut session)).await.unwrap_or_else(|_| {
+            // The statement may only be a long one.
+            *patience = limit.saturating_mul(2);
+            Err(Trouble::Silence(limit))
+        });
+        match &answer {
+            Ok(_) => self.session = Some(session),
+            Err(trouble) if trouble.is_lock_timeout() => {
+                let _ = tokio::time::timeout(limit, session.evict_stalled()).await;
+            }
+            Err(_) => {}
+        }
+        answer
+    }
+}

@@ -1,0 +1,131 @@
+//! libpq's `sslmode`, on rustls.
+
+use std::sync::Arc;
+
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
+use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
+use rustls::server::ParsedCertificate;
+use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use tokio_postgres::config::SslMode;
+use tokio_postgres_rustls::MakeRustlsConnect;
+
+pub(super) struct Tls {
+    pub(super) mode: SslMode,
+    pub(super) connector: MakeRustlsConnect,
+}
+
+impl Tls {
+    pub(super) fn new(
+        mode: Option<&str>,
+        roots: Option<&str>,
+        certificate: Option<&str>,
+        key: Option<&str>,
+    ) -> Result<Self, String> {
+        let name = mode.unwrap_or(if roots == Some("system") { "verify-full" } else { "prefer" });
+        let (mode, checks_chain) = match name {
+            "disable" => (SslMode::Disable, false),
+            "allow" | "prefer" => (SslMode::Prefer, roots.is_some()),
+            "require" => (SslMode::Require, roots.is_some()),
+            "verify-ca" | "verify-full" => (SslMode::Require, true),
+            _ => {
+                return Err(
+                    "sslmode must be disable, allow, prefer, require, verify-ca or verify-full".into()
+                );
+            }
+        };
+        let own_roots = roots.filter(|roots| *roots != "system");
+        #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds anywhere")]
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let verifier = Verifier {
+            roots: checks_chain.then(|| read_roots(own_roots)).transpose()?,
+            // Anybody can get a certificate from one of the system's roots, so there the name always counts.
+            checks_name: name == "verify-full" || own_roots.is_none(),
+            algorithms: provider.signature_verification_algorithms,
+        };
+        let builder = ClientConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()
+            .map_err(|error| error.to_string())?
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(verifier));
+        let config = match (certificate, key) {
+            (None, None) => builder.with_no_client_auth(),
+            (Some(certificate), Some(path)) => {
+                let key =
+                    PrivateKeyDer::from_pem_file(path).map_err(|error| format!("sslkey {path}: {error}"))?;
+                let chain = read_certificates(certificate)?;
+                builder
+                    .with_client_auth_cert(chain, key)
+                    .map_err(|error| format!("sslkey {path}: {error}"))?
+            }
+            _ => return Err("sslcert and sslkey go together".into()),
+        };
+        Ok(Self { mode, connector: MakeRustlsConnect::new(config) })
+    }
+}
+
+fn read_certificates(path: &str) -> Result<Vec<CertificateDer<'static>>, String> {
+    match CertificateDer::pem_file_iter(path).and_then(Iterator::collect::<Result<Vec<_>, _>>) {
+        Ok(certificates) if certificates.is_empty() => Err(format!("{path} holds no PEM certificate")),
+        read => read.map_err(|error| format!("cannot read certificates from {path}: {error}")),
+    }
+}
+
+fn read_roots(path: Option<&str>) -> Result<RootCertStore, String> {
+    let mut roots = RootCertStore::empty();
+    let system = || Ok(rustls_native_certs::load_native_certs().certs);
+    roots.add_parsable_certificates(path.map_or_else(system, read_certificates)?);
+    Ok(roots)
+}
+
+#[derive(Debug)]
+struct Verifier {
+    /// With none, TLS only encrypts.
+    roots: Option<RootCertStore>,
+    checks_name: bool,
+    algorithms: WebPkiSupportedAlgorithms,
+}
+
+impl ServerCertVerifier for Verifier {
+    fn verify_server_cert(
+        &self,
+        certificate: &CertificateDer<'_>,
+        chain: &[CertificateDer<'_>],
+        name: &ServerName<'_>,
+        _ocsp: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, rustls::Error> {
+        if let Some(roots) = &self.roots {
+            let certificate = ParsedCertificate::try_from(certificate)?;
+            verify_server_cert_signed_by_trust_anchor(&certificate, roots, chain, now, self.algorithms.all)?;
+            if self.checks_name {
+                verify_server_name(&certificate, name)?;
+            }
+        }
+        Ok(ServerCertVerified::assertion())
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        verify_tls12_signature(message, certificate, signature, &self.algorithms)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        verify_tls13_signature(message, certificate, signature, &self.algorithms)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.algorithms.supported_schemes()
+    }
+}

@@ -1,0 +1,79 @@
+//! Kills a process that is opening or writing a sled store. `KILLS=500` asks for more rounds.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use frontier_scheduler::store::{Batch, Row, Spent, State, Store};
+use frontier_store::SledStore;
+
+use crate::rows::{fingerprint, host, load_all, noise, record, row};
+
+const FOLDER: &str = "FRONTIER_STORE_VICTIM";
+const ROWS: u64 = 70;
+
+/// Each commit finishes the rows of the one before it, and queues new ones.
+fn write_until_killed(dir: &str) {
+    println!("\nopening");
+    let mut store = SledStore::open(dir).unwrap();
+    let done = store.census().unwrap().spent.pages;
+    for commit in done..done + 1000 {
+        let rows = load_all(&mut store, &host("a")).rows;
+        let batch = Batch {
+            removed: rows.iter().map(|(slot, _)| (host("a"), *slot)).collect(),
+            records: (0..rows.len())
+                .map(|n| record(&format!("{}/{n}", commit - 1), State::Fetched))
+                .collect(),
+            offers: (0..ROWS)
+                .map(|n| Row { bytes: noise(n as usize * 40), ..row("a", 1, &format!("{commit}/{n}")) })
+                .collect(),
+            spent: Spent { pages: 1, bytes: 0 },
+            ..Batch::default()
+        };
+        store.commit(batch).unwrap();
+        println!("committed {}", commit + 1);
+    }
+}
+
+#[test]
+fn a_kill_keeps_every_commit_whole() {
+    if let Ok(dir) = std::env::var(FOLDER) {
+        return write_until_killed(&dir);
+    }
+    let mut rng = fastrand::Rng::with_seed(3);
+    let (mut dir, mut promised) = (tempfile::tempdir().unwrap(), 0);
+    for round in 0..std::env::var("KILLS").map_or(24, |kills| kills.parse().unwrap()) {
+        if round % 8 == 0 {
+            (dir, promised) = (tempfile::tempdir().unwrap(), 0);
+        }
+        let mut victim = Command::new(std::env::current_exe().unwrap())
+            .args(["--exact", "kills::a_kill_keeps_every_commit_whole", "--nocapture"])
+            .env(FOLDER, dir.path())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let mut lines = BufReader::new(victim.stdout.take().unwrap()).lines().map(Result::unwrap);
+        let while_writing = round % 8 > 2 && rng.bool();
+        let awaited = if while_writing { "committed" } else { "opening" };
+        assert!(lines.any(|line| line.starts_with(awaited)), "the store did not open");
+        promised += u64::from(while_writing);
+        std::thread::sleep(Duration::from_micros(1 << rng.u32(8..17)).mul_f32(1.0 + rng.f32()));
+        victim.kill().unwrap();
+        victim.wait().unwrap();
+        promised =
+            lines.filter_map(|line| line.strip_prefix("committed ")?.parse().ok()).last().unwrap_or(promised);
+
+        // Otherwise the next victim is the one to recover.
+        if round % 4 == 3 {
+            let mut store = SledStore::open(&dir).unwrap();
+            let census = store.census().unwrap();
+            let commits = census.spent.pages;
+            assert!(commits >= promised, "{commits} commits of {promised}");
+            let urls = (0..=commits)
+                .flat_map(|commit| (0..ROWS).map(move |n| fingerprint(&format!("{commit}/{n}"))));
+            let known = store.sift(&urls.collect::<Vec<_>>()).unwrap().into_iter().flatten().count();
+            assert_eq!((known as u64, census.urls.iter().sum()), (commits * ROWS, commits * ROWS));
+            assert_eq!(load_all(&mut store, &host("a")).rows.len() as u64, commits.min(1) * ROWS);
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! One contract for every store, and what is particular to each.
+#![allow(clippy::unwrap_used)]
+
+mod contract;
+mod folder;
+mod kills;
+mod model;
+#[cfg(all(unix, feature = "postgres"))]
+mod postgres;
+mod rows;
