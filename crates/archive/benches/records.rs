@@ -46,6 +46,7 @@ fn main() -> Outcome<()> {
     })?;
 
     let peer = zlib(9)?;
+    println!("{} bytes at zlib-rs level 9", peer.1);
     println!("{:44} CPU s  time  size (ratios to zlib-rs 9)", "");
     for (name, (time, size)) in [
         ("zlib-rs 9", peer),

@@ -59,9 +59,12 @@ impl Answer {
         types.and_then(|types| types.rsplit(',').next()).unwrap_or_default().trim().to_ascii_lowercase()
     }
 
-    /// The start of the decoded body, as far as it can be read.
+    /// The start of the decoded body, as far as it can be read. The commonest types need none.
     pub(crate) fn sniff(&self, payload: impl Read + Send) -> Vec<u8> {
-        let mut start = Vec::new();
+        let (mut start, essence) = (Vec::new(), self.essence());
+        if essence == "text/html" || essence.starts_with("image/") {
+            return start;
+        }
         // A fault shows again when the whole body is read.
         let _ = frontier_fetch::decode(&self.coding, payload, u64::MAX)
             .take(SNIFFED_BYTES)

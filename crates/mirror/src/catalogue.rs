@@ -155,7 +155,7 @@ impl Catalogue {
 struct Survey<'a> {
     catalogue: Catalogue,
     names: Names,
-    /// Every whole response, by its URL and payload.
+    /// Every whole response, by its identity and payload.
     originals: HashMap<u64, Spot>,
     receipts: &'a Receipts,
     options: &'a Options,
@@ -170,11 +170,11 @@ impl Survey<'_> {
             if let (Some(url), Some(digest), None) =
                 (record.url(), record.payload_digest(), record.truncated())
             {
-                self.originals.insert(original_key(url, digest), spot);
+                self.originals.insert(self.original_key(url, digest), spot);
             }
             self.judge(Sighting { head: spot, body: spot, captured }, record, None);
         } else if let Some(original) = record.original() {
-            let Some(&body) = self.originals.get(&original_key(&original.url, original.digest)) else {
+            let Some(&body) = self.originals.get(&self.original_key(&original.url, original.digest)) else {
                 return Ok(false);
             };
             let original = bodies.record(body)?;
@@ -184,6 +184,11 @@ impl Survey<'_> {
             }
         }
         Ok(true)
+    }
+
+    fn original_key(&self, url: &str, digest: Digest) -> u64 {
+        let identity = web_url(url).map(|url| identity_of(&url, self.options));
+        fingerprint(&[&identity.unwrap_or_default().to_le_bytes(), digest.to_string().as_bytes()])
     }
 
     /// The body is in `original` if there is one, else in `record`.
@@ -250,8 +255,4 @@ struct Sighting {
 
 pub(crate) fn identity_of(url: &Url, options: &Options) -> u64 {
     fingerprint(&[(options.identity)(url).as_bytes()])
-}
-
-fn original_key(url: &str, digest: Digest) -> u64 {
-    fingerprint(&[url.as_bytes(), digest.to_string().as_bytes()])
 }

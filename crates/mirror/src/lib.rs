@@ -21,6 +21,7 @@
 //! never replaces it, and no file is ever deleted. A link to a saved URL becomes relative, through up to 20 redirects;
 //! any other link becomes absolute. A page or style sheet over 64 MiB is saved with its links as they were.
 //! `index.html` at the top lists the first page captured on each host.
+//! A hidden `.frontier` folder notes what is up to date; without it, the next build only takes longer.
 //!
 //! # Names
 //!
