@@ -166,7 +166,8 @@ fn the_index_is_the_same_whatever_became_of_the_notes() {
     notes.retain(|path, _| path.extension().unwrap() == "lines");
     assert_eq!(notes.len(), archive.files().len());
     let first = notes.values().next().unwrap();
-    let harms: [&dyn Fn(&[u8]) -> Vec<u8>; 4] = [
+    type Harm<'a> = &'a dyn Fn(&[u8]) -> Vec<u8>;
+    let harms: [Harm; 4] = [
         &|_| Vec::new(),
         &|bytes| bytes[..bytes.len() - 9].to_vec(),
         &|bytes| String::from_utf8_lossy(bytes).replace("s.test", "x.test").into(),
