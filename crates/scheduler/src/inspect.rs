@@ -11,7 +11,7 @@ use crate::job::Job;
 use crate::report::Report;
 use crate::scheduler::Scheduler;
 use crate::status::HostStatus;
-use crate::store::{Found, State};
+use crate::store::{Found, Load, Slot, State};
 use crate::work::{Offer, decode};
 
 /// How many records the store reads between two commits.
@@ -56,6 +56,33 @@ impl Reports {
     }
 }
 
+/// The jobs of one host's queue.
+#[derive(Debug)]
+pub struct Queue {
+    scheduler: Scheduler,
+    load: Option<Load>,
+    page: std::vec::IntoIter<(Slot, Vec<u8>)>,
+}
+
+impl Queue {
+    /// The next job.
+    pub async fn next(&mut self) -> Result<Option<Job>, Error> {
+        loop {
+            for (_, bytes) in self.page.by_ref() {
+                if let Some(job) = Some(decode::<Job>(&bytes)?).filter(Job::is_listed) {
+                    return Ok(Some(job));
+                }
+            }
+            let Some(load) = self.load.clone() else { return Ok(None) };
+            let loaded = self.scheduler.0.driver.ask(|_| (), move |clerk| clerk.store.load(&[load])).await?;
+            let rows: Vec<_> = loaded.into_iter().flat_map(|loaded| loaded.rows).collect();
+            let after = rows.get(PAGE - 1).map(|(slot, _)| *slot);
+            self.load = self.load.take().zip(after).map(|(load, after)| Load { after, ..load });
+            self.page = rows.into_iter();
+        }
+    }
+}
+
 impl Scheduler {
     /// Where this URL stands, or `None` if it has never been seen.
     pub async fn standing(&self, url: &Url) -> Result<Option<Standing>, Error> {
@@ -72,13 +99,10 @@ impl Scheduler {
         Reports { scheduler: self.clone(), cursor: Some(0), page: Vec::new().into_iter() }
     }
 
-    /// The first `limit` jobs of a host's queue, in order.
-    pub async fn queue(&self, host: &Host, limit: usize) -> Result<Vec<Job>, Error> {
-        let load =
-            crate::store::Load { host: host.clone(), after: Default::default(), limit, with_host: false };
-        let loaded = self.0.driver.ask(|_| (), move |clerk| clerk.store.load(&[load])).await?;
-        let jobs = loaded.iter().flat_map(|loaded| &loaded.rows).map(|(_, bytes)| decode::<Job>(bytes));
-        Ok(jobs.filter(|job| job.as_ref().map_or(true, Job::is_listed)).collect::<Result<_, _>>()?)
+    /// Reads a host's queue in order, a few jobs at a time.
+    pub fn queue(&self, host: Host) -> Queue {
+        let load = Load { host, after: Slot::default(), limit: PAGE, with_host: false };
+        Queue { scheduler: self.clone(), load: Some(load), page: Vec::new().into_iter() }
     }
 
     /// Every host's queue and pace, as of the last commit.

@@ -1,0 +1,138 @@
+//! The commands.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+use frontier_crawler::{Inspector, Secret};
+
+use crate::commands::{archive, crawl, export, robots, sitemap, status, steer, why};
+use crate::failure::Failure;
+use crate::logging::Logging;
+
+macro_rules! examples {
+    ($($line:literal),+) => { concat!("Examples:" $(, "\n  frontier ", $line)+) };
+}
+
+/// A polite web crawler: never forbidden, never early, never lost.
+#[derive(Parser)]
+#[command(name = "frontier", version, max_term_width = 110, args_override_self = true)]
+#[command(before_help = examples!(
+    "crawl seeds.txt                     Crawl to WARC; the same command continues after any stop",
+    "mirror https://example.org/docs/    Archive a site, with a copy to browse offline",
+    "status                              See how far it is, and when it will end",
+    "why https://example.org/page        Learn why a page is missing",
+    "robots check https://example.org/a  Ask a site's robots.txt"
+))]
+pub(crate) struct Arguments {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+    #[command(flatten)]
+    pub(crate) logging: Logging,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Crawl to WARC, or continue the crawl in --dir
+    #[command(after_help = crawl::EXIT_CODES, before_help = examples!(
+        "crawl seeds.txt --contact https://example.org/our-bot",
+        "crawl https://example.org/ --depth 2 --exclude '\\.pdf$' --dir example",
+        "crawl --dir example --refresh"
+    ))]
+    Crawl(crawl::Arguments),
+    /// Crawl with --mirror --scope prefix --assets any
+    #[command(after_help = crawl::EXIT_CODES, before_help = examples!(
+        "mirror https://example.org/docs/ --dir docs",
+        "mirror --dir docs --refresh"
+    ))]
+    Mirror(crawl::Arguments),
+    /// Show the totals, the time to finish, and each host's queue and pace
+    #[command(before_help = examples!("status", "status --dir docs --json"))]
+    Status(status::Arguments),
+    /// Say what became of a URL, and how it was reached
+    #[command(before_help = examples!("why https://example.org/missing"))]
+    Why(why::Arguments),
+    /// List URLs with their status and referrer
+    #[command(before_help = examples!("export --broken --format csv", "export --outcome forbidden --host example.org"))]
+    Export(export::Arguments),
+    /// Queue more seeds
+    #[command(before_help = examples!("add more.txt https://example.net/"))]
+    Add(steer::Add),
+    /// Pause, resume or slow one host, or have its robots.txt read again
+    #[command(before_help = examples!("host example.org --pause", "host example.org --resume --delay 30s"))]
+    Host(steer::Host),
+    /// Fetch no more URLs that match a pattern
+    #[command(before_help = examples!("exclude '/calendar/'", "exclude --remove '/calendar/'"))]
+    Exclude(steer::Exclude),
+    /// Write the archive as one WACZ file
+    #[command(before_help = examples!("pack -o site.wacz"))]
+    Pack(archive::Pack),
+    /// Check the archive; exit with 1 if it is not whole
+    #[command(before_help = examples!("verify --dir docs"))]
+    Verify(archive::Verify),
+    /// Make the browsable copy and the index again from the WARC files, with no request
+    #[command(before_help = examples!("rebuild --dir docs"))]
+    Rebuild(archive::Folders),
+    /// Test a robots.txt
+    #[command(subcommand, before_help = examples!("robots check robots.txt /private", "robots lint robots.txt"))]
+    Robots(Robots),
+    /// List the URLs of a sitemap, or of all of a site's sitemaps
+    #[command(before_help = examples!("sitemap sitemap.xml.gz", "sitemap https://example.org/ --json"))]
+    Sitemap(sitemap::Arguments),
+    /// Print completions for a shell
+    #[command(before_help = examples!("completions bash > ~/.local/share/bash-completion/completions/frontier"))]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Print the man page
+    #[command(before_help = examples!("man | man -l -", "man --out ~/.local/share/man/man1"))]
+    Man {
+        /// Write a page for each command into this folder instead
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
+    },
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Robots {
+    /// Say whether URLs may be fetched, and which line decides; exit with 1 if any is forbidden
+    #[command(before_help = examples!(
+        "robots check https://example.org/private",
+        "robots check robots.txt --agent Googlebot --json < urls.txt"
+    ))]
+    Check(robots::Check),
+    /// Find mistakes in a robots.txt; exit with 1 if any is an error
+    #[command(before_help = examples!("robots lint robots.txt", "robots lint https://example.org/ --json"))]
+    Lint(robots::Lint),
+}
+
+/// Which crawl a command is about.
+#[derive(Args)]
+pub(crate) struct Place {
+    /// The crawl's folder
+    #[arg(long, default_value = "crawl")]
+    pub(crate) dir: PathBuf,
+    /// A shared crawl's postgres:// URL, in place of the one that the folder remembers
+    #[arg(long, value_name = "URL")]
+    store: Option<String>,
+}
+
+impl Place {
+    pub(crate) fn store(&self) -> Option<Secret> {
+        self.store.as_ref().map(Secret::from)
+    }
+
+    pub(crate) async fn inspector(&self) -> Result<Inspector, Failure> {
+        Ok(Inspector::open(&self.dir, self.store()).await?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn the_arguments_are_consistent() {
+        super::Arguments::command().debug_assert();
+    }
+}

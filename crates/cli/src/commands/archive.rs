@@ -1,0 +1,84 @@
+//! `pack`, `verify` and `rebuild`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use frontier_crawler::Archive;
+
+use crate::arguments::Place;
+use crate::failure::{Exit, Failure};
+use crate::text::{self, Out, counted};
+
+#[derive(Args)]
+pub(crate) struct Folders {
+    #[command(flatten)]
+    place: Place,
+    /// The folder of another worker of the same shared crawl
+    #[arg(long, value_name = "DIR", num_args = 1..)]
+    also: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+pub(crate) struct Pack {
+    /// The WACZ file to write
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// The title that replay tools show
+    #[arg(long)]
+    title: Option<String>,
+    #[command(flatten)]
+    folders: Folders,
+}
+
+#[derive(Args)]
+pub(crate) struct Verify {
+    #[command(flatten)]
+    folders: Folders,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+impl Folders {
+    async fn open(&self) -> Result<Archive, Failure> {
+        Ok(Archive::open(&self.place.dir, &self.also, self.place.store()).await?)
+    }
+}
+
+pub(crate) async fn pack(Pack { output, title, folders }: Pack) -> Result<Exit, Failure> {
+    let packed = folders.open().await?.pack(output.clone(), title).await?;
+    let (captures, pages) = (counted(packed.captures, "capture"), counted(packed.pages, "page"));
+    Out::lines([format!("Wrote {} ({}): {captures}, {pages}.", output.display(), text::size(packed.bytes))])?;
+    Ok(Exit::Success)
+}
+
+pub(crate) async fn verify(Verify { folders, json }: Verify) -> Result<Exit, Failure> {
+    let result = folders.open().await?.verify().await?;
+    let verdict = match result.problems.len() {
+        0 => "The archive is whole".into(),
+        count => format!("The archive is NOT whole, with {}", counted(count as u64, "problem")),
+    };
+    let [files, records, urls] =
+        [(result.files, "WARC file"), (result.records, "record"), (result.urls, "finished URL")]
+            .map(|(n, noun)| counted(n, noun));
+    // The exit code stands whether or not anyone reads about it.
+    let _ = match json {
+        true => Out::one_json(&result),
+        false => Out::lines(
+            result.problems.iter().cloned().chain([format!("{verdict}: {files}, {records}, {urls}.")]),
+        ),
+    };
+    Ok(Exit::unless(!result.problems.is_empty()))
+}
+
+pub(crate) async fn rebuild(folders: Folders) -> Result<Exit, Failure> {
+    let mirror = folders.open().await?.rebuild().await?;
+    let entry = mirror.entry.unwrap_or_else(|| folders.place.dir.join("mirror"));
+    Out::lines([format!(
+        "Mirror: {} ({}, {})",
+        entry.display(),
+        counted(mirror.files, "file"),
+        text::size(mirror.bytes)
+    )])?;
+    Ok(Exit::Success)
+}

@@ -1,0 +1,107 @@
+//! `crawl` and `mirror`.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::Args;
+use frontier_crawler::{Assets, Crawl, Ending, Scope, Settings};
+use rustix::process::Signal;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::oneshot;
+
+use crate::failure::{Exit, Failure};
+use crate::flags::Flags;
+use crate::logging::Screen;
+use crate::text::Out;
+use crate::{progress, seeds, summary};
+
+pub(crate) const EXIT_CODES: &str = "A crawl remembers its settings, and flags given again win. Durations read 0, 0.5, \
+    250ms, 2s or 5m; sizes read 64KB, 8MB or 1GiB.\n\nExit codes: 0 finished or stopped by a budget, 1 error, 2 usage, \
+    3 work left that has to wait, 130 interrupted.";
+
+/// How long a clean stop may take. Ending without one is as safe as a kill.
+const STOP_LIMIT: Duration = Duration::from_secs(8);
+
+#[derive(Args)]
+pub(crate) struct Arguments {
+    /// A URL, a file with a URL on each line, or - for the standard input. None is needed to continue
+    seeds: Vec<PathBuf>,
+    /// Print the closing summary as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    flags: Flags<true>,
+}
+
+pub(crate) async fn run(arguments: Arguments, mirror: bool, screen: Screen) -> Result<Exit, Failure> {
+    let changes = arguments.flags.changes()?;
+    let mut interrupt = watch_signals()?;
+    let edit = move |settings: &mut Settings| {
+        // A mirror that is continued keeps the scope that it remembers.
+        if mirror && !settings.mirror {
+            (settings.mirror, settings.scope, settings.assets) = (true, Scope::Prefix, Assets::Any);
+        }
+        changes.apply(settings);
+    };
+    let open = async {
+        let seeds = tokio::task::spawn_blocking(move || seeds::read(&arguments.seeds)).await;
+        let seeds = seeds.map_err(|error| Failure::error(error.to_string()))??;
+        Ok::<_, Failure>(Crawl::builder().seeds(seeds).settings(edit).open().await?)
+    };
+    let crawl = tokio::select! {
+        crawl = open => crawl?,
+        _ = &mut interrupt => return Ok(Exit::Interrupted),
+    };
+
+    let (handle, settings) = (crawl.handle(), crawl.settings().clone());
+    let attend = async {
+        tokio::select! {
+            never = progress::show(handle.clone(), &screen) => match never {},
+            _ = interrupt => handle.stop(),
+        }
+        std::future::pending().await
+    };
+    let summary = tokio::select! {
+        summary = tokio::spawn(crawl.run()) => summary.map_err(|error| Failure::error(error.to_string()))??,
+        never = attend => never,
+    };
+
+    // The crawl's result stands whether or not anyone reads about it.
+    let _ = if arguments.json {
+        Out::one_json(&summary)
+    } else if screen.quiet {
+        summary::waiting(&summary).iter().for_each(|line| tracing::warn!("{}", line.trim()));
+        Ok(())
+    } else {
+        Out::lines(summary::lines(&summary, &settings))
+    };
+    Ok(match summary.ending {
+        Ending::Waiting => Exit::WorkLeft,
+        Ending::Stopped => Exit::Interrupted,
+        _ => Exit::Success,
+    })
+}
+
+/// Tells of the first SIGINT or SIGTERM. A second one ends the process.
+fn watch_signals() -> Result<oneshot::Receiver<()>, Failure> {
+    let listen =
+        |kind| signal(kind).map_err(|cause| Failure::error(format!("cannot listen for signals: {cause}")));
+    let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
+    // Once it has a handler, a limit on file sizes is a write error with a message instead of a kill.
+    drop(listen(SignalKind::from_raw(Signal::XFSZ.as_raw()))?);
+    let (sender, first) = oneshot::channel();
+    tokio::spawn(async move {
+        let mut next = async || {
+            tokio::select! {
+                _ = interrupt.recv() => {}
+                _ = terminate.recv() => {}
+            }
+        };
+        next().await;
+        tracing::info!(target: crate::logging::PROGRESS, "Stopping. Interrupt again to stop at once; that is safe too.");
+        let _ = sender.send(());
+        let _ = tokio::time::timeout(STOP_LIMIT, next()).await;
+        std::process::exit(Exit::Interrupted as i32);
+    });
+    Ok(first)
+}

@@ -1,0 +1,108 @@
+//! `export`.
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, ValueEnum};
+use frontier_crawler::{Filter, Outcome, Record};
+
+use crate::arguments::Place;
+use crate::failure::{Exit, Failure};
+use crate::text::{Out, printable};
+
+const COLUMNS: [&str; 11] = [
+    "url",
+    "outcome",
+    "status",
+    "referrer",
+    "kind",
+    "depth",
+    "time",
+    "media_type",
+    "size",
+    "title",
+    "reason",
+];
+
+#[derive(Args)]
+pub(crate) struct Arguments {
+    #[command(flatten)]
+    place: Place,
+    /// JSON Lines, or CSV with a header row
+    #[arg(long, default_value = "jsonl")]
+    format: Format,
+    /// Only URLs with one of these outcomes
+    #[arg(long, value_delimiter = ',', value_parser = outcome())]
+    outcome: Vec<Outcome>,
+    /// Only URLs on this host
+    #[arg(long)]
+    host: Option<String>,
+    /// Only broken links: those that failed, or answered with a status of 400 or more
+    #[arg(long)]
+    broken: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    #[value(alias = "json")]
+    Jsonl,
+    Csv,
+}
+
+fn outcome() -> impl TypedValueParser<Value = Outcome> {
+    let words =
+        Outcome::ALL.iter().filter(|outcome| **outcome != Outcome::Retrying).map(|outcome| outcome.as_str());
+    PossibleValuesParser::new(words).try_map(|word| serde_json::from_value::<Outcome>(word.into()))
+}
+
+pub(crate) async fn run(arguments: Arguments) -> Result<Exit, Failure> {
+    let mut filter = Filter::default();
+    (filter.outcomes, filter.host, filter.broken) = (arguments.outcome, arguments.host, arguments.broken);
+    let inspector = arguments.place.inspector().await?;
+    let mut records = inspector.export(filter).await?;
+    match arguments.format {
+        Format::Jsonl => {
+            let mut out = Out::new();
+            while let Some(record) = records.next().await? {
+                out.json(&record)?;
+            }
+            out.flush()?;
+        }
+        Format::Csv => {
+            let mut out = csv::Writer::from_writer(std::io::stdout());
+            out.write_record(COLUMNS).map_err(io_error)?;
+            while let Some(record) = records.next().await? {
+                out.write_record(cells(record).map(harmless)).map_err(io_error)?;
+            }
+            out.flush()?;
+        }
+    }
+    Ok(Exit::Success)
+}
+
+fn io_error(error: csv::Error) -> Failure {
+    match error.into_kind() {
+        csv::ErrorKind::Io(error) => error.into(),
+        other => Failure::error(format!("cannot write CSV: {other:?}")),
+    }
+}
+
+fn cells(record: Record) -> [Option<String>; COLUMNS.len()] {
+    [
+        Some(record.url),
+        Some(record.outcome.to_string()),
+        record.status.map(|status| status.to_string()),
+        record.referrer,
+        Some(record.kind.to_string()),
+        Some(record.depth.to_string()),
+        record.time,
+        record.media_type,
+        record.size.map(|size| size.to_string()),
+        record.title,
+        record.reason.or(record.rule).or(record.to),
+    ]
+}
+
+/// A spreadsheet would run a cell that starts like a formula.
+fn harmless(cell: Option<String>) -> String {
+    let text = printable(cell.as_deref().unwrap_or_default());
+    if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text.into() }
+}

@@ -1,0 +1,9 @@
+pub(crate) mod archive;
+pub(crate) mod crawl;
+pub(crate) mod export;
+pub(crate) mod manual;
+pub(crate) mod robots;
+pub(crate) mod sitemap;
+pub(crate) mod status;
+pub(crate) mod steer;
+pub(crate) mod why;

@@ -1,0 +1,252 @@
+//! `robots check` and `robots lint`.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::io::{self, BufRead, BufReader, IsTerminal, Read};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use clap::Args;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use frontier_crawler::{Purpose, Settings, Url, fetch_robots, parse_url};
+use frontier_robots::{Level, MAX_BYTES, Robots};
+use serde::Serialize;
+
+use crate::failure::{Exit, Failure};
+use crate::flags::Flags;
+use crate::seeds::Source;
+use crate::text::{self, Out, counted};
+
+#[derive(Args)]
+pub(crate) struct Check {
+    /// A robots.txt, or any URL of a live site
+    #[arg(value_name = "FILE-OR-URL")]
+    source: PathBuf,
+    /// URLs or paths to judge. With none they come from the standard input, or the site's URL is judged
+    #[arg(value_name = "URL")]
+    urls: Vec<String>,
+    /// The crawler to judge for, in place of ours. Repeat it for names to fall back on
+    #[arg(long, value_name = "NAME")]
+    agent: Vec<String>,
+    /// Also hold URLs to Content-Signal and Content-Usage: search, ai-input or ai-train
+    #[arg(long)]
+    purpose: Option<Purpose>,
+    /// Print a JSON object for each URL
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    flags: Flags<false>,
+}
+
+#[derive(Args)]
+pub(crate) struct Lint {
+    /// A robots.txt, - for the standard input, or any URL of a live site
+    #[arg(value_name = "FILE-OR-URL")]
+    source: PathBuf,
+    /// Print a JSON object for each finding
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    flags: Flags<false>,
+}
+
+#[derive(Serialize)]
+struct Judgement<'a> {
+    url: &'a str,
+    allowed: bool,
+    line: Option<u32>,
+    rule: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Finding<'a> {
+    line: u32,
+    level: String,
+    code: &'a str,
+    message: &'a str,
+}
+
+fn read(file: impl Read, name: &Path) -> Result<Vec<u8>, Failure> {
+    let mut bytes = Vec::new();
+    let read = file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes);
+    read.map(|_| bytes).map_err(|cause| Failure::error(format!("cannot read {}: {cause}", name.display())))
+}
+
+/// The rules that URLs are judged by.
+struct Rulebook<'a> {
+    tokens: Vec<&'a str>,
+    settings: &'a Settings,
+    /// The live site that paths are on. With none, one file stands for every origin.
+    site: Option<Url>,
+    /// By the name of each robots.txt. `None` if the site has none.
+    files: BTreeMap<String, Option<Robots>>,
+}
+
+impl Rulebook<'_> {
+    /// The rules for this text, and the URL or path to ask them about; or else why it is neither.
+    async fn rules_for(&mut self, text: &str) -> Result<Result<(Option<&Robots>, String), String>, Failure> {
+        let url = match &self.site {
+            None if text.is_empty() || text.starts_with('/') => {
+                return Ok(Ok((
+                    self.files.values().flatten().next(),
+                    format!("/{}", text.strip_prefix('/').unwrap_or("")),
+                )));
+            }
+            Some(site) if text.starts_with('/') => site.join(text).map_err(|cause| cause.to_string()),
+            _ => parse_url(text),
+        };
+        let url = match url {
+            Ok(url) if self.site.is_none() => {
+                return Ok(Ok((self.files.values().flatten().next(), url.into())));
+            }
+            Ok(url) => url,
+            Err(cause) => return Ok(Err(format!("no valid URL or path: {cause}"))),
+        };
+        let robots = match self.files.entry(format!("{}/robots.txt", url.origin().ascii_serialization())) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(
+                fetch_robots(&url, self.settings).await?.map(|bytes| Robots::parse(&bytes, &self.tokens)),
+            ),
+        };
+        Ok(Ok((robots.as_ref(), url.into())))
+    }
+}
+
+pub(crate) async fn check(arguments: Check) -> Result<Exit, Failure> {
+    let settings = arguments.flags.settings()?;
+    let agents = if arguments.agent.is_empty() { vec![settings.full_user_agent()] } else { arguments.agent };
+    let tokens = agents.iter().map(|agent| frontier_robots::token(agent.trim())).collect();
+    let mut book = Rulebook { tokens, settings: &settings, site: None, files: BTreeMap::new() };
+    match Source::of(&arguments.source)? {
+        Source::Url(url) => book.site = Some(url),
+        Source::File(file) => {
+            let robots = Robots::parse(&read(file, &arguments.source)?, &book.tokens);
+            book.files.insert(arguments.source.display().to_string(), Some(robots));
+        }
+    }
+
+    let (mut out, mut exit) = (Out::new(), Exit::Success);
+    for text in questions(arguments.urls, book.site.clone()) {
+        let text = text
+            .map_err(|cause| Failure::error(format!("cannot read URLs from the standard input: {cause}")))?;
+        let mut judgement =
+            Judgement { url: text.trim(), allowed: true, line: None, rule: None, error: None };
+        let mut group = String::new();
+        match book.rules_for(text.trim()).await? {
+            Err(error) => (judgement.allowed, judgement.error, exit) = (false, Some(error), Exit::Usage),
+            Ok((None, _)) => {}
+            Ok((Some(robots), url)) => {
+                let by_purpose =
+                    arguments.purpose.or(settings.purpose).map(|purpose| robots.check_purpose(&url, purpose));
+                let by_path = robots.check_str(&url);
+                let verdict =
+                    by_purpose.filter(|verdict| by_path.allowed() && !verdict.allowed()).unwrap_or(by_path);
+                (judgement.allowed, judgement.line, judgement.rule) =
+                    (verdict.allowed(), verdict.line(), verdict.rule());
+                group = robots.group().unwrap_or_default().into();
+            }
+        }
+        if !judgement.allowed && exit == Exit::Success {
+            exit = Exit::Error;
+        }
+        if arguments.json { out.json(&judgement) } else { out.line(sentence(&judgement, &group)) }?;
+    }
+    for (name, robots) in book.files.iter().filter(|_| !arguments.json) {
+        out.line(format!("{name}: {}", terms(robots.as_ref(), book.tokens[0])))?;
+    }
+    out.flush()?;
+    Ok(exit)
+}
+
+fn questions(given: Vec<String>, site: Option<Url>) -> Box<dyn Iterator<Item = io::Result<String>>> {
+    let site = site.map(|mut url| {
+        // Only a URL with no host refuses these.
+        let _ = (url.set_username(""), url.set_password(None));
+        Ok(url.to_string())
+    });
+    if !given.is_empty() {
+        return Box::new(given.into_iter().map(Ok));
+    } else if io::stdin().is_terminal() {
+        return Box::new(site.into_iter());
+    }
+    let text = DecodeReaderBytesBuilder::new()
+        .encoding(Some(encoding_rs::UTF_8))
+        .bom_override(true)
+        .strip_bom(true)
+        .build(io::stdin());
+    let mut lines = BufReader::new(text).lines().peekable();
+    let site = site.filter(|_| lines.peek().is_none());
+    Box::new(lines.chain(site))
+}
+
+fn sentence(judgement: &Judgement, group: &str) -> String {
+    let verdict = if judgement.allowed { "allowed" } else { "forbidden" };
+    match (&judgement.error, judgement.line.zip(judgement.rule.as_ref())) {
+        (Some(error), _) => format!("{:<10} {}  {error}", "error", judgement.url),
+        (None, Some((line, rule))) => {
+            format!("{verdict:<10} {}  line {line}, \"{rule}\", in the group for {group}", judgement.url)
+        }
+        (None, None) => format!("{verdict:<10} {}  no rule applies", judgement.url),
+    }
+}
+
+/// The group and the pace that apply.
+fn terms(robots: Option<&Robots>, token: &str) -> String {
+    let Some(robots) = robots else { return "the site has none, so there are no rules".into() };
+    let group = robots
+        .group()
+        .map_or(format!("no group applies to {token}"), |group| format!("the group for {group} applies"));
+    let delay =
+        robots.crawl_delay().map(|delay| format!("Crawl-delay {}", text::figure(delay.as_secs_f64())));
+    let rates = robots.request_rates().iter().map(|rate| format!("Request-rate {rate}"));
+    let windows = robots.visit_times().iter().map(|window| format!("Visit-time {window} UTC"));
+    let pause = match robots.crawl_delay().max(robots.request_interval(SystemTime::now())) {
+        Some(pause) => format!("the pause is now {}", text::span(pause.as_secs_f64())),
+        None => "no pause is asked for now".into(),
+    };
+    let host = robots.host().map(|host| format!("Host {host}"));
+    [group]
+        .into_iter()
+        .chain(delay)
+        .chain(rates)
+        .chain(windows)
+        .chain([pause])
+        .chain(host)
+        .collect::<Vec<_>>()
+        .join("; ")
+}
+
+pub(crate) async fn lint(Lint { source, json, flags }: Lint) -> Result<Exit, Failure> {
+    let bytes = match Source::of(&source)? {
+        Source::File(file) => read(file, &source)?,
+        Source::Url(url) => fetch_robots(&url, &flags.settings()?).await?.unwrap_or_else(|| {
+            tracing::warn!(
+                "{} has no robots.txt, so crawlers may fetch all of it",
+                url.origin().ascii_serialization()
+            );
+            Vec::new()
+        }),
+    };
+    let findings = frontier_robots::lint(&bytes);
+    let errors = findings.iter().filter(|finding| finding.level == Level::Error).count() as u64;
+    let mut out = Out::new();
+    for it in &findings {
+        match json {
+            true => out.json(&Finding {
+                line: it.line,
+                level: it.level.to_string(),
+                code: it.code,
+                message: &it.message,
+            }),
+            false => out.line(format!("line {}: {} [{}]: {}", it.line, it.level, it.code, it.message)),
+        }?;
+    }
+    out.flush()?;
+    if !json {
+        let warnings = findings.len() as u64 - errors;
+        tracing::info!(target: crate::logging::PROGRESS, "{}, {}", counted(errors, "error"), counted(warnings, "warning"));
+    }
+    Ok(Exit::unless(errors > 0))
+}

@@ -1,0 +1,84 @@
+//! `status`.
+
+use clap::Args;
+use frontier_crawler::{Host, HostState, Status};
+
+use crate::arguments::Place;
+use crate::failure::{Exit, Failure};
+use crate::text::{self, Out, counted, number};
+
+const SHOWN: usize = 20;
+
+#[derive(Args)]
+pub(crate) struct Arguments {
+    #[command(flatten)]
+    place: Place,
+    /// List every host, not only the first 20
+    #[arg(long)]
+    all: bool,
+    /// Print one JSON object, with every host
+    #[arg(long)]
+    json: bool,
+}
+
+pub(crate) async fn run(arguments: Arguments) -> Result<Exit, Failure> {
+    let status = arguments.place.inspector().await?.status().await?;
+    if arguments.json {
+        Out::one_json(&status)?;
+    } else {
+        Out::lines(lines(&status, if arguments.all { usize::MAX } else { SHOWN }))?;
+    }
+    Ok(Exit::Success)
+}
+
+fn lines(status: &Status, shown: usize) -> Vec<String> {
+    let totals = &status.totals;
+    let state = match (status.running, totals.queued + totals.postponed) {
+        (true, _) => "Running",
+        (false, 0) => "Finished",
+        (false, _) => "Stopped",
+    };
+    let (left_out, size) = (number(totals.left_out), text::size(totals.bytes));
+    let mut lines = vec![format!("{state}: {}, {left_out} left out; {size} received", text::totals(totals))];
+    if let Some(slowest) = status.hosts.first().filter(|host| host.queued > 0 && host.seconds_left.is_some())
+    {
+        lines.push(format!("Time to finish the known URLs: {}", text::span(status.seconds_left)));
+        lines.push(format!("Slowest is {}", text::outlook(slowest)));
+    }
+    lines.extend(status.excluded.iter().map(|pattern| format!("Excluded: {pattern}")));
+    lines.extend(status.workers.iter().map(|worker| {
+        format!(
+            "Worker {}: {}{}",
+            worker.name,
+            counted(worker.hosts, "host"),
+            if worker.alive { "" } else { ", gone" }
+        )
+    }));
+
+    let hosts = &status.hosts[..status.hosts.len().min(shown)];
+    let width = hosts.iter().map(|host| host.host.len()).fold(4, usize::max);
+    lines.push(String::new());
+    lines.push(format!("{:<width$}  {:>9}  {:>9}  {:<11}  PACE", "HOST", "QUEUED", "REQUESTS", "STATE"));
+    lines.extend(hosts.iter().map(|host| row(host, width)));
+    if hosts.len() < status.hosts.len() {
+        lines.push(format!(
+            "and {}; --all lists them",
+            counted((status.hosts.len() - hosts.len()) as u64, "more host")
+        ));
+    }
+    lines
+}
+
+fn row(host: &Host, width: usize) -> String {
+    let note = match host.state {
+        HostState::Done | HostState::Active => String::new(),
+        _ => format!("; {}", text::hold_up(host)),
+    };
+    let (queued, requests) = (number(host.queued), number(host.requests));
+    format!(
+        "{:<width$}  {queued:>9}  {requests:>9}  {:<11}  {}{note}",
+        host.host,
+        host.state,
+        text::pace(host)
+    )
+}

@@ -1,0 +1,100 @@
+//! `why`.
+
+use std::path::Path;
+
+use clap::Args;
+use frontier_crawler::{Explanation, Outcome, Record, parse_url};
+
+use crate::arguments::Place;
+use crate::failure::{Exit, Failure};
+use crate::text::{self, Out, counted};
+
+/// Of a longer chain, only this many links at each end are shown.
+const ENDS: usize = 10;
+
+#[derive(Args)]
+pub(crate) struct Arguments {
+    /// The URL
+    url: String,
+    #[command(flatten)]
+    place: Place,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+pub(crate) async fn run(Arguments { url, place, json }: Arguments) -> Result<Exit, Failure> {
+    let url = parse_url(&url).map_err(|cause| Failure::usage(format!("{url} is no valid URL: {cause}")))?;
+    let why = place.inspector().await?.why(&url).await?;
+    match &why.record {
+        _ if json => Out::one_json(&why)?,
+        Some(record) => Out::lines(known(&why, record, &place.dir))?,
+        None if url.path() == "/robots.txt" && why.host.is_some() => {
+            Out::lines([format!(
+                "{url} is read as the crawl needs it; crawl.jsonl has a line for each time."
+            )])?;
+        }
+        None => Out::lines(unknown(&why, &place.dir))?,
+    }
+    Ok(Exit::Success)
+}
+
+fn known(why: &Explanation, record: &Record, dir: &Path) -> Vec<String> {
+    let mut lines = vec![format!("{} {}.", record.url, text::fate(record))];
+    let mut detail =
+        |label: &str, text: Option<String>| lines.extend(text.map(|text| format!("  {label:<9}{text}")));
+    detail("When:", record.time.as_deref().map(text::moment));
+    if let Some((ahead, host)) = why.ahead.zip(why.host.as_ref()) {
+        let due = match why.seconds_left {
+            Some(left) => format!(
+                "in about {}, behind {} at {}",
+                text::span(left),
+                counted(ahead, "URL"),
+                text::pace(host)
+            ),
+            None => format!("not yet: {}", text::hold_up(host)),
+        };
+        detail("Due:", Some(due));
+    }
+    let media_type = record.media_type.as_deref().unwrap_or("no stated type");
+    detail("Body:", record.size.map(|size| format!("{}, {media_type}", text::size(size))));
+    detail("Title:", record.title.clone());
+    let flags: Vec<&str> = record.flags.iter().map(|flag| flag.as_str()).collect();
+    detail("Flags:", (!flags.is_empty()).then(|| flags.join(", ")));
+    detail("Refresh:", record.change.map(|change| change.to_string()));
+    let place = record.warc.as_ref().zip(record.offset);
+    detail(
+        "Archive:",
+        place.map(|(name, offset)| format!("{} at offset {offset}", dir.join("warc").join(name).display())),
+    );
+    let advice = match record.outcome {
+        Outcome::Failed => Some(format!("frontier crawl --retry-failed{}", text::dir_flag(dir))),
+        Outcome::OutOfScope | Outcome::Trap => {
+            Some("change the setting in brackets, and the crawl takes it up".into())
+        }
+        _ => None,
+    };
+    detail("Next:", advice);
+
+    lines.push(if why.chain.is_empty() { "It is a seed." } else { "It was reached by way of:" }.into());
+    for (index, link) in why.chain.iter().enumerate() {
+        match (index < ENDS || index + ENDS >= why.chain.len(), index == ENDS) {
+            (true, _) => lines.push(format!("  {link}")),
+            (false, true) => {
+                lines.push(format!("  … {}", counted((why.chain.len() - 2 * ENDS) as u64, "more link")))
+            }
+            (false, false) => {}
+        }
+    }
+    lines
+}
+
+fn unknown(why: &Explanation, dir: &Path) -> Vec<String> {
+    let first =
+        format!("{} was never seen: no seed, sitemap or link that the crawl has followed names it.", why.url);
+    let similar = why.similar.as_ref().map(|url| format!("  The crawl does know {url}"));
+    let scope =
+        why.would_be_left_out.as_ref().map(|reason| format!("  A link to it would be left out: {reason}"));
+    let add = format!("  `frontier add URL{}` queues it as a seed.", text::dir_flag(dir));
+    [Some(first), similar, scope, Some(add)].into_iter().flatten().collect()
+}

@@ -1,0 +1,136 @@
+//! A flag for each of the crawler's settings.
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+
+use clap::builder::PossibleValuesParser;
+use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, value_parser};
+use frontier_crawler::{Changes, Setting, Settings, Shape};
+
+use crate::failure::Failure;
+
+/// The settings that matter to a command that reads a few files of a live site.
+const FOR_PROBES: [&str; 12] = [
+    "user-agent",
+    "contact",
+    "delay",
+    "allow-private",
+    "max-wait",
+    "timeout",
+    "stall-timeout",
+    "header",
+    "user",
+    "cookies",
+    "proxy",
+    "ca-file",
+];
+
+/// Every setting if `ALL`, else those of [`FOR_PROBES`].
+pub(crate) struct Flags<const ALL: bool> {
+    config: Option<PathBuf>,
+    given: Vec<(String, Vec<String>)>,
+}
+
+impl<const ALL: bool> Flags<ALL> {
+    fn settings_listed() -> impl Iterator<Item = Setting> {
+        Settings::list().into_iter().filter(|setting| ALL || FOR_PROBES.contains(&setting.name.as_str()))
+    }
+
+    /// The settings file, with the flags laid over it.
+    pub(crate) fn changes(&self) -> Result<Changes, Failure> {
+        let mut changes = Changes::default();
+        self.config.iter().try_for_each(|path| changes.read(path))?;
+        for (name, texts) in &self.given {
+            changes.set(name, texts).map_err(|error| Failure::usage(format!("--{error}")))?;
+        }
+        let mut settings = Settings::default();
+        changes.apply(&mut settings);
+        if let Some(name) =
+            settings.user.as_ref().map(|user| user.expose()).filter(|user| !user.contains(':'))
+            && let Some(password) = password_of(name)
+        {
+            changes.set("user", [format!("{name}:{password}")])?;
+        }
+        Ok(changes)
+    }
+
+    pub(crate) fn settings(&self) -> Result<Settings, Failure> {
+        let mut settings = Settings::default();
+        self.changes()?.apply(&mut settings);
+        Ok(settings)
+    }
+}
+
+fn password_of(name: &str) -> Option<String> {
+    let ask = || rpassword::prompt_password(format!("Password for {name}: ")).ok();
+    std::env::var("FRONTIER_PASSWORD").ok().or_else(|| std::io::stdin().is_terminal().then(ask).flatten())
+}
+
+fn flags_of(setting: &Setting) -> Vec<Arg> {
+    let (name, default) = (&setting.name, setting.default.as_deref());
+    let help = setting.help.trim_end_matches('.').replace('`', "");
+    let flag = |name: String| Arg::new(name.clone()).long(name).help_heading(setting.group);
+    let valued = flag(name.clone()).allow_negative_numbers(true).help(match default {
+        Some(default) => format!("{help} [default: {default}]"),
+        None => help.clone(),
+    });
+    match setting.shape {
+        Shape::Switch => {
+            let negative = format!("no-{name}");
+            let on = flag(name.clone()).overrides_with(&negative).hide(default == Some("true")).help(&help);
+            let opposite = match default {
+                Some(_) => format!("Do not {}{}", help[..1].to_lowercase(), &help[1..]),
+                None => format!("The opposite of --{name}"),
+            };
+            let off = flag(negative).hide(default == Some("false")).help(opposite);
+            [on, off].map(|flag| flag.action(ArgAction::SetTrue)).into()
+        }
+        Shape::Choice(words) => {
+            // An empty value takes a remembered one back.
+            let none = default.is_none().then(|| clap::builder::PossibleValue::new("").hide(true));
+            let values = words.iter().map(|word| (*word).into()).chain(none);
+            vec![
+                valued
+                    .value_name(name.to_uppercase())
+                    .ignore_case(true)
+                    .value_parser(PossibleValuesParser::new(values)),
+            ]
+        }
+        Shape::One(word) => vec![valued.value_name(word)],
+        _ => vec![valued.value_name("TEXT").action(ArgAction::Append)],
+    }
+}
+
+impl<const ALL: bool> Args for Flags<ALL> {
+    fn augment_args(command: Command) -> Command {
+        let config =
+            Arg::new("config").long("config").value_name("FILE").value_parser(value_parser!(PathBuf));
+        let config = config.help("A TOML file of settings, named as these flags are. Flags win");
+        command.arg(config).args(Self::settings_listed().flat_map(|setting| flags_of(&setting)))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl<const ALL: bool> FromArgMatches for Flags<ALL> {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let value = |Setting { name, shape, .. }| {
+            let texts = match shape {
+                Shape::Switch if matches.get_flag(&name) => vec!["true".to_owned()],
+                Shape::Switch => matches.get_flag(&format!("no-{name}")).then(|| vec!["false".to_owned()])?,
+                _ => matches.get_many::<String>(&name)?.cloned().collect(),
+            };
+            Some((name, texts))
+        };
+        Ok(Self {
+            config: matches.get_one("config").cloned(),
+            given: Self::settings_listed().filter_map(value).collect(),
+        })
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|flags| *self = flags)
+    }
+}

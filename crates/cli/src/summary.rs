@@ -1,0 +1,173 @@
+//! The closing summary of a run.
+
+use frontier_crawler::{Change, Count, Ending, Flag, Overview, Settings, Summary};
+
+use crate::text::{self, counted, number};
+
+const MAX_CAUSES: usize = 5;
+const MAX_HOSTS: usize = 20;
+
+pub(crate) fn lines(summary: &Summary, settings: &Settings) -> Vec<String> {
+    let overview = &summary.overview;
+    let mut lines = vec![headline(summary, settings)];
+    lines.extend(waiting(summary));
+    if !overview.complete {
+        lines.push(
+            "  There was no time to go through every URL, so the causes below cover only the oldest.".into(),
+        );
+    }
+    lines.extend(changes(overview).into_iter().chain(omissions(overview)).chain(bodies(overview)));
+
+    let mirror = summary.mirror.as_ref().map(|mirror| match &mirror.entry {
+        _ if !mirror.complete => "not up to date yet".into(),
+        Some(entry) => format!("{} ({})", entry.display(), counted(mirror.files, "file")),
+        None => format!("{} ({})", settings.dir.join("mirror").display(), counted(mirror.files, "file")),
+    });
+    lines.extend(summary.warc.iter().map(|warc| format!("Archive:  {}", warc.display())));
+    lines.extend(mirror.map(|mirror: String| format!("Mirror:   {mirror}")));
+    lines.push(format!("Log:      {}", summary.log.display()));
+    let steps = next_steps(summary, settings);
+    let width = steps.iter().map(|(command, _)| command.chars().count()).max().unwrap_or_default();
+    for (step, label) in steps.iter().zip(["Next:"].into_iter().chain(std::iter::repeat(""))) {
+        lines.push(format!("{label:<10}{:<width$}  {}", step.0, step.1));
+    }
+    lines
+}
+
+fn headline(summary: &Summary, settings: &Settings) -> String {
+    let Overview { totals, statuses, fruitless_seeds, .. } = &summary.overview;
+    let left = counted(totals.queued + totals.postponed, "URL");
+    let ending = match summary.ending {
+        Ending::Finished => "Finished".into(),
+        Ending::Budget if settings.max_time.is_some_and(|time| time.as_secs_f64() <= summary.seconds) => {
+            format!("Stopped by --max-time with {left} left")
+        }
+        Ending::Budget => format!("Stopped by a budget with {left} left"),
+        Ending::Waiting => format!("Stopped with {left} left that must wait"),
+        _ => format!("Interrupted with {left} left"),
+    };
+    if statuses.keys().any(|status| matches!(status, 200..300 | 304)) || !summary.overview.complete {
+        let (fetched, size) = (counted(totals.fetched, "URL"), text::size(totals.bytes));
+        return format!(
+            "{ending}, after {}. The crawl has fetched {fetched} ({size}).",
+            text::span(summary.seconds)
+        );
+    }
+    let cause = match (fruitless_seeds.first(), summary.waiting.first()) {
+        (Some(seed), _) => {
+            format!("{} {}", seed.url, text::fate(seed).replace("was fetched, with", "answers with"))
+        }
+        (None, Some(host)) => format!("{}: {}", host.host, text::hold_up(host)),
+        (None, None) if summary.ending == Ending::Finished => "no seed led to a page".into(),
+        (None, None) => ending,
+    };
+    format!("Nothing was fetched: {cause}.")
+}
+
+/// The hosts that have to wait, why and until when.
+pub(crate) fn waiting(summary: &Summary) -> Vec<String> {
+    let line = |host: &frontier_crawler::Host| format!("  {} waits: {}", host.host, text::hold_up(host));
+    let more = summary.waiting.len().checked_sub(MAX_HOSTS).filter(|more| *more > 0);
+    let more = more.map(|more| format!("  and {}", counted(more as u64, "more host")));
+    summary.waiting.iter().take(MAX_HOSTS).map(line).chain(more).collect()
+}
+
+fn changes(overview: &Overview) -> Vec<String> {
+    let count =
+        |change: &Change| format!("{} {change}", number(overview.changes.get(change).copied().unwrap_or(0)));
+    let counts =
+        format!("  The latest refresh: {}", Change::ALL.iter().map(count).collect::<Vec<_>>().join(", "));
+    let gone = overview
+        .gone
+        .iter()
+        .take(MAX_CAUSES)
+        .map(|page| format!("      gone, and its copy kept: {}", page.url));
+    (!overview.changes.is_empty()).then_some(counts).into_iter().chain(gone).collect()
+}
+
+fn omissions(overview: &Overview) -> Vec<String> {
+    let totals = &overview.totals;
+    let trapped: u64 = overview.traps.iter().map(|trap| trap.count).sum();
+    let assets = match overview.forbidden_assets {
+        0 => String::new(),
+        count => format!(", {} among them", counted(count, "asset")),
+    };
+    let groups: [(u64, String, &[Count]); 6] = [
+        (totals.forbidden, format!("forbidden by robots.txt{assets}"), &overview.rules),
+        (totals.left_out.saturating_sub(trapped), "out of scope".into(), &overview.out_of_scope),
+        (trapped, "in traps".into(), &overview.traps),
+        (totals.duplicates, "duplicate by Clean-param or Host".into(), &[]),
+        (
+            totals.failed + totals.postponed,
+            if totals.postponed > 0 { "failed or put off" } else { "failed" }.into(),
+            &overview.failures,
+        ),
+        (
+            overview.broken_count.saturating_sub(totals.failed),
+            "answered with an error, such as 404".into(),
+            &[],
+        ),
+    ];
+    let mut lines = Vec::new();
+    for (total, what, causes) in groups.into_iter().filter(|(total, ..)| *total > 0) {
+        lines.push(format!("  {} {what}", counted(total, "URL")));
+        for Count { name, place, count, .. } in causes.iter().take(MAX_CAUSES) {
+            let place = place.as_ref().map(|place| format!("{place}  ")).unwrap_or_default();
+            lines.push(format!("  {:>8}  {place}{name:.200}", number(*count)));
+        }
+    }
+    let strays =
+        overview.fruitless_seeds.iter().filter(|seed| seed.outcome == frontier_crawler::Outcome::OutOfScope);
+    for (seed, target) in
+        strays.filter_map(|target| Some((target.referrer.as_ref()?, target))).take(MAX_CAUSES)
+    {
+        lines.push(format!(
+            "  The seed {seed} redirects out of scope, to {}; give that as a seed to crawl it",
+            target.url
+        ));
+    }
+    lines
+}
+
+fn bodies(overview: &Overview) -> Vec<String> {
+    let kinds: [(&[Flag], &str); 5] = [
+        (&[Flag::Withheld], "whose body was dropped for noarchive or Content-Usage"),
+        (&[Flag::Rejected], "whose body was dropped for its type or size"),
+        (&[Flag::TruncatedLength, Flag::TruncatedTime, Flag::TruncatedDisconnect], "whose body is truncated"),
+        (&[Flag::Undecodable], "whose body could not be decoded"),
+        (&[Flag::ReadInPart], "with more links or text than is read"),
+    ];
+    let line = |(flags, what): (&[Flag], &str)| {
+        let count: u64 = flags.iter().filter_map(|flag| overview.flags.get(flag)).sum();
+        (count > 0).then(|| format!("  {} {what}", counted(count, "URL")))
+    };
+    kinds.into_iter().filter_map(line).collect()
+}
+
+fn next_steps(summary: &Summary, settings: &Settings) -> Vec<(String, &'static str)> {
+    let (overview, ending) = (&summary.overview, summary.ending);
+    let has_pages = !overview.media_types.is_empty();
+    let how_to_continue = match ending {
+        Ending::Budget if settings.max_time.is_none() => "continues, given a larger budget",
+        Ending::Waiting => "continues later; a longer --max-wait would wait",
+        _ => "continues",
+    };
+    let steps = [
+        (ending != Ending::Finished, "crawl", how_to_continue),
+        (overview.totals.failed > 0, "crawl --retry-failed", "tries again what was given up"),
+        (overview.broken_count > 0, "export --broken", "lists the broken links"),
+        (ending == Ending::Finished && has_pages && summary.mirror.is_some(), "serve", "browses the mirror"),
+        (
+            ending == Ending::Finished && has_pages && summary.warc.is_some(),
+            "pack -o site.wacz",
+            "makes one file to replay",
+        ),
+        (true, "why URL", "says why a page is missing"),
+    ];
+    let dir = text::dir_flag(&settings.dir);
+    steps
+        .into_iter()
+        .filter(|step| step.0)
+        .map(|(_, command, what)| (format!("frontier {command}{dir}"), what))
+        .collect()
+}

@@ -1,0 +1,185 @@
+//! From an answer to its WARC records and its note.
+
+use std::io::{self, Read};
+use std::path::Path;
+
+use frontier_archive::{Capture, Digest, Original, Payload, Prepared, Revisit, Truncated};
+use frontier_fetch::{Cut, Exchange};
+use http::StatusCode;
+use http::header::{ETAG, HeaderName, LAST_MODIFIED};
+
+use crate::Settings;
+use crate::keeping::{Keeping, media_type};
+use crate::note::{Note, Version};
+use crate::reading::Reading;
+use crate::record::{Change, Flag};
+
+const MAX_VALIDATOR: usize = 1024;
+const MAX_TITLE_CHARS: usize = 200;
+const MAX_SIGNALS: usize = 16;
+
+/// One answer, and all that decides how it is kept.
+pub(crate) struct Answer<'a> {
+    pub(crate) exchange: &'a Exchange,
+    pub(crate) reading: &'a Reading,
+    /// What an earlier pass got.
+    pub(crate) previous: Option<&'a Version>,
+    /// A robots.txt or a sitemap is kept whatever its type, size or headers.
+    pub(crate) is_content: bool,
+    pub(crate) settings: &'a Settings,
+    pub(crate) pass: u32,
+}
+
+/// Whether a 304 would be of use: there must be a body to point to, if bodies are kept.
+pub(crate) fn may_ask_if_changed(version: &Version, settings: &Settings) -> bool {
+    !version.gone && (version.archived.is_some() || !settings.captures())
+}
+
+impl Answer<'_> {
+    /// The records are `None` if the crawl keeps no captures.
+    pub(crate) fn keep(
+        &self,
+        signals: Vec<(String, String)>,
+        spool: &Path,
+    ) -> io::Result<(Note, Option<Prepared>)> {
+        let exchange = self.exchange;
+        let mut note = Note {
+            pass: self.pass,
+            media_type: media_type(&exchange.headers),
+            size: Some(exchange.body.len()),
+            flags: self.flags(),
+            signals: signals.into_iter().chain(self.usage_pairs()).take(MAX_SIGNALS).collect(),
+            ..Note::default()
+        };
+        if let Some(version) = self.previous.filter(|_| exchange.status == StatusCode::NOT_MODIFIED) {
+            return self.keep_unchanged(note, version);
+        }
+
+        let open = || Box::new(exchange.body.reader()) as Box<dyn Read>;
+        let payload = match exchange.body.as_bytes() {
+            _ if note.flags.iter().any(|flag| matches!(flag, Flag::Withheld | Flag::Rejected)) => {
+                Payload::Bytes(&[])
+            }
+            Some(bytes) => Payload::Bytes(bytes),
+            None => Payload::Stream { len: exchange.body.len(), open: &open },
+        };
+        let capture = self.capture(&note.flags, self.reading.title.as_deref(), self.reading.is_page);
+        let is_whole = exchange.status.is_success() && capture.truncated.is_none();
+        let known_digest = match (is_whole, self.previous.is_some() || !self.settings.captures()) {
+            (true, true) => Some(Digest::of(payload)?),
+            _ => None,
+        };
+        let same = self.previous.filter(|version| Some(version.digest) == known_digest);
+        let original = same.and_then(|version| self.original(version));
+        let prepared = match &original {
+            _ if !self.settings.captures() => None,
+            Some(original) => Some(capture.revisit(Revisit::IdenticalPayload, original)?),
+            None => Some(capture.response(payload, spool)?),
+        };
+
+        let digest = known_digest.or(prepared.as_ref().map(Prepared::payload_digest)).filter(|_| is_whole);
+        note.version = digest.map(|digest| Version {
+            etag: self.validator(ETAG),
+            last_modified: self.validator(LAST_MODIFIED),
+            media_type: note.media_type.clone(),
+            digest,
+            archived: original
+                .map(|original| original.started)
+                .or(prepared.as_ref().map(|_| exchange.started)),
+            title: self.reading.title.as_ref().map(|title| title.chars().take(MAX_TITLE_CHARS).collect()),
+            flags: note.flags.clone(),
+            gone: false,
+        });
+        note.change = match self.previous.filter(|version| !version.gone) {
+            _ if self.pass == 0 || !self.is_content => None,
+            None => is_whole.then_some(Change::New),
+            Some(_) if same.is_some() => Some(Change::Unchanged),
+            Some(_) if is_whole => Some(Change::Changed),
+            Some(_) => matches!(exchange.status.as_u16(), 400..=407 | 410 | 451).then_some(Change::Gone),
+        };
+        Ok((note, prepared))
+    }
+
+    fn keep_unchanged(&self, note: Note, version: &Version) -> io::Result<(Note, Option<Prepared>)> {
+        let is_page = version.media_type.as_ref().is_some_and(|name| name.contains("html"));
+        let capture = self.capture(&version.flags, version.title.as_deref(), is_page);
+        let prepared = match self.original(version) {
+            Some(original) if self.settings.captures() => {
+                Some(capture.revisit(Revisit::NotModified, &original)?)
+            }
+            _ => None,
+        };
+        let note = Note {
+            media_type: version.media_type.clone(),
+            flags: version.flags.clone(),
+            change: Some(Change::Unchanged),
+            version: Some(Version { etag: self.validator(ETAG).or(version.etag.clone()), ..version.clone() }),
+            ..note
+        };
+        Ok((note, prepared))
+    }
+
+    fn original(&self, version: &Version) -> Option<Original> {
+        Some(Original::new(self.exchange.url.as_str(), version.archived?, version.digest))
+    }
+
+    fn validator(&self, name: HeaderName) -> Option<Vec<u8>> {
+        self.exchange
+            .headers
+            .get(name)
+            .filter(|value| value.len() <= MAX_VALIDATOR)
+            .map(|it| it.as_bytes().to_vec())
+    }
+
+    fn usage_headers(&self) -> impl Iterator<Item = &str> {
+        self.exchange.headers.get_all("content-usage").into_iter().filter_map(|value| value.to_str().ok())
+    }
+
+    fn usage_pairs(&self) -> impl Iterator<Item = (String, String)> {
+        let pairs =
+            self.usage_headers().flat_map(|value| value.split(',')).filter_map(|pair| pair.split_once('='));
+        pairs.map(|(key, value)| (format!("{:.64}", key.trim()), format!("{:.64}", value.trim())))
+    }
+
+    fn flags(&self) -> Vec<Flag> {
+        let (exchange, mut flags) = (self.exchange, self.reading.flags.clone());
+        flags.extend(exchange.cut.map(|cut| match cut {
+            Cut::Length => Flag::TruncatedLength,
+            Cut::Time => Flag::TruncatedTime,
+            Cut::Disconnect => Flag::TruncatedDisconnect,
+            Cut::Unwanted => Flag::Rejected,
+        }));
+        if !self.is_content || exchange.cut == Some(Cut::Unwanted) {
+            return flags;
+        }
+        let refuses =
+            |purpose| self.usage_headers().any(|it| !frontier_robots::usage_header_permits(it, purpose));
+        let kept =
+            Keeping(self.settings).keeps(media_type(&exchange.headers).as_deref(), exchange.body.len());
+        if (flags.contains(&Flag::Noarchive) && !self.settings.legal_deposit)
+            || self.settings.purpose.is_some_and(refuses)
+        {
+            flags.push(Flag::Withheld);
+        } else if exchange.status.is_success() && !kept {
+            flags.push(Flag::Rejected);
+        }
+        flags
+    }
+
+    fn capture<'a>(&'a self, flags: &[Flag], title: Option<&'a str>, is_page: bool) -> Capture<'a> {
+        let Exchange { url, started, request_head, response_head, address, .. } = self.exchange;
+        let mut capture = Capture::new(url.as_str(), *started, request_head, response_head);
+        capture.address = *address;
+        capture.truncated = flags.iter().rev().find_map(|flag| match flag {
+            Flag::Withheld | Flag::Rejected => Some(Truncated::Unspecified),
+            Flag::TruncatedLength => Some(Truncated::Length),
+            Flag::TruncatedTime => Some(Truncated::Time),
+            Flag::TruncatedDisconnect => Some(Truncated::Disconnect),
+            _ => None,
+        });
+        if capture.truncated.is_none() {
+            (capture.title, capture.listed) = (title, is_page && !flags.contains(&Flag::Noindex));
+        }
+        capture
+    }
+}

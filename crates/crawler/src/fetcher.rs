@@ -1,0 +1,121 @@
+//! Spends a permit on one exchange. There is no other way to the network.
+
+use std::sync::Arc;
+
+use frontier_fetch::{self as fetch, Client, Cut, ErrorKind, Request};
+use frontier_scheduler::{Exchange, Failure, FailureKind, Kind, Permit, Response};
+use http::header::{IF_MODIFIED_SINCE, IF_NONE_MATCH};
+
+use crate::credentials::Credentials;
+use crate::keeping::Keeping;
+use crate::note::Version;
+use crate::scope::{Fence, PRIVATE_HINT};
+use crate::{Error, Settings};
+
+/// No body is inflated past this many times its size, once it is large.
+const MAX_RATIO: u64 = 200;
+/// How much of a document is read for links.
+pub(crate) const MAX_DOCUMENT: u64 = 32 << 20;
+
+pub(crate) struct Fetcher {
+    pub(crate) client: Client,
+    pub(crate) credentials: Credentials,
+    pub(crate) fence: Arc<Fence>,
+    pub(crate) settings: Arc<Settings>,
+}
+
+/// An exchange as the scheduler knows it, and what came back or why nothing did.
+pub(crate) type Sent = (Exchange, Result<fetch::Exchange, String>);
+
+impl Fetcher {
+    /// `None` if the permit was no longer good. With `previous` the request is conditional.
+    pub(crate) async fn send(
+        &self,
+        permit: Permit,
+        previous: Option<&Version>,
+    ) -> Result<Option<Sent>, Error> {
+        let (kind, is_seed) = (permit.job().kind(), permit.job().stands_for_seed());
+        let route = self.client.route(permit.url(), self.fence.reach(permit.url())).await;
+        let seated = match route.as_ref().ok().and_then(|route| route.address()) {
+            Some(address) => permit.at(address),
+            None => Some(permit),
+        };
+        let Some(permit) = seated else { return Ok(None) };
+
+        let mut heard = None;
+        let outcome = &mut heard;
+        let exchange = permit.send(|asked| async move {
+            let request = self.request(asked, kind, is_seed, previous);
+            let fetched = async { self.client.fetch(route?, request).await };
+            outcome.insert(fetched.await).as_ref().map(response).map_err(failure)
+        });
+        match (exchange.await, heard) {
+            (_, Some(Err(error))) if error.kind() == ErrorKind::Disk => {
+                Err(Error::Storage(format!("{error}; make room, then run the same command again")))
+            }
+            (exchange, Some(heard)) => {
+                Ok(exchange.map(|it| (it, heard.map_err(|error| failure(&error).to_string()))))
+            }
+            (exchange, None) => Ok(exchange.map(|it| (it, Err("it took too long".into())))),
+        }
+    }
+
+    fn request(
+        &self,
+        asked: frontier_scheduler::Request,
+        kind: Kind,
+        is_seed: bool,
+        previous: Option<&Version>,
+    ) -> Request {
+        let mut request = Request::new(asked.url);
+        request.max_body = asked.body_limit.unwrap_or(self.settings.max_body.0);
+        request.secret_headers = self.credentials.headers_for(&request.url, &self.fence.homes());
+        request.user_cookies = self.settings.cookies.is_some() && self.fence.homes().has_host(&request.url);
+        if let Some(version) = previous {
+            for (name, value) in [(IF_NONE_MATCH, &version.etag), (IF_MODIFIED_SINCE, &version.last_modified)]
+            {
+                request
+                    .headers
+                    .extend(value.as_deref().and_then(|value| Some((name, value.try_into().ok()?))));
+            }
+        }
+        if matches!(kind, Kind::Page | Kind::Asset) && Keeping(&self.settings).rejects_some() {
+            let (settings, url) = (self.settings.clone(), request.url.clone());
+            request.wanted = Some(Arc::new(move |status, headers| {
+                !status.is_success() || Keeping(&settings).is_worth_reading(&url, headers, is_seed)
+            }));
+        }
+        request
+    }
+}
+
+/// How far a body may be decoded.
+pub(crate) fn inflation_limit(answer: &fetch::Exchange, max_body: u64) -> u64 {
+    answer.body.len().saturating_mul(MAX_RATIO).max(MAX_DOCUMENT).min(max_body)
+}
+
+fn response(answer: &fetch::Exchange) -> Response {
+    let (url, headers, size) = (answer.url.clone(), answer.headers.clone(), answer.body.len());
+    let body = answer.clone();
+    // The scheduler stops at the limits of robots.txt and of sitemaps, which lie below this.
+    let response = Response::streamed(url, answer.status, headers, size, move || body.decoded(64 << 20));
+    match answer.cut {
+        Some(Cut::Time) => response.broken("the body stalled, or took longer than the timeout"),
+        Some(Cut::Disconnect) => response.broken("the connection broke before the body ended"),
+        Some(Cut::Length | Cut::Unwanted) | None => response,
+    }
+}
+
+fn failure(error: &fetch::Error) -> Failure {
+    let kind = match error.kind() {
+        ErrorKind::Guarded => {
+            return Failure::new(FailureKind::Refused, format_args!("{error} {PRIVATE_HINT}"));
+        }
+        ErrorKind::BadUrl => FailureKind::Refused,
+        ErrorKind::NoSuchName => FailureKind::NoSuchName,
+        ErrorKind::Unreachable => FailureKind::Unreachable,
+        ErrorKind::Stale | ErrorKind::Local | ErrorKind::Disk => FailureKind::Ours,
+        _ => FailureKind::Exchange,
+    };
+    Failure::new(kind, error)
+}

@@ -1,0 +1,244 @@
+//! What stopped crawls have archived: checking it, packing it, and making the browsable copy again.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use frontier_archive::{PackInfo, Place, Verified};
+use serde::Serialize;
+use tokio::task::spawn_blocking;
+
+use crate::directory::{Directory, Lock};
+use crate::error::Context;
+use crate::inspect::open_office;
+use crate::journal::Seal;
+use crate::note::Note;
+use crate::settings::SOFTWARE;
+use crate::{Error, Record, Secret, Settings, Size};
+
+/// The result of [`Archive::verify`].
+#[derive(Debug, Clone, Default, Serialize)]
+#[non_exhaustive]
+pub struct Verification {
+    /// The WARC files that were read.
+    pub files: u64,
+    /// Their records, of every type.
+    pub records: u64,
+    /// The finished URLs whose records were looked for.
+    pub urls: u64,
+    /// What is wrong, each starting with the name of its file. Empty for a sound archive.
+    pub problems: Vec<String>,
+}
+
+/// What went into a WACZ file.
+#[derive(Debug, Clone, Copy, Serialize)]
+#[non_exhaustive]
+pub struct Packed {
+    /// WARC files.
+    pub files: u64,
+    /// Responses and revisits.
+    pub captures: u64,
+    /// Entries in the list of pages.
+    pub pages: u64,
+    /// The size of the package.
+    pub bytes: u64,
+}
+
+/// The browsable copy.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Mirrored {
+    /// The URLs that have a file.
+    pub files: u64,
+    /// The size of those files.
+    pub bytes: u64,
+    /// The file to open first.
+    pub entry: Option<PathBuf>,
+    /// `false` if a stop came first. The next run goes on from there.
+    pub complete: bool,
+}
+
+/// The archive in a crawl's directory, or in the gathered directories of a shared crawl's workers.
+///
+/// The crawl cannot run until this is dropped.
+#[derive(Debug)]
+pub struct Archive {
+    dirs: Vec<Directory>,
+    store: Option<Secret>,
+    /// Why a killed run's files could not be closed.
+    unrecovered: Vec<Error>,
+    _locks: Vec<Lock>,
+}
+
+fn warc_files(dirs: &[Directory]) -> Result<Vec<PathBuf>, Error> {
+    let folders = dirs.iter().map(Directory::captures).filter(|folder| folder.is_dir());
+    let lists = folders.map(|folder| frontier_archive::files(&folder).cannot("list", &folder));
+    Ok(lists.collect::<Result<Vec<_>, _>>()?.concat())
+}
+
+/// Writes the copy into the first of `dirs`. It blocks.
+pub(crate) fn mirror(dirs: &[Directory], max_body: Size, stop: Arc<AtomicBool>) -> Result<Mirrored, Error> {
+    let mut options = frontier_mirror::Options::default();
+    (options.identity, options.max_body, options.stop) = (frontier_scheduler::identity, max_body.0, stop);
+    let built = frontier_mirror::build(&warc_files(dirs)?, &dirs[0].mirror(), &options);
+    let built = built.map_err(|error| Error::Storage(error.to_string()))?;
+    Ok(Mirrored { files: built.files, bytes: built.bytes, entry: built.entry, complete: !built.stopped })
+}
+
+impl Archive {
+    /// Opens `dir`, and `others` if the crawl was shared. A folder that has kept only its `warc/` will do.
+    ///
+    /// What a killed run left open is first closed, as continuing it would.
+    pub async fn open(
+        dir: impl AsRef<Path>,
+        others: &[PathBuf],
+        store: Option<Secret>,
+    ) -> Result<Self, Error> {
+        let dirs = [dir.as_ref()]
+            .into_iter()
+            .chain(others.iter().map(PathBuf::as_path))
+            .map(Directory::new)
+            .collect();
+        let mut archive = Self { dirs, store, unrecovered: Vec::new(), _locks: Vec::new() };
+        for dir in archive.dirs.clone() {
+            let Some(manifest) = dir.manifest()? else {
+                if dir.warc().is_dir() { continue } else { return Err(dir.no_crawl()) }
+            };
+            archive
+                ._locks
+                .push(dir.lock()?.ok_or_else(|| dir.refusal("is in use; let its crawl end, or stop it"))?);
+            if !Seal::read(&dir).closed {
+                let store = archive.store.clone();
+                let office = spawn_blocking(move || open_office(&dir, Some(&manifest), store, true)).await?;
+                let recovered = async { Ok::<_, Error>(office?.scheduler.close().await?) };
+                archive.unrecovered.extend(recovered.await.err());
+            }
+        }
+        Ok(archive)
+    }
+
+    fn files(&mut self) -> Result<Vec<PathBuf>, Error> {
+        self.unrecovered.pop().map_or(Ok(()), Err)?;
+        for dir in &self.dirs {
+            if let Some(manifest) = dir.manifest()? {
+                Seal::read(dir).archive.check(&dir.captures(), &manifest.id)?;
+            }
+        }
+        let files = warc_files(&self.dirs)?;
+        let empty =
+            || self.dirs[0].refusal("has no WARC file; its crawl has fetched nothing, or ran with --no-warc");
+        if files.is_empty() { Err(empty()) } else { Ok(files) }
+    }
+
+    /// Writes all of it as one WACZ file, atomically.
+    pub async fn pack(mut self, out: PathBuf, title: Option<String>) -> Result<Packed, Error> {
+        let mut info = PackInfo::default();
+        (info.title, info.software) = (title, Some(SOFTWARE.into()));
+        let pack = move || Ok::<_, Error>(frontier_archive::pack(&self.files()?, &out, &info)?);
+        let packed = spawn_blocking(pack).await??;
+        Ok(Packed {
+            files: packed.files,
+            captures: packed.captures,
+            pages: packed.pages,
+            bytes: packed.bytes,
+        })
+    }
+
+    /// Makes the browsable copy and the index again, from the WARC files alone.
+    pub async fn rebuild(mut self) -> Result<Mirrored, Error> {
+        let rebuild = move || {
+            self.files()?;
+            for dir in self.dirs.iter().filter(|dir| dir.captures().is_dir()) {
+                frontier_archive::update_index(&dir.captures(), &dir.index())?;
+            }
+            mirror(&self.dirs, Settings::default().max_body, Arc::default())
+        };
+        spawn_blocking(rebuild).await?
+    }
+
+    /// Checks gzip members, digests and indexes, and that each finished URL has its record.
+    pub async fn verify(self) -> Result<Verification, Error> {
+        let dirs = self.dirs.clone();
+        let mut audit = spawn_blocking(move || Audit::of(&dirs)).await??;
+        audit.result.problems.extend(self.unrecovered.iter().map(Error::to_string));
+
+        let (dir, store) = (self.dirs[0].clone(), self.store.clone());
+        let opened = spawn_blocking(move || {
+            let manifest = dir.manifest()?.ok_or_else(|| dir.refusal("has no state/"))?;
+            open_office(&dir, Some(&manifest), store, false)
+        });
+        match opened.await? {
+            Ok(office) => {
+                let mut reports = office.scheduler.reports();
+                while let Some(report) = reports.next().await? {
+                    audit.look_for(Record::settled(&report, Note::of(&report)));
+                }
+            }
+            Err(error) if self.store.is_some() => return Err(error),
+            // An archive outlives its database, and may lie on a medium that sled cannot write to.
+            Err(error) => {
+                tracing::warn!(
+                    "the finished URLs are taken from the crawl log, as the store cannot be read: {error}"
+                );
+                let logs = self.dirs.iter().filter_map(|dir| File::open(dir.log()).ok());
+                let lines = logs.flat_map(|log| BufReader::new(log).lines().map_while(Result::ok));
+                lines
+                    .filter_map(|line| serde_json::from_str(&line).ok())
+                    .for_each(|record| audit.look_for(record));
+            }
+        }
+        Ok(audit.finish())
+    }
+}
+
+struct Audit {
+    verified: Verified,
+    names: HashSet<String>,
+    /// By file: how many records it lacks, and the URL of the first.
+    lacking: BTreeMap<String, (u64, String)>,
+    result: Verification,
+}
+
+impl Audit {
+    fn of(dirs: &[Directory]) -> Result<Self, Error> {
+        let (files, mut problems) = (warc_files(dirs)?, Vec::new());
+        let mut indexes = Vec::new();
+        for dir in dirs.iter().filter(|dir| dir.captures().is_dir() || dir.index().exists()) {
+            let manifest = dir.manifest()?;
+            let checked = manifest.as_ref().map(|it| Seal::read(dir).archive.check(&dir.captures(), &it.id));
+            problems.extend(checked.and_then(Result::err).map(|error| error.to_string()));
+            indexes.extend((manifest.is_some() || dir.index().exists()).then(|| dir.index()));
+        }
+        let verified = frontier_archive::verify(
+            &files,
+            indexes.first().filter(|_| dirs.len() == 1).map(PathBuf::as_path),
+        )?;
+        problems.extend(verified.problems.iter().map(ToString::to_string));
+        let names = files.iter().filter_map(|file| Some(file.file_name()?.to_str()?.to_owned())).collect();
+        let result = Verification { files: files.len() as u64, records: verified.records, urls: 0, problems };
+        Ok(Self { verified, names, lacking: BTreeMap::new(), result })
+    }
+
+    fn look_for(&mut self, record: Record) {
+        let Record { url, warc: Some(name), offset: Some(offset), length: Some(length), .. } = record else {
+            return;
+        };
+        self.result.urls += 1;
+        if !self.verified.has(&name, &Place { file: 0, offset, length }, &url) {
+            self.lacking.entry(name).or_insert((0, url)).0 += 1;
+        }
+    }
+
+    fn finish(mut self) -> Verification {
+        for (name, (count, url)) in self.lacking {
+            let fault = if self.names.contains(&name) { "lacks" } else { "is missing, and with it" };
+            self.result
+                .problems
+                .push(format!("{name} {fault} the records of {count} finished URLs, such as {url}"));
+        }
+        self.result
+    }
+}

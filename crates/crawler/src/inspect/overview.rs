@@ -1,0 +1,213 @@
+//! What a crawl fetched and what it left out, counted in bounded memory.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant, UNIX_EPOCH};
+
+use foldhash::HashMap;
+use frontier_scheduler::Report;
+use serde::{Deserialize, Serialize};
+
+use super::Totals;
+use crate::note::Note;
+use crate::office::Office;
+use crate::{Change, Error, Flag, Kind, Outcome, Record};
+
+const MAX_LISTED: usize = 1000;
+const MAX_COUNTED: usize = 100;
+const MAX_NAMES: usize = 20_000;
+const MAX_MOMENTS: usize = 400;
+
+/// How often something occurred.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Count {
+    /// What.
+    pub name: String,
+    /// The site or the pattern of URLs where, if that is counted apart.
+    pub place: Option<String>,
+    /// How many URLs.
+    pub count: u64,
+}
+
+/// A point of a crawl's progress.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Moment {
+    /// Milliseconds since 1970.
+    pub unix_millis: u64,
+    /// URLs whose latest answer had come by then.
+    pub fetched: u64,
+}
+
+/// A crawl's results in brief. Lists of counts have the largest 100, and lists of records the first 1,000.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Overview {
+    /// The User-Agent header that is sent.
+    pub user_agent: String,
+    /// The totals.
+    pub totals: Totals,
+    /// `false` if there was no time to count every URL, so that all below covers only the oldest.
+    pub complete: bool,
+    /// Up to 400 points, oldest first.
+    pub progress: Vec<Moment>,
+    /// Answers by HTTP status.
+    pub statuses: BTreeMap<u16, u64>,
+    /// Successful answers by media type.
+    pub media_types: Vec<Count>,
+    /// The rules of robots.txt that kept URLs out, each with its site.
+    pub rules: Vec<Count>,
+    /// How many of the forbidden URLs are assets.
+    pub forbidden_assets: u64,
+    /// Why URLs are out of scope.
+    pub out_of_scope: Vec<Count>,
+    /// The limits that traps hit, each with the pattern of its URLs.
+    pub traps: Vec<Count>,
+    /// Why URLs failed, or wait for the next run.
+    pub failures: Vec<Count>,
+    /// Answers by flag.
+    pub flags: BTreeMap<Flag, u64>,
+    /// How many links are [broken](Record::is_broken).
+    pub broken_count: u64,
+    /// The broken links.
+    pub broken: Vec<Record>,
+    /// The seeds, and targets of their redirects, that gave no page.
+    pub fruitless_seeds: Vec<Record>,
+    /// What the latest refresh found.
+    pub changes: BTreeMap<Change, u64>,
+    /// The pages that it found gone.
+    pub gone: Vec<Record>,
+}
+
+#[derive(Default)]
+struct Counter(HashMap<(String, Option<String>), u64>);
+
+impl Counter {
+    fn add(&mut self, name: impl Into<String>, place: Option<String>) {
+        let mut key = (name.into(), place);
+        if self.0.len() >= MAX_NAMES && !self.0.contains_key(&key) {
+            key = ("others".into(), None);
+        }
+        *self.0.entry(key).or_default() += 1;
+    }
+
+    fn largest(self) -> Vec<Count> {
+        let mut counts: Vec<_> =
+            self.0.into_iter().map(|((name, place), count)| Count { name, place, count }).collect();
+        counts.sort_by(|a, b| (b.count, &a.name, &a.place).cmp(&(a.count, &b.name, &b.place)));
+        counts.truncate(MAX_COUNTED);
+        counts
+    }
+}
+
+/// Answers by time, in steps of `1 << shift` milliseconds.
+#[derive(Default)]
+struct Timeline {
+    steps: BTreeMap<u64, u64>,
+    shift: u32,
+}
+
+impl Timeline {
+    fn add(&mut self, unix_millis: u64) {
+        *self.steps.entry(unix_millis >> self.shift).or_default() += 1;
+        while self.steps.len() > MAX_MOMENTS {
+            self.shift += 1;
+            for (step, count) in std::mem::take(&mut self.steps) {
+                *self.steps.entry(step >> 1).or_default() += count;
+            }
+        }
+    }
+
+    fn moments(self) -> Vec<Moment> {
+        let running = |fetched: &mut u64, (step, count)| {
+            *fetched += count;
+            Some(Moment { unix_millis: (step + 1) << self.shift, fetched: *fetched })
+        };
+        self.steps.iter().scan(0, running).collect()
+    }
+}
+
+#[derive(Default)]
+struct Tally {
+    overview: Overview,
+    timeline: Timeline,
+    media_types: Counter,
+    rules: Counter,
+    out_of_scope: Counter,
+    traps: Counter,
+    failures: Counter,
+}
+
+impl Tally {
+    fn add(&mut self, report: &Report, pass: u32) {
+        let note = Note::of(report);
+        let change = note.change.filter(|_| note.pass == pass);
+        let (record, overview) = (Record::settled(report, note), &mut self.overview);
+        let list =
+            |records: &mut Vec<Record>| records.extend((records.len() < MAX_LISTED).then(|| record.clone()));
+        let reason = || record.reason.clone().unwrap_or_default();
+        match record.outcome {
+            Outcome::Fetched | Outcome::Redirected => {
+                self.timeline
+                    .add(report.at.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64);
+                if matches!(record.status, Some(200..300 | 304)) {
+                    self.media_types.add(record.media_type.as_deref().unwrap_or("not stated"), None);
+                }
+            }
+            Outcome::Forbidden => {
+                let rule =
+                    format!("{} (line {})", record.rule.as_deref().unwrap_or("?"), record.line.unwrap_or(0));
+                self.rules.add(rule, Some(report.job.url()[..url::Position::BeforePath].to_owned()));
+                overview.forbidden_assets += u64::from(record.kind == Kind::Asset);
+            }
+            Outcome::OutOfScope => self.out_of_scope.add(reason(), None),
+            Outcome::Trap => self.traps.add(reason(), Some(crate::scope::pattern_of(&record.url))),
+            Outcome::Failed | Outcome::Postponed => self.failures.add(reason(), None),
+            _ => {}
+        }
+        record.status.iter().for_each(|status| *overview.statuses.entry(*status).or_default() += 1);
+        record.flags.iter().for_each(|flag| *overview.flags.entry(*flag).or_default() += 1);
+        change.iter().for_each(|change| *overview.changes.entry(*change).or_default() += 1);
+        if change == Some(Change::Gone) {
+            list(&mut overview.gone);
+        }
+        if record.is_broken() {
+            overview.broken_count += 1;
+            list(&mut overview.broken);
+        }
+        if report.job.stands_for_seed()
+            && record.status.is_none_or(|status| status >= 400)
+            && record.to.is_none()
+        {
+            list(&mut overview.fruitless_seeds);
+        }
+    }
+}
+
+impl Office {
+    /// Counts for at most `time`.
+    pub(crate) async fn overview(&self, time: Option<Duration>) -> Result<Overview, Error> {
+        let (began, pass) = (Instant::now(), self.pass.load(Ordering::Relaxed));
+        let (mut reports, mut tally) = (self.scheduler.reports(), Tally::default());
+        let complete = loop {
+            match reports.next().await? {
+                Some(_) if time.is_some_and(|time| began.elapsed() > time) => break false,
+                Some(report) => tally.add(&report, pass),
+                None => break true,
+            }
+        };
+        Ok(Overview {
+            user_agent: self.settings.full_user_agent(),
+            totals: Totals::of(self.scheduler.counters()),
+            complete,
+            progress: tally.timeline.moments(),
+            media_types: tally.media_types.largest(),
+            rules: tally.rules.largest(),
+            out_of_scope: tally.out_of_scope.largest(),
+            traps: tally.traps.largest(),
+            failures: tally.failures.largest(),
+            ..tally.overview
+        })
+    }
+}

@@ -1,0 +1,202 @@
+//! Whether a crawl is stuck, and when it will end.
+
+use std::time::{Duration, SystemTime};
+
+use frontier_scheduler::{self as scheduler, Counters, HostStatus};
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+use crate::office::Office;
+use crate::record::{timestamp, words};
+
+/// How many URLs stand where.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Totals {
+    /// With a final answer, redirects and 404s included.
+    pub fetched: u64,
+    /// Queued, or being fetched.
+    pub queued: u64,
+    /// Forbidden by robots.txt.
+    pub forbidden: u64,
+    /// Waiting for the next run, since their robots.txt could not be read.
+    pub postponed: u64,
+    /// Given up.
+    pub failed: u64,
+    /// Out of scope, or in a trap.
+    pub left_out: u64,
+    /// Other spellings of a page, by Clean-param or Host.
+    pub duplicates: u64,
+    /// Bytes of bodies received, since the latest refresh began if there was one.
+    pub bytes: u64,
+}
+
+impl Totals {
+    pub(crate) fn of(counters: Counters) -> Self {
+        let Counters { fetched, queued, forbidden, postponed, failed, left_out, duplicates, bytes, .. } =
+            counters;
+        Self { fetched, queued, forbidden, postponed, failed, left_out, duplicates, bytes }
+    }
+}
+
+words! {
+    /// What a host is doing.
+    HostState {
+        /// Nothing is queued.
+        Done = "done",
+        /// It has work, and goes at its pace.
+        Active = "active",
+        /// It must wait longer than its usual pause.
+        Waiting = "waiting",
+        /// The operator paused it.
+        Paused = "paused",
+        /// It has used its budget of pages.
+        OverBudget = "over-budget",
+        /// Its robots.txt could not be read, so its URLs wait for the next run.
+        Postponed = "postponed",
+    }
+}
+
+/// One host's queue and pace.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Host {
+    /// Its name, without a leading `www.`.
+    pub host: String,
+    /// What it is doing.
+    pub state: HostState,
+    /// URLs queued.
+    pub queued: u64,
+    /// URLs forbidden or postponed.
+    pub parked: u64,
+    /// Requests sent, of every kind.
+    pub requests: u64,
+    /// The pause between two exchanges.
+    pub pace_seconds: f64,
+    /// Where that pause comes from: `delay`, `response time`, `Crawl-delay`, `Request-rate` or `back-off`.
+    pub pace_source: String,
+    /// The pause that its robots.txt asks for.
+    pub asked_seconds: f64,
+    /// The shortest time from the end of an exchange to the next request, since it asked for that.
+    pub shortest_gap_seconds: Option<f64>,
+    /// How long until its next request may go.
+    pub wait_seconds: f64,
+    /// Where that wait comes from: as `pace_source`, or `Retry-After` or `Visit-time`.
+    pub wait_source: String,
+    /// When that wait ends, in UTC as RFC 3339 writes it.
+    pub wait_until: Option<String>,
+    /// How long its queue will take at its pace. `None` if it will not go on by itself.
+    pub seconds_left: Option<f64>,
+}
+
+impl Host {
+    pub(crate) fn of(status: &HostStatus) -> Self {
+        let (state, wait_source) = match status.state {
+            scheduler::HostState::Done => (HostState::Done, None),
+            scheduler::HostState::Waiting(reason) => (HostState::Waiting, Some(reason)),
+            scheduler::HostState::Paused => (HostState::Paused, None),
+            scheduler::HostState::OverBudget => (HostState::OverBudget, None),
+            scheduler::HostState::Postponed => (HostState::Postponed, None),
+            _ => (HostState::Active, None),
+        };
+        let moves = matches!(state, HostState::Done | HostState::Active | HostState::Waiting);
+        let until = SystemTime::now().checked_add(status.wait).filter(|_| !status.wait.is_zero());
+        Self {
+            host: status.host.to_string(),
+            state,
+            queued: status.queued,
+            parked: status.parked,
+            requests: status.requests,
+            pace_seconds: status.pause.as_secs_f64(),
+            pace_source: status.pause_reason.to_string(),
+            asked_seconds: status.asked.as_secs_f64(),
+            shortest_gap_seconds: status.shortest_gap.as_ref().map(Duration::as_secs_f64),
+            wait_seconds: status.wait.as_secs_f64(),
+            wait_source: wait_source.unwrap_or(status.pause_reason).to_string(),
+            wait_until: until.and_then(timestamp),
+            seconds_left: moves.then(|| status.time_for(status.queued).as_secs_f64()),
+        }
+    }
+}
+
+/// One worker of a shared crawl.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Worker {
+    /// Its name.
+    pub name: String,
+    /// How many hosts it holds.
+    pub hosts: u64,
+    /// Whether its lease holds.
+    pub alive: bool,
+}
+
+/// How far a running crawl is.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The totals.
+    pub totals: Totals,
+    /// The host of this worker whose queue will take longest.
+    pub slowest: Option<Host>,
+}
+
+/// A crawl's totals and hosts.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Status {
+    /// Whether some process is crawling.
+    pub running: bool,
+    /// The totals.
+    pub totals: Totals,
+    /// How long the URLs that are known will take.
+    pub seconds_left: f64,
+    /// Regular expressions that the operator has excluded, beside those of the settings.
+    pub excluded: Vec<String>,
+    /// The workers of a shared crawl.
+    pub workers: Vec<Worker>,
+    /// Every host: first those that will take longest, then those that are held up, then the rest.
+    pub hosts: Vec<Host>,
+}
+
+impl Office {
+    pub(crate) fn progress(&self) -> Progress {
+        let slowest = self.scheduler.slowest_host().as_ref().map(Host::of);
+        Progress { totals: Totals::of(self.scheduler.counters()), slowest }
+    }
+
+    pub(crate) async fn hosts(&self) -> Result<Vec<Host>, Error> {
+        Ok(in_order(&self.scheduler.hosts().await?))
+    }
+
+    pub(super) async fn status(&self, running: bool) -> Result<Status, Error> {
+        let (statuses, workers) = (self.scheduler.hosts().await?, self.workers().await?);
+        let (hosts, alive) = (in_order(&statuses), workers.iter().filter(|worker| worker.alive).count());
+        let slowest = hosts.first().and_then(|host| host.seconds_left).unwrap_or_default();
+        // Many hosts may have to share too few requests at once.
+        let answering = |it: &HostStatus| it.turn.saturating_sub(it.pause).as_secs_f64() * it.queued as f64;
+        let at_once = f64::from(self.settings.concurrency) * alive.max(1) as f64;
+        Ok(Status {
+            running: running || alive > 0,
+            totals: Totals::of(self.scheduler.counters()),
+            seconds_left: slowest.max(statuses.iter().map(answering).sum::<f64>() / at_once),
+            excluded: self.steering.lock().await.excluded.clone(),
+            workers,
+            hosts,
+        })
+    }
+}
+
+fn in_order(statuses: &[HostStatus]) -> Vec<Host> {
+    let mut hosts: Vec<Host> = statuses.iter().map(Host::of).collect();
+    hosts.sort_by_key(|host| {
+        let left = host.seconds_left.unwrap_or_default() as u64;
+        std::cmp::Reverse((
+            left,
+            host.state != HostState::Done,
+            host.seconds_left.map(f64::to_bits),
+            host.requests,
+        ))
+    });
+    hosts
+}

@@ -1,0 +1,206 @@
+//! The archive and the crawl log, which are written just before each commit.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::{Duration, Instant};
+
+use frontier_archive::{Info, Position, Prepared, Writer};
+use frontier_scheduler::store::StoreError;
+use frontier_scheduler::{Entry, Journal, Outcome};
+use serde::{Deserialize, Serialize};
+use tokio::sync::OwnedSemaphorePermit;
+
+use crate::directory::Directory;
+use crate::error::Context;
+use crate::note::{Note, encode};
+use crate::settings::{Life, SOFTWARE};
+use crate::{Error, Record, Settings};
+
+const SEAL: &str = "archive-end";
+const SEAL_INTERVAL: Duration = Duration::from_secs(1);
+
+/// What an exchange hands to the journal.
+pub(crate) struct Attachment {
+    pub(crate) note: Note,
+    pub(crate) records: Option<Prepared>,
+    /// Its share of the memory for records that wait to be written.
+    pub(crate) _room: Option<OwnedSemaphorePermit>,
+}
+
+/// Committed with the frontier.
+#[derive(Default, Serialize, Deserialize)]
+struct Checkpoint {
+    archive: Position,
+    log: u64,
+}
+
+/// How far the archive reaches at least. Opening the store changes its files, so this lets a damaged directory
+/// be refused untouched.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Seal {
+    pub(crate) archive: Position,
+    /// The last run closed its archive and brought the index up to date.
+    pub(crate) closed: bool,
+}
+
+impl Seal {
+    /// A seal is not synced while a crawl runs, so a damaged one says nothing.
+    pub(crate) fn read(dir: &Directory) -> Self {
+        fs::read(dir.state(SEAL))
+            .ok()
+            .and_then(|bytes| serde_json::from_slice(&bytes).ok())
+            .unwrap_or_default()
+    }
+
+    fn write(&self, dir: &Directory, durable: bool) -> Result<(), Error> {
+        dir.replace(SEAL, &serde_json::to_vec(self).unwrap_or_default(), durable)
+    }
+}
+
+pub(crate) struct Files {
+    dir: Directory,
+    id: String,
+    settings: Arc<Settings>,
+    pass: Arc<AtomicU32>,
+    archive: Option<Writer>,
+    log: Option<File>,
+    written: Checkpoint,
+    sealed: Instant,
+}
+
+impl Files {
+    pub(crate) fn new(dir: Directory, id: String, settings: Arc<Settings>, pass: Arc<AtomicU32>) -> Self {
+        Self {
+            dir,
+            id,
+            settings,
+            pass,
+            archive: None,
+            log: None,
+            written: Checkpoint::default(),
+            sealed: Instant::now(),
+        }
+    }
+
+    fn info(&self) -> Info {
+        let settings = &*self.settings;
+        let mut info = Info::new(&self.id, SOFTWARE);
+        let own = [("http-header-user-agent", settings.full_user_agent()), ("robots", "obey".into())];
+        let listed =
+            settings.pairs(Life::Crawl).into_iter().map(|(setting, texts)| (setting.name, texts.join(" ")));
+        let listed =
+            listed.filter(|(name, _)| !["operator", "collection", "rights"].contains(&name.as_str()));
+        info.settings = own.into_iter().map(|(name, value)| (name.into(), value)).chain(listed).collect();
+        (info.operator, info.collection) = (settings.operator.clone(), settings.collection.clone());
+        (info.rights, info.roll_size) = (settings.rights.clone(), settings.warc_size.0);
+        info
+    }
+
+    fn open(&mut self, checkpoint: Option<&[u8]>) -> Result<(), Error> {
+        let (dir, seal) = (&self.dir, Seal::read(&self.dir));
+        if checkpoint.is_none() && seal.closed && seal.archive != Position::default() {
+            return Err(dir.refusal(
+                "has an archive that the store knows nothing of; check --store, or use another --dir",
+            ));
+        }
+        let damaged = |_| dir.refusal("has a damaged checkpoint in its store; use another --dir");
+        self.written = checkpoint.map(postcard::from_bytes).transpose().map_err(damaged)?.unwrap_or_default();
+        self.written.archive.check(&dir.captures(), &self.id)?;
+        Seal { archive: self.written.archive.clone(), closed: false }.write(dir, true)?;
+
+        let private = dir.private_captures();
+        if self.settings.warc && private.is_dir() {
+            fs::rename(&private, dir.warc()).cannot("move", &private)?;
+        } else if !self.settings.warc && self.settings.mirror && !dir.warc().is_dir() {
+            fs::create_dir_all(&private).cannot("create", &private)?;
+        }
+        if self.settings.captures() || dir.captures().is_dir() {
+            self.archive =
+                Some(Writer::open(&dir.captures(), &dir.state("aside"), self.info(), &self.written.archive)?);
+        }
+
+        let path = dir.log();
+        let log = File::options().append(true).create(true).open(&path).cannot("open", &path)?;
+        // The log may have been rotated or deleted. Nothing depends on it.
+        self.written.log = self.written.log.min(log.metadata().cannot("read", &path)?.len());
+        log.set_len(self.written.log).cannot("write", &path)?;
+        self.log = Some(log);
+        ["", "state"]
+            .iter()
+            .try_for_each(|name| File::open(dir.root().join(name))?.sync_all())
+            .cannot("sync", dir.root())
+    }
+
+    fn append(&mut self, entries: &mut [Entry]) -> Result<(), Error> {
+        if self.sealed.elapsed() > SEAL_INTERVAL {
+            self.sealed = Instant::now();
+            Seal { archive: self.written.archive.clone(), closed: false }.write(&self.dir, false)?;
+        }
+        let attached = |entry: &mut Entry| entry.attachment.take()?.downcast::<Attachment>().ok();
+        let attachments: Vec<_> = entries.iter_mut().map(attached).collect();
+        self.dir
+            .check_room(attachments.iter().flatten().flat_map(|it| &it.records).map(Prepared::len).sum())?;
+
+        let mut lines = Vec::new();
+        for (Entry { report, .. }, attachment) in entries.iter_mut().zip(attachments) {
+            let (mut note, records) = attachment.map(|it| (it.note, it.records)).unwrap_or_default();
+            if let Some((archive, records)) = self.archive.as_mut().zip(records) {
+                note.capture = Some((self.id.clone(), archive.append(records)?));
+            }
+            if note.size.is_some() || matches!(report.outcome, Outcome::Failed { .. }) {
+                note.pass = self.pass.load(Ordering::Relaxed);
+                report.note = encode(&note);
+            }
+            if let Outcome::LeftOut { reason, .. } = &report.outcome
+                && report.job.stands_for_seed()
+                && let Some(seed) = report.job.referrer()
+            {
+                tracing::warn!(
+                    "{seed} redirects to {}, which is {reason}; add it as a seed to crawl it",
+                    report.job.url()
+                );
+            }
+            // Writing to memory cannot fail.
+            let _ = serde_json::to_writer(&mut lines, &Record::settled(report, note));
+            lines.push(b'\n');
+        }
+
+        if let Some(log) = &mut self.log {
+            log.write_all(&lines).cannot("write", &self.dir.log())?;
+            self.written.log += lines.len() as u64;
+        }
+        if let Some(archive) = &mut self.archive {
+            self.written.archive = archive.sync()?;
+        }
+        self.log.iter().try_for_each(File::sync_data).cannot("write", &self.dir.log())
+    }
+
+    fn finish(&mut self) -> Result<(), Error> {
+        if let Some(archive) = self.archive.take() {
+            archive.close()?;
+            frontier_archive::update_index(&self.dir.captures(), &self.dir.index())?;
+        }
+        Seal { archive: self.written.archive.clone(), closed: true }.write(&self.dir, false)
+    }
+}
+
+impl Journal for Files {
+    fn id(&self) -> String {
+        self.id.clone()
+    }
+
+    fn recover(&mut self, checkpoint: Option<&[u8]>) -> Result<(), StoreError> {
+        Ok(self.open(checkpoint)?)
+    }
+
+    fn write(&mut self, entries: &mut [Entry]) -> Result<Vec<u8>, StoreError> {
+        self.append(entries)?;
+        Ok(encode(&self.written))
+    }
+
+    fn close(&mut self) -> Result<(), StoreError> {
+        Ok(self.finish()?)
+    }
+}

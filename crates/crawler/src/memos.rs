@@ -1,0 +1,49 @@
+//! What the crawler remembers in the store, beside the URLs. Values are JSON unless their key says otherwise.
+
+use frontier_scheduler::Scheduler;
+use frontier_scheduler::store::Store;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::Error;
+
+/// The crawl's format and settings.
+pub(crate) const CHARTER: &str = "charter";
+/// The names of the secrets that a run needs. Those of one worker follow under its id.
+pub(crate) const SECRETS: &str = "secrets/";
+/// Blocks of the seeds' hashes, not JSON, each under its own hash.
+pub(crate) const HOMES: &str = "homes/";
+/// Changes with each block, so that other workers need not read them all to know.
+pub(crate) const HOMES_VERSION: &str = "homes-version";
+/// Whether a run was stopped while it stored its seeds.
+pub(crate) const SEEDING: &str = "seeding";
+pub(crate) const STEERING: &str = "steering";
+/// The fence's stamp when what was left out was last judged again.
+pub(crate) const STAMP: &str = "stamp";
+pub(crate) const REFRESH: &str = "refresh";
+
+fn decode<T: DeserializeOwned + Default>(key: &str, memos: Vec<(String, Vec<u8>)>) -> Result<T, Error> {
+    let value = memos.iter().find(|(found, _)| found == key).map(|(_, value)| serde_json::from_slice(value));
+    let damaged = |cause| Error::Directory(format!("the crawl's stored {key} cannot be read: {cause}"));
+    Ok(value.transpose().map_err(damaged)?.unwrap_or_default())
+}
+
+/// For what is needed before there is a scheduler.
+pub(crate) fn peek<T: DeserializeOwned + Default>(store: &mut dyn Store, key: &str) -> Result<T, Error> {
+    decode(key, frontier_scheduler::store::memos(store, key)?)
+}
+
+pub(crate) async fn get<T: DeserializeOwned + Default>(scheduler: &Scheduler, key: &str) -> Result<T, Error> {
+    decode(key, scheduler.memos(key).await?)
+}
+
+/// Costs no commit if the value is there already.
+pub(crate) async fn set<T>(scheduler: &Scheduler, key: &str, value: &T) -> Result<(), Error>
+where
+    T: Serialize + DeserializeOwned + Default + PartialEq,
+{
+    if get::<T>(scheduler, key).await? != *value {
+        scheduler.set_memo(key, &serde_json::to_vec(value).unwrap_or_default()).await?;
+    }
+    Ok(())
+}

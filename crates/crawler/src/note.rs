@@ -1,0 +1,60 @@
+//! What the crawler keeps with each finished URL. All of it is stored by position.
+
+use std::time::SystemTime;
+
+use frontier_archive::{Digest, Place};
+use frontier_scheduler::Report;
+use serde::{Deserialize, Serialize};
+
+use crate::record::{Change, Flag};
+use crate::trail::Trail;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Note {
+    /// How many refreshes had begun.
+    pub(crate) pass: u32,
+    pub(crate) media_type: Option<String>,
+    pub(crate) size: Option<u64>,
+    /// The id of the worker whose archive has the record, and its place there.
+    pub(crate) capture: Option<(String, Place)>,
+    pub(crate) version: Option<Version>,
+    pub(crate) change: Option<Change>,
+    pub(crate) flags: Vec<Flag>,
+    pub(crate) signals: Vec<(String, String)>,
+}
+
+/// A whole 2xx answer, as a later pass needs it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Version {
+    pub(crate) etag: Option<Vec<u8>>,
+    pub(crate) last_modified: Option<Vec<u8>>,
+    pub(crate) media_type: Option<String>,
+    pub(crate) digest: Digest,
+    /// When the exchange began whose record holds the body, if one does.
+    pub(crate) archived: Option<SystemTime>,
+    pub(crate) title: Option<String>,
+    pub(crate) flags: Vec<Flag>,
+    /// The last answer was no longer this page.
+    pub(crate) gone: bool,
+}
+
+pub(crate) fn encode(value: &impl Serialize) -> Vec<u8> {
+    // postcard fails only on sequences of unknown length, and on times before 1970.
+    postcard::to_stdvec(value).unwrap_or_default()
+}
+
+impl Note {
+    pub(crate) fn of(report: &Report) -> Self {
+        postcard::from_bytes(&report.note).unwrap_or_default()
+    }
+
+    /// The data to queue the URL with again: its trail, with the last whole answer that it gave.
+    pub(crate) fn into_data(self, report: &Report) -> Vec<u8> {
+        let (trail, url) = (Trail::of(&report.job), report.job.url());
+        let gone = self.change == Some(Change::Gone);
+        let earlier =
+            || trail.previous(url).map(|version| Version { gone: gone || version.gone, ..version.clone() });
+        let version = self.version.or_else(earlier);
+        trail.with_previous(url, version).encode()
+    }
+}

@@ -1,0 +1,78 @@
+//! From settings to a scheduler and an HTTP client.
+
+use std::time::Duration;
+
+use frontier_fetch::{Client, Config, Proxy};
+use frontier_scheduler::{Builder, Scheduler, Sitemaps};
+use rustix::process::{Resource, getrlimit};
+
+use crate::{Error, Settings};
+
+/// Open files that are not for exchanges: the store, the archive, the log, the runtime and the operator.
+const RESERVED_FILES: u64 = 48;
+/// Connections that are kept for hosts that are waiting out their pause.
+const IDLE_SOCKETS: u64 = 2048;
+
+/// What the hard limit on open files leaves room for; the client raises the soft one. An exchange may need a socket and two temporary files.
+pub(crate) struct Room {
+    pub(crate) exchanges: usize,
+    sockets: usize,
+}
+
+impl Room {
+    pub(crate) fn of(settings: &Settings) -> Self {
+        let files = getrlimit(Resource::Nofile).maximum.unwrap_or(u64::MAX).saturating_sub(RESERVED_FILES);
+        let exchanges = u64::from(settings.concurrency).min(files / 4).max(1);
+        let sockets = (exchanges + IDLE_SOCKETS).min(files / 2).max(2);
+        Self { exchanges: exchanges as usize, sockets: sockets as usize }
+    }
+}
+
+pub(crate) fn scheduler(settings: &Settings) -> Builder {
+    let builder = Scheduler::builder(settings.full_user_agent())
+        .purpose(settings.purpose)
+        .delay(settings.delay)
+        .per_host(settings.per_host)
+        .concurrency(Room::of(settings).exchanges)
+        .per_address(settings.per_address as usize)
+        .pace_by_domain(settings.pace_by_domain)
+        .follow_host_line(settings.follow_host_line)
+        // The fence decides, so that a wider scope can take up what it left out.
+        .sitemaps(Sitemaps::All)
+        .retries(settings.retries)
+        .max_redirects(settings.max_redirects)
+        // The client's own timeout comes first, and keeps what has arrived.
+        .timeout(settings.timeout.saturating_mul(2).saturating_add(Duration::from_secs(600)))
+        .max_wait(settings.max_wait)
+        .max_pages(settings.max_pages)
+        .max_pages_per_host(settings.max_pages_per_host)
+        .max_bytes(settings.max_bytes.map(|size| size.0));
+    settings.hosts.iter().fold(builder, |builder, (host, own)| builder.host(host, *own))
+}
+
+pub(crate) fn client(settings: &Settings, spool: std::path::PathBuf) -> Result<Client, Error> {
+    let mut config = Config::default();
+    config.user_agent = settings.full_user_agent();
+    (config.timeout, config.stall_timeout) = (settings.timeout, settings.stall_timeout);
+    config.max_sockets = Room::of(settings).sockets;
+    config.ca_file.clone_from(&settings.ca_file);
+    config.proxy = match settings.proxy.as_ref().map(|proxy| proxy.expose()) {
+        None => Proxy::Environment,
+        Some("direct") => Proxy::None,
+        Some(url) => Proxy::Url(url.into()),
+    };
+    config.limit_rate = settings.limit_rate.map(|size| size.0);
+    (config.site_cookies, config.spool_dir) = (settings.site_cookies, spool);
+
+    let refuse = |error: frontier_fetch::ConfigError| Error::Setting(error.to_string());
+    let client = Client::new(config).map_err(refuse)?;
+    if let Some(file) = &settings.cookies
+        && client.load_cookies(file).map_err(refuse)? == 0
+    {
+        return Err(Error::Setting(format!(
+            "every cookie in {} has expired; export them again",
+            file.display()
+        )));
+    }
+    Ok(client)
+}

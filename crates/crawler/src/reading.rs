@@ -1,0 +1,119 @@
+//! What an answer links to, and what it asks of us.
+
+use std::borrow::Cow;
+use std::io::{self, Read};
+
+use frontier_fetch::Exchange;
+use frontier_links::{Format, Found, LinkKind, Options, Source};
+use frontier_scheduler::{Link, PageRules};
+
+use crate::fetcher::{MAX_DOCUMENT, inflation_limit};
+use crate::keeping::content_type;
+use crate::record::Flag;
+use crate::trail::Trail;
+use crate::{Assets, Settings};
+
+const SNIFFED: u64 = 1024;
+
+#[derive(Default)]
+pub(crate) struct Reading {
+    pub(crate) links: Vec<Link>,
+    pub(crate) title: Option<String>,
+    pub(crate) is_page: bool,
+    pub(crate) flags: Vec<Flag>,
+}
+
+impl Reading {
+    /// `trail` and `depth` are those of the URL that answered.
+    pub(crate) fn of(answer: &Exchange, trail: Trail, depth: u32, settings: &Settings) -> Self {
+        let mut reading = Self::default();
+        let found =
+            if answer.status.is_success() { reading.parse(answer, settings) } else { Found::default() };
+        let rules = rules(answer, &found, settings);
+        let flags = [
+            (rules.noindex, Flag::Noindex),
+            (rules.nofollow, Flag::Nofollow),
+            (rules.noarchive, Flag::Noarchive),
+        ];
+        reading.flags.extend(flags.into_iter().filter_map(|(is_set, flag)| is_set.then_some(flag)));
+        reading.title = found.title;
+        if rules.nofollow || !answer.status.is_success() {
+            return reading;
+        }
+
+        let headers = answer.headers.get_all("refresh").into_iter().filter_map(|value| value.to_str().ok());
+        let refreshes = headers.filter_map(|value| frontier_links::refresh_target(value, &answer.url));
+        let found = found.links.into_iter().map(|link| (link.url, link.kind));
+        let trail = trail.leaving(&answer.url);
+        let link = |(url, kind)| {
+            let mut next = trail.step(&url, kind != LinkKind::Page);
+            next.guessed = kind == LinkKind::Guess;
+            let link = match kind {
+                LinkKind::Page => Link::new(url),
+                LinkKind::Refresh => Link::new(url).depth(depth),
+                LinkKind::Frame if settings.assets == Assets::None => Link::new(url).depth(depth),
+                _ => Link::asset(url),
+            };
+            link.data(next.encode())
+        };
+        reading.links = found.chain(refreshes.map(|url| (url, LinkKind::Refresh))).map(link).collect();
+        reading
+    }
+
+    fn parse(&mut self, answer: &Exchange, settings: &Settings) -> Found {
+        let guess_in_scripts =
+            settings.guess_assets.unwrap_or(settings.mirror) && settings.assets != Assets::None;
+        let content_type = content_type(&answer.headers);
+        let format_of = |start: &[u8]| {
+            Format::of(content_type.as_deref(), &answer.url, start)
+                .filter(|it| *it != Format::Script || guess_in_scripts)
+        };
+        let (format, body) = match answer.body.as_bytes().filter(|_| !answer.is_encoded()) {
+            Some(bytes) => (format_of(bytes), Cow::Borrowed(&bytes[..])),
+            None => self.decode(answer, settings, format_of),
+        };
+        let Some(format) = format else { return Found::default() };
+        self.is_page = format == Format::Html;
+        let source = Source::new(format, &body, &answer.url, content_type.as_deref());
+        let mut options = Options::default();
+        options.guess_in_scripts = guess_in_scripts;
+        let found = frontier_links::find(&source, &options);
+        self.flags.extend(found.overflowed.then_some(Flag::ReadInPart));
+        found
+    }
+
+    /// Keeps as much as is read for links. The rest of an encoded body is only measured.
+    fn decode(
+        &mut self,
+        answer: &Exchange,
+        settings: &Settings,
+        format_of: impl Fn(&[u8]) -> Option<Format>,
+    ) -> (Option<Format>, Cow<'static, [u8]>) {
+        let mut decoded = answer.decoded(inflation_limit(answer, settings.max_body.0));
+        let mut body = Vec::new();
+        let start = decoded.by_ref().take(SNIFFED).read_to_end(&mut body);
+        let format = format_of(&body);
+        let rest = start.and_then(|_| {
+            decoded.by_ref().take(format.map_or(0, |_| MAX_DOCUMENT - SNIFFED)).read_to_end(&mut body)?;
+            io::copy(&mut decoded.take(if answer.is_encoded() { u64::MAX } else { 1 }), &mut io::sink())
+        });
+        self.flags.extend(match rest {
+            Ok(unread) => (unread > 0 && format.is_some()).then_some(Flag::ReadInPart),
+            Err(_) if answer.cut.is_some() => None,
+            Err(error) if error.kind() == io::ErrorKind::FileTooLarge => Some(Flag::TruncatedLength),
+            Err(_) => Some(Flag::Undecodable),
+        });
+        (format, body.into())
+    }
+}
+
+fn rules(answer: &Exchange, found: &Found, settings: &Settings) -> PageRules {
+    let tokens =
+        [frontier_robots::token(settings.user_agent.as_deref().unwrap_or(crate::settings::SOFTWARE).trim())];
+    let mut rules = PageRules::default();
+    for value in answer.headers.get_all("x-robots-tag") {
+        rules.add_header(&String::from_utf8_lossy(value.as_bytes()), &tokens);
+    }
+    found.metas.iter().for_each(|(name, content)| rules.add_meta(name, content, &tokens));
+    rules
+}

@@ -1,0 +1,271 @@
+//! One URL and what became of it, as the crawl log and `export` give it.
+
+use std::collections::BTreeMap;
+use std::time::SystemTime;
+
+use frontier_scheduler::{self as scheduler, Job, Report};
+use serde::{Deserialize, Serialize};
+
+use crate::note::Note;
+use crate::trail::Trail;
+
+/// Defines an enum whose variants have a word each, in JSON and on a terminal.
+macro_rules! words {
+    ($(#[doc = $doc:literal])+ $name:ident { $($(#[doc = $help:literal])+ $variant:ident = $word:literal,)+ }) => {
+        $(#[doc = $doc])+
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+        #[non_exhaustive]
+        pub enum $name {
+            $($(#[doc = $help])+ #[serde(rename = $word)] $variant,)+
+        }
+
+        impl $name {
+            /// Every variant.
+            pub const ALL: &[Self] = &[$(Self::$variant),+];
+
+            /// Its word in JSON.
+            pub fn as_str(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $word,)+
+                }
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(self.as_str())
+            }
+        }
+    };
+}
+pub(crate) use words;
+
+words! {
+    /// What became of a URL.
+    Outcome {
+        /// The server gave a final answer, which may be a 404.
+        Fetched = "fetched",
+        /// The server pointed elsewhere.
+        Redirected = "redirected",
+        /// It is queued, or being fetched.
+        Queued = "queued",
+        /// A try failed, and it is queued again. Only the crawl log has this.
+        Retrying = "retrying",
+        /// It was given up.
+        Failed = "failed",
+        /// robots.txt forbids it.
+        Forbidden = "forbidden",
+        /// Its robots.txt could not be read, so it waits for the next run.
+        Postponed = "postponed",
+        /// A setting leaves it out.
+        OutOfScope = "out-of-scope",
+        /// It looks like part of an endless space of URLs.
+        Trap = "trap",
+        /// It is another spelling of a page, by Clean-param or Host.
+        Duplicate = "duplicate",
+    }
+}
+
+words! {
+    /// What a URL is fetched for.
+    Kind {
+        /// A page.
+        Page = "page",
+        /// Something that a page needs.
+        Asset = "asset",
+        /// An asset that a script only seemed to name.
+        Guess = "guess",
+        /// A sitemap.
+        Sitemap = "sitemap",
+        /// A robots.txt, or a hop on the way to one.
+        Robots = "robots",
+    }
+}
+
+// These two are stored by position: add variants only at the end.
+words! {
+    /// Something to know about an answer.
+    Flag {
+        /// It asks not to be listed.
+        Noindex = "noindex",
+        /// It asks that its links not be followed.
+        Nofollow = "nofollow",
+        /// It asks not to be kept.
+        Noarchive = "noarchive",
+        /// Its body was not kept, because of `noarchive` or a Content-Usage header.
+        Withheld = "withheld",
+        /// Its body was not kept, because of its type or size.
+        Rejected = "rejected",
+        /// Its body passed `max-body`, or inflates beyond reason.
+        TruncatedLength = "truncated-length",
+        /// Its body stalled or passed the timeout.
+        TruncatedTime = "truncated-time",
+        /// The connection broke before its body ended.
+        TruncatedDisconnect = "truncated-disconnect",
+        /// Its content coding could not be undone to the end.
+        Undecodable = "undecodable",
+        /// It has more links or text than is read.
+        ReadInPart = "read-in-part",
+    }
+}
+
+words! {
+    /// What a refresh found.
+    Change {
+        /// There was no such page before.
+        New = "new",
+        /// Its body differs.
+        Changed = "changed",
+        /// The server answered 304, or sent the same body.
+        Unchanged = "unchanged",
+        /// It was there, and the server now answers with a 4xx status.
+        Gone = "gone",
+    }
+}
+
+/// One URL and what became of it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Record {
+    /// When, in UTC as RFC 3339 writes it. A queued URL has none.
+    pub time: Option<String>,
+    /// The URL as it was first found.
+    pub url: String,
+    /// What became of it.
+    pub outcome: Outcome,
+    /// The HTTP status, if there was an answer.
+    pub status: Option<u16>,
+    /// What it is fetched for.
+    pub kind: Kind,
+    /// Links from a seed.
+    pub depth: u32,
+    /// The page, sitemap, robots.txt or redirect that it was first found on.
+    pub referrer: Option<String>,
+    /// Why it failed, waits or was left out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// The line of robots.txt that forbids it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<u32>,
+    /// The rule on that line.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rule: Option<String>,
+    /// Where it redirects to, or what it is a duplicate of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub to: Option<String>,
+    /// The media type, without parameters.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub media_type: Option<String>,
+    /// The bytes of the body, as sent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub size: Option<u64>,
+    /// The page's title.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    /// The name of the WARC file that has its record.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub warc: Option<String>,
+    /// Where the record starts in that file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub offset: Option<u64>,
+    /// The record's length in that file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub length: Option<u64>,
+    /// What the latest refresh found.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub change: Option<Change>,
+    /// What else there is to know about the answer.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub flags: Vec<Flag>,
+    /// The Content-Signal and Content-Usage pairs that apply to it.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub signals: BTreeMap<String, String>,
+}
+
+pub(crate) fn timestamp(at: SystemTime) -> Option<String> {
+    jiff::Timestamp::try_from(at).ok().map(|time| format!("{time:.3}"))
+}
+
+impl Record {
+    /// Whether a link to it leads to an error. A wrong guess in a script is no broken link.
+    pub fn is_broken(&self) -> bool {
+        self.kind != Kind::Guess && (self.outcome == Outcome::Failed || self.status >= Some(400))
+    }
+
+    pub(crate) fn queued(job: &Job) -> Self {
+        let kind = match job.kind() {
+            scheduler::Kind::Asset if Trail::of(job).guessed => Kind::Guess,
+            scheduler::Kind::Asset => Kind::Asset,
+            scheduler::Kind::Sitemap => Kind::Sitemap,
+            scheduler::Kind::Robots => Kind::Robots,
+            _ => Kind::Page,
+        };
+        Self {
+            time: None,
+            url: job.url().as_str().to_owned(),
+            outcome: Outcome::Queued,
+            status: None,
+            kind,
+            depth: job.depth(),
+            referrer: job.referrer().map(String::from),
+            reason: None,
+            line: None,
+            rule: None,
+            to: None,
+            media_type: None,
+            size: None,
+            title: None,
+            warc: None,
+            offset: None,
+            length: None,
+            change: None,
+            flags: Vec::new(),
+            signals: BTreeMap::new(),
+        }
+    }
+
+    pub(crate) fn settled(report: &Report, note: Note) -> Self {
+        use scheduler::Outcome as Was;
+        let (outcome, reason, to) = match &report.outcome {
+            Was::Fetched { .. } => (Outcome::Fetched, None, None),
+            Was::Redirected { to, .. } => (Outcome::Redirected, None, Some(to)),
+            Was::Retrying { cause, .. } => (Outcome::Retrying, Some(cause), None),
+            Was::Failed { cause, .. } => (Outcome::Failed, Some(cause), None),
+            Was::Forbidden { .. } => (Outcome::Forbidden, None, None),
+            Was::Postponed { cause, .. } => (Outcome::Postponed, Some(cause), None),
+            Was::LeftOut { reason, .. } if crate::scope::is_trap(reason) => {
+                (Outcome::Trap, Some(reason), None)
+            }
+            Was::LeftOut { reason, .. } => (Outcome::OutOfScope, Some(reason), None),
+            Was::Folded { into: to, .. } | Was::Moved { to, .. } => (Outcome::Duplicate, None, Some(to)),
+            _ => (Outcome::Failed, None, None),
+        };
+        let (line, rule) = match &report.outcome {
+            Was::Forbidden { line, rule, .. } => (Some(*line), Some(rule.clone())),
+            _ => (None, None),
+        };
+        let place = note.capture.as_ref().map(|(_, place)| place);
+        Self {
+            time: timestamp(report.at),
+            outcome,
+            status: report.outcome.status(),
+            reason: reason.cloned(),
+            line,
+            rule,
+            to: to.cloned(),
+            media_type: note.media_type,
+            size: note.size,
+            title: note.version.and_then(|version| version.title),
+            warc: note
+                .capture
+                .as_ref()
+                .map(|(worker, place)| frontier_archive::file_name(worker, place.file)),
+            offset: place.map(|place| place.offset),
+            length: place.map(|place| place.length),
+            change: note.change,
+            flags: note.flags,
+            signals: note.signals.into_iter().collect(),
+            ..Self::queued(&report.job)
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Fetching finished URLs again.
+
+use std::collections::BTreeSet;
+use std::sync::atomic::Ordering;
+
+use frontier_scheduler::{Outcome, Report};
+use serde::{Deserialize, Serialize};
+use tokio::task::JoinSet;
+use url::Position;
+
+use crate::note::Note;
+use crate::office::Office;
+use crate::{Error, memos};
+
+/// How many orders to read a robots.txt share a commit.
+const AT_ONCE: usize = 1000;
+
+/// The latest refresh.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Pass {
+    pub(crate) number: u32,
+    stage: Stage,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+enum Stage {
+    Queueing,
+    Fetching,
+    #[default]
+    Over,
+}
+
+impl Office {
+    /// Begins a refresh if one is `asked` for and the last is over. One that was stopped goes on in any case.
+    pub(crate) async fn refresh(&self, asked: bool) -> Result<(), Error> {
+        let mut pass: Pass = memos::get(&self.scheduler, memos::REFRESH).await?;
+        let counters = self.scheduler.counters();
+        if asked && pass.stage == Stage::Over && counters.fetched + counters.failed > 0 {
+            pass = Pass { number: pass.number + 1, stage: Stage::Queueing };
+            memos::set(&self.scheduler, memos::REFRESH, &pass).await?;
+            self.pass.store(pass.number, Ordering::Relaxed);
+            self.wait_for_workers().await?;
+        }
+        if pass.stage != Stage::Queueing {
+            return Ok(());
+        }
+        self.scheduler.renew_budgets().await?;
+        let mut sites = BTreeSet::new();
+        let stale = |report: &Report| {
+            let note = Note::of(report);
+            let was_asked =
+                report.outcome.status().is_some() || matches!(report.outcome, Outcome::Failed { .. });
+            if report.job.stands_for_seed() && was_asked {
+                sites.insert(report.job.url()[..Position::BeforePath].to_owned());
+            }
+            (was_asked && note.pass < pass.number).then(|| note.into_data(report))
+        };
+        self.scheduler.requeue(stale).await?;
+
+        // robots.txt may name new sitemaps.
+        let mut sites = sites.into_iter().peekable();
+        while sites.peek().is_some() {
+            let reread = |site: String| {
+                let scheduler = self.scheduler.clone();
+                async move { scheduler.reread_robots(&site).await }
+            };
+            let orders: JoinSet<_> = sites.by_ref().take(AT_ONCE).map(reread).collect();
+            orders.join_all().await.into_iter().collect::<Result<(), _>>()?;
+        }
+        memos::set(&self.scheduler, memos::REFRESH, &Pass { stage: Stage::Fetching, ..pass }).await
+    }
+
+    pub(crate) async fn end_refresh(&self) -> Result<(), Error> {
+        let pass: Pass = memos::get(&self.scheduler, memos::REFRESH).await?;
+        let stage = if pass.stage == Stage::Fetching { Stage::Over } else { pass.stage };
+        memos::set(&self.scheduler, memos::REFRESH, &Pass { stage, ..pass }).await
+    }
+
+    pub(crate) async fn retry_failed(&self) -> Result<(), Error> {
+        let failed = |report: &Report| matches!(report.outcome, Outcome::Failed { .. });
+        self.scheduler.requeue(|report| failed(report).then(|| Note::of(report).into_data(report))).await?;
+        Ok(())
+    }
+}

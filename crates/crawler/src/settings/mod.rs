@@ -1,0 +1,290 @@
+//! Every setting, in one table that the flags, the settings file and the reference are made from.
+
+mod changes;
+mod value;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+pub use changes::Changes;
+use frontier_scheduler::{HostSettings, Purpose};
+use value::Value;
+pub use value::{Assets, Scope, Secret, Shape, Size, parse_duration};
+
+use crate::Error;
+
+/// How long a setting lasts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Life {
+    /// It is stored with the crawl, and all its workers share it.
+    Crawl,
+    /// It is stored in the crawl's directory, so each worker has its own.
+    Worker,
+    /// It is for one run.
+    Run,
+    /// It is never stored, and a later run must be given it again.
+    Secret,
+}
+
+/// The description of one setting.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Setting {
+    /// The flag without its dashes, and the key in a settings file.
+    pub name: String,
+    /// The heading that it is listed under.
+    pub group: &'static str,
+    /// What it does.
+    pub help: &'static str,
+    /// What it takes.
+    pub shape: Shape,
+    /// The default, as it would be typed.
+    pub default: Option<String>,
+    /// How long it lasts.
+    pub life: Life,
+}
+
+macro_rules! settings {
+    ($($group:literal { $($(#[doc = $doc:literal])+ $life:ident $name:ident: $type:ty = $default:expr,)+ })+) => {
+        /// The settings of a crawl. None of them turns robots.txt off or shortens what a site asks for.
+        #[derive(Debug, Clone, PartialEq)]
+        #[non_exhaustive]
+        pub struct Settings {
+            $($($(#[doc = $doc])+ pub $name: $type,)+)+
+            /// Settings for single hosts, by name.
+            pub hosts: BTreeMap<String, HostSettings>,
+        }
+
+        impl Default for Settings {
+            fn default() -> Self {
+                Self { $($($name: $default,)+)+ hosts: BTreeMap::new() }
+            }
+        }
+
+        impl Settings {
+            /// Describes every setting but `hosts`.
+            pub fn list() -> Vec<Setting> {
+                let defaults = Self::default();
+                vec![$($(Setting {
+                    name: stringify!($name).replace('_', "-"),
+                    group: $group,
+                    help: concat!($($doc),+).trim(),
+                    shape: <$type>::SHAPE,
+                    default: defaults.$name.show().pop(),
+                    life: Life::$life,
+                },)+)+]
+            }
+
+            /// Each setting's value as text, in the order of `list`.
+            fn texts(&self) -> Vec<Vec<String>> {
+                vec![$($(self.$name.show(),)+)+]
+            }
+
+            fn assign(&mut self, name: &str, texts: &[String]) -> Result<(), String> {
+                match name.replace('-', "_").as_str() {
+                    $($(stringify!($name) => self.$name = Value::read(texts)?,)+)+
+                    _ => return Err("there is no such setting".into()),
+                }
+                Ok(())
+            }
+        }
+    };
+}
+
+const fn seconds(count: u64) -> Duration {
+    Duration::from_secs(count)
+}
+
+settings! {
+    "The crawl" {
+        /// The folder that holds the crawl's state, archive, mirror and log.
+        Run dir: PathBuf = "crawl".into(),
+        /// A `postgres://` URL, to share one crawl between machines. It is remembered without its password.
+        Run store: Option<Secret> = None,
+        /// Fetch finished URLs again, conditionally.
+        Run refresh: bool = false,
+        /// Queue again what was given up.
+        Run retry_failed: bool = false,
+    }
+    "Identity" {
+        /// The User-Agent header, in place of `frontierbot/VERSION`. robots.txt names us by the text up to
+        /// its first `/` or blank.
+        Crawl user_agent: Option<String> = None,
+        /// A URL or e-mail address for site owners, added to the User-Agent header.
+        Crawl contact: Option<String> = None,
+        /// What the pages are for. A Content-Signal or Content-Usage that says no to it forbids a URL.
+        Crawl purpose: Option<Purpose> = None,
+    }
+    "Pace" {
+        /// Our own least pause between two requests to a host. Use 0 only on sites that you own.
+        Crawl delay: Duration = seconds(1),
+        /// Requests at once to a host, while it has no pause at all.
+        Crawl per_host: u32 = 1,
+        /// Requests at once in all.
+        Worker concurrency: u32 = 256,
+        /// Requests at once to one IP address.
+        Worker per_address: u32 = 16,
+        /// Give all hosts of a registrable domain one pace. It cannot change once a crawl has begun.
+        Crawl pace_by_domain: bool = false,
+        /// Bytes a second in all.
+        Worker limit_rate: Option<Size> = None,
+    }
+    "Scope" {
+        /// Which pages are followed: only the seeds, those under a seed's folder, on a seed's host, in a
+        /// seed's registrable domain, or all.
+        Crawl scope: Scope = Scope::Host,
+        /// Which images, style sheets, scripts, fonts and media are fetched: none, those on the hosts in
+        /// scope, or all.
+        Crawl assets: Assets = Assets::Scope,
+        /// Follow only pages whose URL matches one of these regular expressions. Seeds and assets need not.
+        Crawl include: Vec<String> = Vec::new(),
+        /// Fetch no URL that matches one of these regular expressions.
+        Crawl exclude: Vec<String> = Vec::new(),
+        /// The most links from a seed. Seeds and sitemap entries have depth 0; assets and redirects add none.
+        Crawl depth: Option<u32> = None,
+        /// Read the sitemaps that robots.txt names. On, unless there is a depth or the scope is `page`.
+        Crawl sitemaps: Option<bool> = None,
+        /// Also fetch assets that scripts name in plain strings. On for a mirror.
+        Crawl guess_assets: Option<bool> = None,
+        /// Queue a mirror site's URLs on the host that its robots.txt names in a Host line.
+        Crawl follow_host_line: bool = false,
+        /// Let hosts other than the seeds' be at loopback, private or other non-public addresses.
+        Crawl allow_private: bool = false,
+    }
+    "Budgets" {
+        /// Stop after this many pages and assets, over all runs.
+        Crawl max_pages: Option<u64> = None,
+        /// Leave a host after this many pages and assets, over all runs.
+        Crawl max_pages_per_host: Option<u64> = None,
+        /// Stop after this many bytes of bodies, over all runs.
+        Crawl max_bytes: Option<Size> = None,
+        /// Stop this run after this long.
+        Run max_time: Option<Duration> = None,
+        /// End the run when all work that is left is further away than this.
+        Worker max_wait: Duration = seconds(300),
+    }
+    "Limits" {
+        /// Further tries after a network error, 408, 429 or 5xx.
+        Crawl retries: u8 = 3,
+        /// For a whole exchange.
+        Crawl timeout: Duration = seconds(6 * 3600),
+        /// For connecting, for the answer to begin, and for a body that brings under 256 bytes a second.
+        Crawl stall_timeout: Duration = seconds(30),
+        /// A longer body is cut, whether as sent or as decoded.
+        Crawl max_body: Size = Size(4 << 30),
+        /// The longest chain of redirects.
+        Crawl max_redirects: u8 = 20,
+        /// A longer URL is a trap.
+        Crawl max_url_length: u32 = 4096,
+        /// A path with more segments that repeat an earlier one is a trap.
+        Crawl max_repeated_segments: u32 = 3,
+        /// A query with more `name=value` pairs that repeat an earlier one is a trap.
+        Crawl max_repeated_pairs: u32 = 2,
+        /// A longer chain of links between URLs that differ only in their numbers is a trap.
+        Crawl max_number_chain: u32 = 1000,
+    }
+    "Output" {
+        /// Write the archive in `warc/`.
+        Crawl warc: bool = true,
+        /// Write the browsable copy in `mirror/`.
+        Crawl mirror: bool = false,
+        /// Start a new WARC file near this size.
+        Crawl warc_size: Size = Size(1_000_000_000),
+        /// Keep only bodies of these media types, such as `text/html` or `image/*`. Pages are still read
+        /// for links.
+        Crawl accept_type: Vec<String> = Vec::new(),
+        /// Keep no body of these media types.
+        Crawl reject_type: Vec<String> = Vec::new(),
+        /// Keep no body larger than this, and download none that says so beforehand.
+        Crawl reject_larger: Option<Size> = None,
+        /// Keep bodies marked `noarchive`. It is for archives with a legal-deposit mandate.
+        Crawl legal_deposit: bool = false,
+        /// Who runs the crawl, for the archive's `warcinfo`.
+        Crawl operator: Option<String> = None,
+        /// The collection that the crawl is part of, for the archive's `warcinfo`.
+        Crawl collection: Option<String> = None,
+        /// A statement of rights, for the archive's `warcinfo`.
+        Crawl rights: Option<String> = None,
+    }
+    "Access" {
+        /// A header for the seeds' origins, as `Name: value`.
+        Secret header: Vec<Secret> = Vec::new(),
+        /// Basic authentication for the seeds' origins, as `NAME:PASSWORD`. On the command line, `NAME` alone
+        /// takes the password from `FRONTIER_PASSWORD`, or asks for it.
+        Secret user: Option<Secret> = None,
+        /// A Netscape `cookies.txt` for the seeds' hosts.
+        Secret cookies: Option<PathBuf> = None,
+        /// Go on without the secrets that earlier runs were given.
+        Run forget_secrets: bool = false,
+        /// Send the cookies that a site sets back to it.
+        Crawl site_cookies: bool = true,
+        /// An HTTP or SOCKS5 proxy, or `direct`, in place of what `http_proxy`, `https_proxy`, `all_proxy` and
+        /// `no_proxy` say. One with a password is a secret.
+        Worker proxy: Option<Secret> = None,
+        /// A PEM file of certificates to trust as well as the system's.
+        Worker ca_file: Option<PathBuf> = None,
+    }
+}
+
+/// The name and version, as sent and as archived.
+pub(crate) const SOFTWARE: &str = concat!("frontierbot/", env!("CARGO_PKG_VERSION"));
+
+impl Settings {
+    /// The User-Agent header that is sent.
+    pub fn full_user_agent(&self) -> String {
+        let name = self.user_agent.as_deref().unwrap_or(SOFTWARE).trim();
+        self.contact.as_ref().map_or_else(|| name.to_owned(), |contact| format!("{name} (+{contact})"))
+    }
+
+    pub(crate) fn reads_sitemaps(&self) -> bool {
+        self.sitemaps.unwrap_or(self.depth.is_none() && self.scope != Scope::Page)
+    }
+
+    /// Whether captures are kept. A mirror is made from them, so it needs them even with no archive.
+    pub(crate) fn captures(&self) -> bool {
+        self.warc || self.mirror
+    }
+
+    pub(crate) fn proxy_is_secret(&self) -> bool {
+        self.proxy.as_ref().is_some_and(|proxy| proxy.expose().contains('@'))
+    }
+
+    /// The names and values of the settings that have this life.
+    pub(crate) fn pairs(&self, life: Life) -> Vec<(Setting, Vec<String>)> {
+        let all = Self::list().into_iter().zip(self.texts());
+        let life_of = |setting: &Setting| match setting.name.as_str() {
+            "proxy" if self.proxy_is_secret() => Life::Secret,
+            _ => setting.life,
+        };
+        all.filter(|(setting, texts)| life_of(setting) == life && !texts.is_empty()).collect()
+    }
+
+    /// Refuses values that parse but cannot work.
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        let zeros = [
+            ("per-host", self.per_host == 0),
+            ("concurrency", self.concurrency == 0),
+            ("per-address", self.per_address == 0),
+            ("limit-rate", self.limit_rate == Some(Size(0))),
+            ("timeout", self.timeout.is_zero()),
+            ("stall-timeout", self.stall_timeout.is_zero()),
+            ("max-body", self.max_body.0 == 0),
+            ("warc-size", self.warc_size.0 == 0),
+        ];
+        if let Some((name, _)) = zeros.iter().find(|(_, is_zero)| *is_zero) {
+            return Err(Error::Setting(format!("{name} must be more than 0")));
+        }
+        let mut types = self.accept_type.iter().chain(&self.reject_type).flat_map(|list| list.split(','));
+        if let Some(bad) = types.find(|text| !text.contains('/')) {
+            return Err(Error::Setting(format!(
+                "{bad:?} is no media type: write it like text/html or image/*"
+            )));
+        }
+        crate::scope::patterns("include", &self.include)?;
+        crate::scope::patterns("exclude", &self.exclude)?;
+        // The scheduler is the judge of user agents and host names.
+        crate::policy::scheduler(self).build().map(drop).map_err(|error| Error::Setting(error.to_string()))
+    }
+}

@@ -1,0 +1,127 @@
+//! The operator's changes to a crawl. They are kept apart from the settings, so flags given again leave them be.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use frontier_scheduler::{Host, HostSettings};
+use serde::{Deserialize, Serialize};
+
+use crate::office::Office;
+use crate::{Error, memos, parse_url};
+
+/// A change to a crawl. None goes faster than a site asks, or past its rules.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Order {
+    /// Send nothing more to this host.
+    Pause(String),
+    /// Undo a pause.
+    Resume(String),
+    /// Keep at least this pause on this host. Zero takes an earlier one back.
+    Slow(String, Duration),
+    /// Read this host's robots.txt again before anything else is sent to it.
+    RereadRobots(String),
+    /// Fetch no URL that matches this regular expression.
+    Exclude(String),
+    /// Undo an exclusion, and queue what it kept out.
+    Unexclude(String),
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Steering {
+    hosts: BTreeMap<String, HostOrders>,
+    pub(crate) excluded: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+struct HostOrders {
+    paused: Option<bool>,
+    delay: Duration,
+}
+
+impl Office {
+    pub(crate) fn host_named(&self, name: &str) -> Result<Host, Error> {
+        let url =
+            if name.contains(['.', ':']) { parse_url(name) } else { parse_url(&format!("https://{name}")) };
+        let url = url.map_err(|cause| Error::Setting(format!("{name:?} names no host: {cause}")))?;
+        Ok(self.host_of(&url))
+    }
+
+    pub(crate) fn host_of(&self, url: &url::Url) -> Host {
+        if self.settings.pace_by_domain { Host::domain_of(url) } else { Host::of(url) }
+    }
+
+    async fn known_host(&self, name: &str) -> Result<String, Error> {
+        let host = self.host_named(name)?;
+        let unknown =
+            || Error::Site(format!("the crawl has no URL on {host}; `frontier status` lists its hosts"));
+        self.scheduler.host(host.as_str()).await?.map(|_| host.to_string()).ok_or_else(unknown)
+    }
+
+    /// Stores the order, and then puts it in force.
+    pub(crate) async fn obey(&self, order: Order) -> Result<(), Error> {
+        let mut in_force = self.steering.lock().await;
+        let mut next: Steering = memos::get(&self.scheduler, memos::STEERING).await?;
+        match &order {
+            Order::Pause(host) | Order::Resume(host) => {
+                let paused = matches!(order, Order::Pause(_));
+                next.hosts.entry(self.known_host(host).await?).or_default().paused = Some(paused);
+            }
+            Order::Slow(host, delay) => {
+                next.hosts.entry(self.known_host(host).await?).or_default().delay = *delay
+            }
+            Order::RereadRobots(host) => return self.reread_robots(host).await,
+            Order::Exclude(pattern) if pattern.is_empty() => {
+                return Err(Error::Setting("an empty pattern would exclude every URL".into()));
+            }
+            Order::Exclude(pattern) => {
+                next.excluded.retain(|other| other != pattern);
+                next.excluded.push(pattern.clone());
+                crate::scope::patterns("exclude", &next.excluded)?;
+            }
+            Order::Unexclude(pattern) => {
+                let at = next.excluded.iter().position(|other| other == pattern).ok_or_else(|| {
+                    Error::Setting(format!(
+                        "`frontier exclude` has not excluded {pattern:?}, only {:?}",
+                        next.excluded
+                    ))
+                })?;
+                next.excluded.remove(at);
+            }
+        }
+        memos::set(&self.scheduler, memos::STEERING, &next).await?;
+        self.enforce(&mut in_force, next)?;
+        match order {
+            Order::Unexclude(_) => {
+                self.wait_for_workers().await?;
+                self.take_up().await.map(drop)
+            }
+            // Whatever it keeps out from now on must be judged again when it is lifted.
+            Order::Exclude(_) => memos::set(&self.scheduler, memos::STAMP, &0_u64).await,
+            _ => Ok(()),
+        }
+    }
+
+    async fn reread_robots(&self, name: &str) -> Result<(), Error> {
+        let host = self.known_host(name).await?;
+        Ok(self.scheduler.reread_robots(if name.contains("://") { name } else { &host }).await?)
+    }
+
+    pub(crate) fn enforce(&self, in_force: &mut Steering, next: Steering) -> Result<(), Error> {
+        if in_force.excluded != next.excluded {
+            self.fence.also_exclude(&next.excluded)?;
+        }
+        for (host, orders) in
+            next.hosts.iter().filter(|(host, orders)| in_force.hosts.get(*host) != Some(orders))
+        {
+            let is_this = |name: &String| self.host_named(name).is_ok_and(|named| named.as_str() == host);
+            let own = self.settings.hosts.iter().find(|(name, _)| is_this(name));
+            let mut own: HostSettings = own.map(|(_, own)| *own).unwrap_or_default();
+            own.paused = orders.paused.unwrap_or(own.paused);
+            own.delay = Some(own.delay.unwrap_or(self.settings.delay).max(orders.delay));
+            self.scheduler.set_host(host, own)?;
+        }
+        *in_force = next;
+        Ok(())
+    }
+}

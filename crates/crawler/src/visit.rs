@@ -1,0 +1,122 @@
+//! One URL, from its permit to its commit.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use frontier_fetch::Exchange;
+use frontier_scheduler::{Failure, FailureKind, Kind, Link, Permit};
+use tokio::sync::{Semaphore, mpsc};
+use tokio::task::spawn_blocking;
+
+use crate::Error;
+use crate::capturing::{Answer, may_ask_if_changed};
+use crate::error::Context;
+use crate::fetcher::Fetcher;
+use crate::journal::Attachment;
+use crate::pages::{Delivery, Page};
+use crate::reading::Reading;
+use crate::trail::Trail;
+
+/// Kibibytes of records that may wait for the journal. One that lies in a file counts as [`LARGE`].
+const BACKLOG: u32 = 32 << 10;
+const LARGE: u64 = 4 << 10;
+/// Handing a smaller body to another thread costs more than reading it.
+const SMALL_BODY: u64 = 1024;
+/// Judging more links than this would hold up an async thread.
+const MANY_LINKS: usize = 2000;
+
+pub(crate) struct Visitor {
+    fetcher: Fetcher,
+    pass: Arc<AtomicU32>,
+    spool: PathBuf,
+    /// Bounds the threads that parse and compress, and so their memory.
+    cores: Semaphore,
+    backlog: Arc<Semaphore>,
+    pub(crate) pages: Option<mpsc::Sender<Delivery>>,
+}
+
+/// What is needed of a job once its answer is there.
+struct Errand {
+    trail: Trail,
+    depth: u32,
+    is_content: bool,
+    signals: Vec<(String, String)>,
+}
+
+impl Visitor {
+    pub(crate) fn new(fetcher: Fetcher, pass: Arc<AtomicU32>, spool: PathBuf) -> Self {
+        let cores = Semaphore::new(std::thread::available_parallelism().map_or(2, usize::from) + 1);
+        Self { fetcher, pass, spool, cores, backlog: Semaphore::new(BACKLOG as usize).into(), pages: None }
+    }
+
+    /// An error ends the crawl, so nothing that a server does is one.
+    pub(crate) async fn visit(self: Arc<Self>, permit: Permit) -> Result<(), Error> {
+        let job = permit.job();
+        let errand = Errand {
+            trail: Trail::of(job),
+            depth: job.depth(),
+            is_content: matches!(job.kind(), Kind::Page | Kind::Asset),
+            signals: permit.signals().into_iter().map(|(key, value)| (key.into(), value.into())).collect(),
+        };
+        let previous =
+            errand.trail.previous(job.url()).filter(|it| may_ask_if_changed(it, &self.fetcher.settings));
+        let Some((mut exchange, answer)) = self.fetcher.send(permit, previous).await? else { return Ok(()) };
+        let Ok(answer) = answer else { return Ok(exchange.settle().await.map(drop)?) };
+
+        let for_reader = self.pages.as_ref().map(|pages| (pages, answer.clone()));
+        let Some((links, mut attachment)) = self.digest(answer, errand).await? else {
+            exchange.fail(Failure::new(
+                FailureKind::Refused,
+                "the answer could not be handled; please report this",
+            ));
+            return Ok(());
+        };
+        if let Some(records) = &attachment.records {
+            let kibibytes = records.len().div_ceil(1024).min(LARGE) as u32;
+            attachment._room = self.backlog.clone().acquire_many_owned(kibibytes).await.ok();
+        }
+        let for_reader = for_reader.map(|(pages, answer)| (pages, answer, attachment.note.flags.clone()));
+        exchange.attach(attachment);
+        let Some(page) = exchange.settle().await? else { return Ok(()) };
+
+        if let Some((pages, answer, flags)) = for_reader
+            && !Page::new(page.job(), answer, flags, &self.fetcher.settings).deliver(pages).await
+        {
+            page.put_back();
+            return Ok(());
+        }
+        let finished = match links.len() {
+            ..MANY_LINKS => page.finish(links),
+            _ => spawn_blocking(move || page.finish(links)).await?,
+        };
+        Ok(finished.await?)
+    }
+
+    /// Parses, hashes and compresses, off the async threads. `None` if that panicked.
+    async fn digest(
+        self: &Arc<Self>,
+        answer: Exchange,
+        errand: Errand,
+    ) -> Result<Option<(Vec<Link>, Attachment)>, Error> {
+        let is_small =
+            answer.body.as_bytes().is_some() && answer.body.len() < SMALL_BODY && !answer.is_encoded();
+        let this = self.clone();
+        let work = move || {
+            let (settings, Errand { trail, depth, is_content, signals }) = (&*this.fetcher.settings, errand);
+            let previous = trail.previous(&answer.url).cloned();
+            let reading =
+                if is_content { Reading::of(&answer, trail, depth, settings) } else { Reading::default() };
+            let (previous, pass) = (previous.as_ref(), this.pass.load(Ordering::Relaxed));
+            let answer =
+                Answer { exchange: &answer, reading: &reading, previous, is_content, settings, pass };
+            let (note, records) = answer.keep(signals, &this.spool).cannot("write to", &this.spool)?;
+            Ok((reading.links, Attachment { note, records, _room: None }))
+        };
+        if is_small {
+            return std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).ok().transpose();
+        }
+        let _core = self.cores.acquire().await;
+        spawn_blocking(work).await.ok().transpose()
+    }
+}
