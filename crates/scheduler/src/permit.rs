@@ -86,7 +86,7 @@ impl Permit {
     {
         let body_limit = match self.job().kind() {
             Kind::Robots => Some(frontier_robots::MAX_BYTES as u64 + 1),
-            Kind::Sitemap => Some(frontier_sitemap::MAX_BYTES as u64),
+            Kind::Sitemap => Some(frontier_sitemap::MAX_BYTES as u64 + 1),
             Kind::Page | Kind::Asset => None,
         };
         let core = self.0.scheduler.0.clone();

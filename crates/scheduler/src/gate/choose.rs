@@ -43,8 +43,12 @@ impl Gate {
             _ if site.out > 0 && !site.may_overlap(site.out + 1, terms) => return Err(Phase::Busy),
             _ => {}
         }
-        site.use_up_old_rules(terms.delay, now);
-        let choice = self.choose(id, terms, now)?;
+        let mut choice = self.choose(id, terms, now)?;
+        if let Choice::Ticket(_, Some(origin)) = choice
+            && self.sites[id as usize].use_up_if_old(origin, terms.delay, now)
+        {
+            choice = self.choose(id, terms, now)?;
+        }
         let site = self.site(id);
         let origin = match choice {
             Choice::Ticket(_, Some(origin)) => Some(origin),
@@ -213,8 +217,8 @@ impl Site {
         if unread || (self.has_parked && self.known == Known::Nothing) {
             return Phase::Cold;
         }
-        // Jobs that are coming back need them, or rules that differ at each reading would be read for ever.
-        if !self.unparking {
+        // A permit that is out may need them, and so do jobs on their way back from the shelf.
+        if self.out == 0 && !self.unparking {
             self.use_up_rules();
         }
         if self.out > 0 { Phase::Busy } else { Phase::Idle }

@@ -121,10 +121,10 @@ impl Gate {
         }
         let terms = self.terms(&self.site(grant.site).host);
         let site = &mut self.sites[grant.site as usize];
-        site.use_up_old_rules(terms.delay, now);
         let origin = grant.job.is_listed().then(|| Site::origin_of(&mut site.origins, &grant.job.url));
         // Rules are read only while no permit is out, but they can expire or be delivered at any time.
         let still_allowed = origin.is_none_or(|origin| {
+            site.use_up_if_old(origin, terms.delay, now);
             let rules = site.origins[origin].usable_rules(now).zip(grant.robots.as_ref());
             rules.is_some_and(|(rules, granted)| Arc::ptr_eq(&rules.robots, granted))
         });

@@ -49,7 +49,9 @@ impl Gate {
         self.link.hurry();
     }
 
-    fn adopt(&mut self, id: SiteId, origin: usize, file: RobotsFile, now: Now) {
+    fn adopt(&mut self, id: SiteId, origin: usize, mut file: RobotsFile, now: Now) {
+        // The worker that read it may have a clock that is ahead.
+        file.fetched = file.fetched.min(now.wall);
         let site = &mut self.sites[id as usize];
         let origin = &mut site.origins[origin];
         let mut rules = Rules::compile(&file, &self.policy, now);

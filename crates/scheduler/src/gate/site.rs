@@ -65,6 +65,9 @@ impl Ledger {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct SavedSite {
     at: SystemTime,
+    /// `at` on the steady clock, worked out when it is decoded, since the wall clock may be set at any moment.
+    #[serde(skip)]
+    saved_at: Tick,
     ledger: Ledger,
     pace: SavedPace,
     closed_for: Duration,
@@ -74,7 +77,7 @@ pub(crate) struct SavedSite {
 impl SavedSite {
     pub(crate) fn decode(state: &store::HostState, now: Now) -> Result<Self, StoreError> {
         let saved: Self = crate::work::decode(&state.bytes)?;
-        Ok(Self { at: state.age.and_then(|age| now.wall.checked_sub(age)).unwrap_or(saved.at), ..saved })
+        Ok(Self { saved_at: now.steady - state.age.unwrap_or(now.since(saved.at)), ..saved })
     }
 }
 
@@ -169,12 +172,13 @@ impl Site {
         }
     }
 
-    /// However long they go unused, rules do not outlast the pause by more than a day.
-    pub(super) fn use_up_old_rules(&mut self, delay: Duration, now: Now) {
-        for rules in self.origins.iter_mut().filter_map(|origin| origin.rules.as_mut()) {
-            rules.unused = rules.unused
-                && now.since(rules.renewed) < MAX_LIFETIME.saturating_add(self.pace.pause(delay).0);
-        }
+    /// However long they go unused, rules allow nothing a day after the pause. Says whether these were that old.
+    pub(super) fn use_up_if_old(&mut self, origin: usize, delay: Duration, now: Now) -> bool {
+        let unused = self.origins[origin].rules.as_mut().filter(|rules| rules.unused);
+        let old = |rules: &&mut Rules| {
+            now.since(rules.renewed) >= MAX_LIFETIME.saturating_add(self.pace.pause(delay).0)
+        };
+        unused.filter(old).map(|rules| rules.unused = false).is_some()
     }
 
     pub(super) fn want_rules_again(&mut self) {
@@ -206,6 +210,7 @@ impl Site {
     pub(super) fn save(&self, now: Now) -> SavedSite {
         SavedSite {
             at: now.wall,
+            saved_at: now.steady,
             ledger: self.ledger,
             pace: self.pace.save(now.steady),
             closed_for: self.closed_until.since(now.steady),
@@ -216,11 +221,10 @@ impl Site {
         }
     }
 
-    pub(super) fn restore(&mut self, saved: &SavedSite, now: Now) {
-        let saved_at = now.steady - now.since(saved.at);
+    pub(super) fn restore(&mut self, saved: &SavedSite) {
         self.ledger = saved.ledger;
-        self.pace = Pace::restore(&saved.pace, saved_at);
-        self.closed_until = saved_at + saved.closed_for;
+        self.pace = Pace::restore(&saved.pace, saved.saved_at);
+        self.closed_until = saved.saved_at + saved.closed_for;
     }
 
     pub(super) fn status(&self, terms: Terms, pass: u32, now: Now) -> HostStatus {
@@ -265,7 +269,7 @@ impl Site {
     ) -> HostStatus {
         let mut site = Self { queued: claim.queued, ..Self::new(claim.host) };
         if let Some(saved) = saved {
-            site.restore(saved, now);
+            site.restore(saved);
         }
         HostStatus { parked: claim.parked, ..site.status(terms, pass, now) }
     }

@@ -248,7 +248,7 @@ impl Gate {
         }
 
         if let Some(saved) = &arrival.saved {
-            site.restore(saved, now);
+            site.restore(saved);
         }
         let pause = site.pace.pause(delay).0;
         for origin in &mut site.origins {

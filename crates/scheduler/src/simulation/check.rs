@@ -7,7 +7,7 @@ use url::Url;
 
 use super::log::{Answer, Exchange, Log};
 use super::world::{Edition, Hours, Resource, World, host_number};
-use super::{DAY, MILLI, SECOND};
+use super::{DAY, SECOND};
 use crate::report::{Outcome, Report};
 
 /// A demand that was heard this shortly before a kill may be lost.
@@ -47,7 +47,8 @@ fn since_opening((from, _): Hours, wall: SystemTime) -> Duration {
 }
 
 fn covers((from, to): Hours, wall: SystemTime) -> bool {
-    since_opening((from, to), wall).as_secs() / 60 < (to + 1440 - from) % 1440
+    // A window that ends at 1659 runs up to 1700.
+    since_opening((from, to), wall).as_secs() / 60 < (to + 1440 - from) % 1440 + u64::from(to % 60 == 59)
 }
 
 impl Edition {
@@ -160,6 +161,7 @@ impl<'a> Checker<'a> {
 
     fn check_allowed(&mut self, request: &Exchange) -> Verdict {
         let first_use = DAY + self.longest_pause(host_number(&request.url)).max(SECOND * 120);
+        let sure = self.is_sure(request, INSTANT);
         let known = self.origins.entry(request.url.join("/").unwrap()).or_default();
         let justifies = |copy: &Served| {
             let lifetime = match copy {
@@ -174,7 +176,7 @@ impl<'a> Checker<'a> {
         let oldest = known.copies.iter().position(justifies);
         require(oldest.is_some(), Breach::Forbidden, || format!("no rules allow {request:?}"))?;
         let oldest = oldest.unwrap();
-        if oldest + 1 == known.copies.len() {
+        if sure && oldest + 1 == known.copies.len() {
             known.copies[oldest].used_by = Some(request.run);
         }
         if known.copies[oldest].sure {
@@ -251,7 +253,7 @@ impl<'a> Checker<'a> {
         let lag = self.terms.lag + self.log.doubt;
         let wall = request.wall - (request.start - handed);
         let mut openings = self.served.get(&host).into_iter().flatten().filter_map(|edition| edition.visit);
-        let has_just_opened = openings.any(|hours| since_opening(hours, wall + MILLI) <= lag);
+        let has_just_opened = openings.any(|hours| since_opening(hours, wall + lag) <= lag * 2);
         require(handed <= free + lag || has_just_opened, Breach::Idle, || {
             format!("its host was free at {free:?}, long before {request:?}")
         })

@@ -6,6 +6,9 @@ mod check;
 mod database;
 mod engine;
 mod log;
+mod pace;
+mod rules;
+mod script;
 mod seeded;
 mod spider;
 mod world;
@@ -17,6 +20,8 @@ use fastrand::Rng;
 
 const MILLI: Duration = Duration::from_millis(1);
 const SECOND: Duration = Duration::from_secs(1);
+const MINUTE: Duration = Duration::from_secs(60);
+const HOUR: Duration = Duration::from_secs(3600);
 const DAY: Duration = Duration::from_secs(86_400);
 
 /// A fault to plant in the gate, to see that the checker catches it.

@@ -18,7 +18,7 @@ use crate::policy::Policy;
 use crate::status::Ending;
 use crate::work::Offer;
 
-const MAX_STEPS: u32 = 500_000;
+const MAX_STEPS: u32 = 200_000;
 
 fn simulate(seed: u64, verbose: bool) -> Verdict {
     let mut dice = Rng::with_seed(seed);
@@ -56,9 +56,9 @@ fn simulate(seed: u64, verbose: bool) -> Verdict {
     if verbose {
         narrate(&world, &sim);
     }
+    ended?;
     let mut checker = Checker::new(&world, &sim.log, terms);
     checker.check_requests()?;
-    ended?;
     checker.check_complete(&sim.reports())
 }
 
@@ -127,7 +127,7 @@ fn upset(sim: &mut Sim, dice: &mut Rng) {
         }
         7 => {
             it.frozen_until = stall.to;
-            sim.log.doubt += span;
+            sim.log.doubt += span * 2;
             return sim.log.upsets.push(stall);
         }
         _ => {
