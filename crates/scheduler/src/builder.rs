@@ -5,11 +5,13 @@ use frontier_robots::Purpose;
 use url::Url;
 
 use crate::clerk::Clerk;
+use crate::door::Door;
 use crate::driver::{Driver, WallClock};
 use crate::error::Error;
 use crate::gate::Gate;
 use crate::job::Job;
 use crate::journal::Journal;
+use crate::message::{Failure, Request, Response};
 use crate::policy::{HostSettings, Policy, Sitemaps};
 use crate::recent::Recent;
 use crate::scheduler::Scheduler;
@@ -116,7 +118,8 @@ impl Builder {
         self.with(|policy| policy.timeout = timeout)
     }
 
-    /// Ends the run when all work that is left is further away than this. By default it waits.
+    /// Ends the run when all work that is left is further away than this. By default it waits. A [`Door`]
+    /// refuses a URL whose host must wait this long.
     pub fn max_wait(self, wait: impl Into<Option<Duration>>) -> Self {
         self.with(|policy| policy.max_wait = wait.into())
     }
@@ -178,6 +181,22 @@ impl Builder {
         let mut clerk = Clerk::open(store, journal, policy.clone(), recent.clone())?;
         let gate = Gate::new(policy.clone(), settings, clerk.store.census()?);
         Scheduler::start(Driver::new(gate, wall), clerk, policy, recent)
+    }
+
+    /// Opens a [`Door`] instead, for a spider that has its own queue. `client` fetches robots.txt, with redirects off.
+    ///
+    /// A store keeps each host's rules and pace across restarts. Budgets, sitemaps, `Host` and `Clean-param` belong to
+    /// the queue, and have no effect here.
+    pub fn door<F>(mut self, client: impl Fn(Request) -> F + Send + Sync + 'static) -> Result<Door, Error>
+    where
+        F: Future<Output = Result<Response, Failure>> + Send + 'static,
+    {
+        if self.store.claim_interval().is_some() || self.store.census()?.urls.iter().any(|count| *count > 0) {
+            return Err(Error::StoreNotForDoor);
+        }
+        let scheduler =
+            self.keep_open(true).sitemaps(Sitemaps::None).max_pages(None).max_bytes(None).build()?;
+        Ok(Door::new(scheduler, Arc::new(move |request| Box::pin(client(request)))))
     }
 }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 
 use crate::error::Error;
-use crate::gate::{SavedSite, Ticket};
+use crate::gate::{Origin, SavedRules, SavedSite, Ticket};
 use crate::host::Host;
 use crate::identity::Fingerprint;
 use crate::job::Job;
@@ -138,6 +138,7 @@ impl Clerk {
         now: Now,
         done: &mut Done,
     ) -> Result<(), StoreError> {
+        let _span = tracing::debug_span!("commit", entries = entries.len(), offers = offers.len()).entered();
         let settled = entries.len();
         let keys: Vec<u64> = offers.iter().filter_map(Recent::key_of).collect();
         let accepted = self.sift(offers, &mut entries, now)?;
@@ -211,12 +212,17 @@ impl Clerk {
 
     fn arrival(&self, load: Load, loaded: Loaded, now: Now) -> Result<Arrival, StoreError> {
         let ticket = |(slot, bytes): &(_, Vec<u8>)| Ok::<_, StoreError>(Ticket::new(*slot, decode(bytes)?));
+        // Parsing a long file here keeps it from holding the gate's lock.
+        let mut origins = Vec::with_capacity(loaded.rules.len());
+        for bytes in &loaded.rules {
+            origins.push(Origin::restore(decode::<SavedRules>(bytes)?, &self.policy, now));
+        }
         let unsure_until = if loaded.unsure { Some(now.steady) } else { self.unsure_until };
         Ok(Arrival {
             load,
             tickets: loaded.rows.iter().map(ticket).collect::<Result<_, _>>()?,
             saved: loaded.state.map(|state| SavedSite::decode(&state, now)).transpose()?,
-            rules: loaded.rules.iter().map(|bytes| decode(bytes)).collect::<Result<_, _>>()?,
+            origins,
             unsure: unsure_until.map(|until| now.steady.since(until)),
         })
     }

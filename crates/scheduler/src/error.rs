@@ -24,6 +24,9 @@ pub enum Error {
         "this crawl was begun with another value of {0}, which cannot change; keep it, or begin a new crawl"
     )]
     Conflict(&'static str),
+    /// A [`Door`](crate::Door) was given a store that it cannot use.
+    #[error("a door needs a store of its own, not one that holds a crawl or is shared between workers")]
+    StoreNotForDoor,
     /// The HTTP client followed a redirect that the scheduler never saw. The scheduler has stopped.
     #[error("{answered} answered a request for {asked}; turn redirects off in the HTTP client")]
     FollowedRedirect {

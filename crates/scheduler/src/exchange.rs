@@ -150,6 +150,9 @@ async fn read_robots(response: &Response) -> Result<Vec<u8>, String> {
         (status, _) if status.is_client_error() => return Ok(Vec::new()),
         (status, _) if !status.is_success() => return Err(format!("HTTP {status}")),
         (_, Some(cause)) => return Err(cause.clone()),
+        _ if response.cut && response.size < frontier_robots::MAX_BYTES as u64 => {
+            return Err("the client cut it short of the limit that it was given".into());
+        }
         _ => {}
     }
     let open = response.opener();

@@ -10,6 +10,7 @@ use http::header::{CACHE_CONTROL, DATE, LOCATION, RETRY_AFTER};
 use http::{HeaderMap, HeaderValue, StatusCode};
 use url::Url;
 
+use crate::gate::Heard;
 use crate::time::FOREVER;
 
 /// One GET request to send, with redirects off.
@@ -35,6 +36,7 @@ pub struct Response {
     pub(crate) body: Bytes,
     pub(crate) size: u64,
     pub(crate) broken: Option<String>,
+    pub(crate) cut: bool,
     opener: Option<Opener>,
 }
 
@@ -42,7 +44,7 @@ impl Response {
     /// `url` is the URL that answered, as the client reports it. `body` has its content coding undone.
     pub fn new(url: Url, status: StatusCode, headers: HeaderMap, body: impl Into<Bytes>) -> Self {
         let body: Bytes = body.into();
-        Self { url, status, headers, size: body.len() as u64, body, broken: None, opener: None }
+        Self { url, status, headers, size: body.len() as u64, body, broken: None, cut: false, opener: None }
     }
 
     /// An answer whose body of `size` bytes stays with the client. The scheduler calls `open`, off the async
@@ -61,6 +63,18 @@ impl Response {
     /// Says that the body broke off. That counts as a network error, though the last try yields what there is.
     pub fn broken(self, cause: impl fmt::Display) -> Self {
         Self { broken: Some(cause.to_string()), ..self }
+    }
+
+    /// Says that the client stopped reading the body at its limit.
+    pub fn cut(self) -> Self {
+        Self { cut: true, ..self }
+    }
+
+    pub(crate) fn heard(&self, now: SystemTime) -> Heard {
+        Heard::Answer {
+            failed: self.asks_for_retry() || self.broken.is_some(),
+            retry_after: self.retry_after(now),
+        }
     }
 
     pub(crate) fn opener(&self) -> Opener {
@@ -84,7 +98,7 @@ impl Response {
         Some(target.ok_or_else(|| format!("redirect to {text:?}, which cannot be crawled")))
     }
 
-    pub(crate) fn retry_after(&self, now: SystemTime) -> Option<Duration> {
+    fn retry_after(&self, now: SystemTime) -> Option<Duration> {
         let date = |value: &str| httpdate::parse_http_date(value.trim()).ok();
         let sent = self.headers.get(DATE).and_then(|value| date(value.to_str().ok()?));
         let wait = |value: &HeaderValue| {

@@ -58,6 +58,11 @@ impl Page {
         &self.response.body
     }
 
+    /// False if the body was cut at the client's limit, or broke off on every try.
+    pub fn is_whole(&self) -> bool {
+        !self.response.cut && self.response.broken.is_none()
+    }
+
     /// What `X-Robots-Tag` and these `<meta>` names and contents ask of us.
     pub fn rules<'a>(&self, metas: impl IntoIterator<Item = (&'a str, &'a str)>) -> PageRules {
         let tokens: Vec<&str> = self.job.held.scheduler.0.policy.tokens.iter().map(String::as_str).collect();

@@ -80,7 +80,7 @@ impl Permit {
 
     /// The first half of [`fetch`](Self::fetch), for spiders that archive what the scheduler absorbs too.
     /// The host's pause starts as soon as `client` is done.
-    pub async fn send<F>(mut self, client: impl FnOnce(Request) -> F) -> Option<Exchange>
+    pub async fn send<F>(self, client: impl FnOnce(Request) -> F) -> Option<Exchange>
     where
         F: Future<Output = Result<Response, Failure>>,
     {
@@ -92,12 +92,9 @@ impl Permit {
         let core = self.0.scheduler.0.clone();
         let request =
             Request { url: self.url().clone(), user_agent: core.policy.user_agent.clone(), body_limit };
-        let span = tracing::debug_span!("fetch", url = request.url.as_str());
-        let grant = self.0.grant.as_deref_mut()?;
-        if !core.driver.read(|gate, now| gate.begin(grant, now)) {
-            return None;
-        }
-        let mut flight = Flight { held: self.0.pass_on(), calling: true };
+        let span = tracing::debug_span!("fetch", url = request.url.as_str(), kind = ?self.job().kind(), tries = self.job().tries);
+        let mut flight = self.begin()?;
+        flight.calling = true;
         let answer = {
             let answer = tokio::time::timeout(core.policy.timeout, client(request).instrument(span));
             let mut answer = std::pin::pin!(answer);
@@ -128,6 +125,13 @@ impl Permit {
             |_| Err(Failure::new(FailureKind::Exchange, format!("no end after {:?}", core.policy.timeout)));
         Some(flight.land(answer.unwrap_or_else(too_slow)))
     }
+
+    /// `None` if the permit is no longer good.
+    pub(crate) fn begin(mut self) -> Option<Flight> {
+        let grant = self.0.grant.as_deref_mut()?;
+        let good = self.0.scheduler.0.driver.read(|gate, now| gate.begin(grant, now));
+        good.then(|| Flight { held: self.0.pass_on(), heard: Heard::Nothing, calling: false })
+    }
 }
 
 impl Drop for Permit {
@@ -139,8 +143,11 @@ impl Drop for Permit {
 }
 
 /// An exchange that has begun. However it ends, the request may have gone, so the host's pause starts.
-struct Flight {
-    held: Held,
+#[derive(Debug)]
+pub(crate) struct Flight {
+    pub(crate) held: Held,
+    /// What the gate is told if the flight is dropped.
+    pub(crate) heard: Heard,
     /// Still set when the flight is dropped only if the client panicked. By then the thread may have stopped
     /// unwinding, since tokio drops a task's future after it has caught the panic.
     calling: bool,
@@ -151,10 +158,7 @@ impl Flight {
         let mut held = self.held.pass_on();
         held.scheduler.0.driver.tell(|gate, now| {
             let heard = match &answer {
-                Ok(response) => Heard::Answer {
-                    failed: response.asks_for_retry() || response.broken.is_some(),
-                    retry_after: response.retry_after(now.wall),
-                },
+                Ok(response) => response.heard(now.wall),
                 Err(failure) => Heard::Failure(failure.kind),
             };
             held.grant.iter_mut().for_each(|grant| gate.ended(grant, heard, now));
@@ -176,7 +180,7 @@ impl Drop for Flight {
             Conclusion::Undone
         };
         self.held.scheduler.0.driver.tell(|gate, now| {
-            gate.ended(&mut grant, Heard::Nothing, now);
+            gate.ended(&mut grant, self.heard, now);
             gate.settle(grant, conclusion, 0, None, now);
         });
     }

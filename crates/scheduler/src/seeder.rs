@@ -23,6 +23,7 @@ const SNIFF_BYTES: u64 = 8192;
 const SLICE: usize = 2000;
 
 /// Says whether the answer was a sitemap. Its entries are committed before the job is, so none can be lost.
+#[tracing::instrument(name = "sitemap", level = "debug", skip_all, fields(url = job.url.as_str()))]
 pub(crate) async fn read(scheduler: &Scheduler, job: &Job, response: &Response) -> Result<bool, Error> {
     let open = response.opener();
     let lost = |error: tokio::task::JoinError| Error::from(StoreError::from(error));

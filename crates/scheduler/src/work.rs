@@ -1,6 +1,6 @@
 //! What passes between the gate and the clerk.
 
-use crate::gate::{SavedRules, SavedSite, Ticket};
+use crate::gate::{Origin, SavedSite, Ticket};
 use crate::host::Host;
 use crate::job::Job;
 use crate::journal::Entry;
@@ -76,7 +76,7 @@ pub(crate) struct Arrival {
     pub(crate) load: Load,
     pub(crate) tickets: Vec<Ticket>,
     pub(crate) saved: Option<SavedSite>,
-    pub(crate) rules: Vec<SavedRules>,
+    pub(crate) origins: Vec<Origin>,
     /// How long ago an exchange may have ended that `saved` does not know of.
     pub(crate) unsure: Option<std::time::Duration>,
 }

@@ -22,6 +22,19 @@ pub(super) enum Choice {
     Ticket(usize, Option<usize>),
     /// The robots.txt of the origin at this index.
     Rules(usize),
+    /// The URL of the host's first caller, on the origin at this index.
+    Caller(usize),
+}
+
+impl Choice {
+    /// The origin whose rules allow it, unless it is for a robots.txt.
+    pub(super) fn allowed_by(self) -> Option<usize> {
+        match self {
+            Self::Ticket(_, origin) => origin,
+            Self::Caller(origin) => Some(origin),
+            Self::Rules(_) => None,
+        }
+    }
 }
 
 /// Why a job is not fetched, and the job that goes in its place.
@@ -44,14 +57,14 @@ impl Gate {
             _ => {}
         }
         let mut choice = self.choose(id, terms, now)?;
-        if let Choice::Ticket(_, Some(origin)) = choice
+        if let Some(origin) = choice.allowed_by()
             && self.sites[id as usize].use_up_if_old(origin, terms.delay, now)
         {
             choice = self.choose(id, terms, now)?;
         }
         let site = self.site(id);
         let origin = match choice {
-            Choice::Ticket(_, Some(origin)) => Some(origin),
+            Choice::Ticket(_, Some(origin)) | Choice::Caller(origin) => Some(origin),
             _ if site.out > 0 => return Err(Phase::Busy),
             // Rules that expire while the site is closed are read again when it opens.
             Choice::Rules(origin)
@@ -107,7 +120,11 @@ impl Gate {
             let index = site.next_index();
             let spent = site.ledger.pages_in(self.census.pass) + u64::from(site.reserved);
             let Some(ticket) = site.window.tickets().get_mut(index) else {
-                return Err(site.phase_without_tickets());
+                if site.must_load() {
+                    return Err(site.phase_without_window(terms, now));
+                }
+                let caller = self.choose_caller(id, now);
+                return caller.unwrap_or_else(|| Err(self.sites[id as usize].phase_without_work()));
             };
             match &ticket.job.task {
                 Task::Robots { .. } => return Ok(Choice::Ticket(index, None)),
@@ -211,12 +228,21 @@ impl Site {
         self.window.tickets().iter().position(|ticket| !just_failed || untried(ticket)).unwrap_or(0)
     }
 
-    fn phase_without_tickets(&mut self) -> Phase {
+    fn must_load(&self) -> bool {
         let unread = self.window.horizon().is_some() && self.queued > self.window.held() as u64;
         // What is parked may be due for another look.
-        if unread || (self.has_parked && self.known == Known::Nothing) {
-            return Phase::Cold;
+        unread || (self.has_parked && self.known == Known::Nothing)
+    }
+
+    /// A host that shed its window to wait does not load it again before its time.
+    fn phase_without_window(&self, terms: Terms, now: Now) -> Phase {
+        match self.phase {
+            Phase::Waiting(due) if due > now.steady && due == self.pace.deadline(terms.delay).0 => self.phase,
+            _ => Phase::Cold,
         }
+    }
+
+    fn phase_without_work(&mut self) -> Phase {
         // A permit that is out may need them, and so do jobs on their way back from the shelf.
         if self.out == 0 && !self.unparking {
             self.use_up_rules();

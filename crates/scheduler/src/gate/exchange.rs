@@ -10,6 +10,7 @@ use super::choose::Choice;
 use super::origin::Inquiry;
 use super::site::{Phase, Site};
 use super::{Gate, SiteId, Ticket};
+use crate::door::Reply;
 use crate::job::{Job, Task};
 use crate::message::FailureKind;
 use crate::status::Reason;
@@ -25,9 +26,11 @@ pub(crate) struct Grant {
     pub(crate) job: Job,
     /// The rules that allowed it.
     pub(crate) robots: Option<Arc<Robots>>,
+    /// Who waits for it at a door.
+    pub(crate) reply: Option<Reply>,
     pub(super) site: SiteId,
     pub(super) era: u32,
-    /// `None` for the first request for a robots.txt, which the gate makes up when it is needed.
+    /// `None` for a caller's URL, and for the first request for a robots.txt, which the gate makes up.
     pub(super) slot: Option<Slot>,
     began: Tick,
     address: Option<IpAddr>,
@@ -47,16 +50,17 @@ pub(crate) enum Heard {
 
 impl Gate {
     pub(super) fn grant(&mut self, id: SiteId, choice: Choice) -> Option<Box<Grant>> {
-        let site = &mut self.sites[id as usize];
-        let (slot, job, origin) = match choice {
-            Choice::Ticket(index, origin) => {
-                site.window.take(index).map(|it| (Some(it.slot), it.job, origin))?
+        let (slot, job, reply) = match choice {
+            Choice::Ticket(index, _) => {
+                self.sites[id as usize].window.take(index).map(|it| (Some(it.slot), it.job, None))?
             }
+            Choice::Caller(_) => self.take_caller(id).map(|it| (None, it.job, Some(it.reply)))?,
             Choice::Rules(origin) => {
-                let url = site.origins[origin].url.clone();
+                let url = self.site(id).origins[origin].url.clone();
                 (None, Job::new(url.clone(), Task::Robots { of: Box::new(url) }), None)
             }
         };
+        let (site, origin) = (&mut self.sites[id as usize], choice.allowed_by());
         if let Task::Robots { of } = &job.task {
             site.reading_rules = true;
             if let Some(origin) = site.origins.iter_mut().find(|origin| origin.covers(of)) {
@@ -71,6 +75,7 @@ impl Gate {
         Some(Box::new(Grant {
             job,
             robots,
+            reply,
             site: id,
             era: self.era,
             slot,
@@ -170,6 +175,8 @@ impl Gate {
         let site = &mut self.sites[grant.site as usize];
         match grant.slot {
             Some(slot) => site.window.put_back(Ticket::new(slot, grant.job)),
+            // A caller asks again by itself.
+            None if grant.job.is_listed() => {}
             None => {
                 let origin = Site::origin_of(&mut site.origins, &grant.job.url);
                 site.origins[origin].inquiry = Inquiry::Wanted;

@@ -6,6 +6,7 @@
 //! - A job leaves its queue only in the commit that records what became of it.
 //! - A [`Grant`] is checked again when its exchange begins, since a permit may be kept for any length of time.
 
+mod callers;
 mod choose;
 mod ending;
 mod exchange;
@@ -26,7 +27,7 @@ use std::time::Duration;
 
 pub(crate) use exchange::{Grant, Heard};
 use foldhash::HashMap;
-pub(crate) use origin::{Reading, RobotsFile, SavedRules};
+pub(crate) use origin::{Origin, Reading, RobotsFile, SavedRules};
 use outage::Outage;
 pub(crate) use settle::Conclusion;
 pub(crate) use site::SavedSite;
@@ -44,6 +45,8 @@ use crate::work::Work;
 const LONG_WAIT: Duration = Duration::from_secs(60);
 /// The same holds for a host with more than this many ahead of it.
 const LONG_LINE: usize = 4096;
+/// And for a host that waits among this many others.
+const MAX_WARM: usize = 16_384;
 /// No permit is handed out while this many entries wait for the journal.
 const MAX_BACKLOG: usize = 2048;
 
@@ -71,6 +74,7 @@ pub(crate) struct Gate {
     tally: ending::Tally,
     /// Requests at each address, and the hosts that wait for it.
     addresses: HashMap<IpAddr, (usize, VecDeque<SiteId>)>,
+    callers: HashMap<SiteId, VecDeque<callers::Caller>>,
     outage: Outage,
     /// Grants whose exchange has not ended.
     out: usize,
@@ -102,6 +106,7 @@ impl Gate {
             unsaved: Vec::new(),
             tally: ending::Tally::default(),
             addresses: HashMap::default(),
+            callers: HashMap::default(),
             outage: Outage::default(),
             out: 0,
             unsettled: 0,
@@ -200,7 +205,7 @@ impl Gate {
         let before = std::mem::replace(&mut site.phase, phase);
         let unneeded = match phase {
             Phase::Idle => site.is_clear(),
-            Phase::Waiting(due) => due.since(now.steady) > LONG_WAIT,
+            Phase::Waiting(due) => due.since(now.steady) > LONG_WAIT || self.tally.waiting > MAX_WARM,
             Phase::Cold => self.cold.len() > LONG_LINE,
             Phase::AwaitingAddress => self.tally.awaiting_address > LONG_LINE,
             Phase::Paused | Phase::OverBudget => true,
@@ -208,6 +213,9 @@ impl Gate {
         };
         if unneeded {
             site.shed();
+        }
+        if let Phase::Waiting(due) = phase {
+            self.turn_away(id, due.since(now.steady), now);
         }
         if before == phase {
             return;
@@ -233,6 +241,7 @@ impl Gate {
 
     pub(crate) fn stop(&mut self) {
         self.stopped = true;
+        self.callers.clear();
     }
 
     pub(crate) fn set_host(&mut self, host: Host, settings: HostSettings, now: Now) {

@@ -37,8 +37,8 @@ pub(crate) struct RobotsFile {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct SavedRules {
-    pub(super) url: Url,
-    pub(super) file: RobotsFile,
+    pub(crate) url: Url,
+    pub(crate) file: RobotsFile,
 }
 
 #[derive(Debug)]
@@ -140,7 +140,7 @@ pub(super) enum Inquiry {
 }
 
 #[derive(Debug)]
-pub(super) struct Origin {
+pub(crate) struct Origin {
     /// The URL of its robots.txt.
     pub(super) url: Url,
     pub(super) rules: Option<Rules>,
@@ -154,6 +154,11 @@ impl Origin {
         url.set_query(None);
         url.set_path("/robots.txt");
         Self { url, rules: None, inquiry: Inquiry::None, failures: 0 }
+    }
+
+    pub(crate) fn restore(saved: SavedRules, policy: &Policy, now: Now) -> Self {
+        let rules = Some(Rules::compile(&saved.file, policy, now));
+        Self { url: saved.url, rules, inquiry: Inquiry::None, failures: 0 }
     }
 
     pub(super) fn name(&self) -> &str {

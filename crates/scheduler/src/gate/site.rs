@@ -227,11 +227,15 @@ impl Site {
         self.closed_until = saved.saved_at + saved.closed_for;
     }
 
+    /// When its pace and its Visit-time next allow a page.
+    pub(super) fn due(&self, delay: Duration) -> (Tick, Reason) {
+        let by_pace = self.pace.deadline(delay);
+        if self.closed_until > by_pace.0 { (self.closed_until, Reason::VisitTime) } else { by_pace }
+    }
+
     pub(super) fn status(&self, terms: Terms, pass: u32, now: Now) -> HostStatus {
         let (pause, pause_reason) = self.pace.pause(terms.delay);
-        let by_pace = self.pace.deadline(terms.delay);
-        let (due, reason) =
-            if self.closed_until > by_pace.0 { (self.closed_until, Reason::VisitTime) } else { by_pace };
+        let (due, reason) = self.due(terms.delay);
         let wait = due.since(now.steady);
         let state = match self.queued {
             0 if self.ledger.has_postponed => HostState::Postponed,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::origin::{Inquiry, Origin, Rules};
+use super::origin::Inquiry;
 use super::site::{Known, Phase, Site};
 use super::{Gate, SiteId};
 use crate::host::Host;
@@ -218,7 +218,7 @@ impl Gate {
         touched
     }
 
-    fn id_of(&mut self, host: &Host) -> SiteId {
+    pub(super) fn id_of(&mut self, host: &Host) -> SiteId {
         self.ids.get(host).copied().unwrap_or_else(|| {
             let id = self.sites.len() as SiteId;
             self.sites.push(Site::new(host.clone()));
@@ -238,11 +238,7 @@ impl Gate {
         if !arrival.load.with_host {
             return;
         }
-        let compiled = arrival.rules.iter().map(|saved| Origin {
-            rules: Some(Rules::compile(&saved.file, &self.policy, now)),
-            ..Origin::of(&saved.url)
-        });
-        site.origins = compiled.collect();
+        site.origins = arrival.origins;
         if std::mem::replace(&mut site.known, Known::PaceAndRules) != Known::Nothing {
             return;
         }

@@ -3,5 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod crawling;
+mod door;
 mod misuse;
+mod reading;
 mod web;

@@ -1,0 +1,89 @@
+//! reqwest, set up as the scheduler needs it.
+
+use std::time::Duration;
+
+use http::header::{CONTENT_ENCODING, USER_AGENT};
+use reqwest::{ClientBuilder, redirect, retry};
+
+use crate::message::{Failure, FailureKind, Request, Response};
+
+/// A reqwest client that follows no redirect, tries nothing twice, bounds bodies and undoes their content coding.
+///
+/// HTTPS is verified against the system's roots. If the process has no rustls provider yet, making a client
+/// installs *ring* as that provider. Clones share their connections.
+#[derive(Debug, Clone)]
+pub struct ReqwestClient {
+    client: reqwest::Client,
+    max_body: u64,
+}
+
+impl ReqwestClient {
+    /// A client that gives up after 30 s with no connection, or 60 s with no byte.
+    pub fn new() -> reqwest::Result<Self> {
+        Self::from_builder(
+            ClientBuilder::new()
+                .connect_timeout(Duration::from_secs(30))
+                .read_timeout(Duration::from_secs(60)),
+        )
+    }
+
+    /// A client with your own proxy, roots, headers or timeouts. Redirects and retries are turned off regardless.
+    pub fn from_builder(builder: ClientBuilder) -> reqwest::Result<Self> {
+        // It fails only if there is a provider already.
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let client = builder.redirect(redirect::Policy::none()).retry(retry::never()).build()?;
+        Ok(Self { client, max_body: 16 << 20 })
+    }
+
+    /// Cuts a page at this many decoded bytes; 16 MiB by default. robots.txt and sitemaps have limits of their own.
+    pub fn max_body(self, bytes: u64) -> Self {
+        Self { max_body: bytes, ..self }
+    }
+
+    /// Sends the request, for [`Permit::fetch`](crate::Permit::fetch) or [`Builder::door`](crate::Builder::door).
+    pub fn get(&self, request: Request) -> impl Future<Output = Result<Response, Failure>> + Send + use<> {
+        let limit = usize::try_from(request.body_limit.unwrap_or(self.max_body)).unwrap_or(usize::MAX);
+        let request = self.client.get(request.url).header(USER_AGENT, request.user_agent);
+        async move { Ok(read(request.send().await.map_err(failure)?, limit).await) }
+    }
+}
+
+async fn read(mut answer: reqwest::Response, limit: usize) -> Response {
+    let mut body = Vec::new();
+    let broken = loop {
+        match answer.chunk().await {
+            Ok(Some(chunk)) => body.extend_from_slice(&chunk),
+            Ok(None) => break coding_left(&answer),
+            Err(error) => break Some(Failure::from(error).cause),
+        }
+        if body.len() > limit {
+            break None;
+        }
+    };
+    let cut = body.len() > limit;
+    body.truncate(limit);
+    let response =
+        Response::new(answer.url().clone(), answer.status(), std::mem::take(answer.headers_mut()), body);
+    match broken {
+        Some(cause) => response.broken(cause),
+        None if cut => response.cut(),
+        None => response,
+    }
+}
+
+/// reqwest removes the header of a coding that it undoes. A packed robots.txt would otherwise pass for an empty one.
+fn coding_left(answer: &reqwest::Response) -> Option<String> {
+    let coding =
+        String::from_utf8_lossy(answer.headers().get(CONTENT_ENCODING)?.as_bytes()).to_ascii_lowercase();
+    let packed = ["gzip", "deflate", "br", "zstd", "compress"].iter().any(|name| coding.contains(name));
+    packed.then(|| format!("the content coding {coding:?} cannot be undone"))
+}
+
+fn failure(error: reqwest::Error) -> Failure {
+    let kind = match (error.is_builder(), error.is_connect()) {
+        (true, _) => FailureKind::Refused,
+        (_, true) => FailureKind::Unreachable,
+        _ => FailureKind::Exchange,
+    };
+    Failure { kind, ..error.without_url().into() }
+}
