@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 use frontier_crawler::{Inspector, Secret};
 
-use crate::commands::{archive, crawl, export, robots, sitemap, status, steer, why};
+use crate::commands::{archive, crawl, export, report, robots, serve, sitemap, status, steer, why};
 use crate::failure::Failure;
 use crate::logging::Logging;
 
@@ -36,7 +36,7 @@ pub(crate) enum Command {
     #[command(after_help = crawl::EXIT_CODES, before_help = examples!(
         "crawl seeds.txt --contact https://example.org/our-bot",
         "crawl https://example.org/ --depth 2 --exclude '\\.pdf$' --dir example",
-        "crawl --dir example --refresh"
+        "crawl --dir example --refresh --listen 9100"
     ))]
     Crawl(crawl::Arguments),
     /// Crawl with --mirror --scope prefix --assets any
@@ -54,6 +54,9 @@ pub(crate) enum Command {
     /// List URLs with their status and referrer
     #[command(before_help = examples!("export --broken --format csv", "export --outcome forbidden --host example.org"))]
     Export(export::Arguments),
+    /// Write one HTML file with plots, broken links, rules, and the pauses asked for and measured
+    #[command(before_help = examples!("report", "report --dir docs --host example.org -o for-the-owner.html"))]
+    Report(report::Arguments),
     /// Queue more seeds
     #[command(before_help = examples!("add more.txt https://example.net/"))]
     Add(steer::Add),
@@ -63,6 +66,9 @@ pub(crate) enum Command {
     /// Fetch no more URLs that match a pattern
     #[command(before_help = examples!("exclude '/calendar/'", "exclude --remove '/calendar/'"))]
     Exclude(steer::Exclude),
+    /// Serve the mirror to a browser on this machine
+    #[command(before_help = examples!("serve", "serve --dir docs --listen 8080"))]
+    Serve(serve::Arguments),
     /// Write the archive as one WACZ file
     #[command(before_help = examples!("pack -o site.wacz"))]
     Pack(archive::Pack),

@@ -5,9 +5,13 @@ mod arguments;
 mod commands;
 mod failure;
 mod flags;
+mod live;
 mod logging;
+mod metrics;
 mod progress;
+mod report;
 mod seeds;
+mod server;
 mod summary;
 mod text;
 
@@ -31,16 +35,18 @@ pub fn run(arguments: impl IntoIterator<Item: Into<OsString> + Clone>) -> u8 {
 }
 
 async fn dispatch(command: Command, screen: logging::Screen) -> Result<Exit, Failure> {
-    use commands::{archive, crawl, export, manual, robots, sitemap, status, steer, why};
+    use commands::{archive, crawl, export, manual, report, robots, serve, sitemap, status, steer, why};
     match command {
         Command::Crawl(arguments) => crawl::run(arguments, false, screen).await,
         Command::Mirror(arguments) => crawl::run(arguments, true, screen).await,
         Command::Status(arguments) => status::run(arguments).await,
         Command::Why(arguments) => why::run(arguments).await,
         Command::Export(arguments) => export::run(arguments).await,
+        Command::Report(arguments) => report::run(arguments).await,
         Command::Add(arguments) => steer::add(arguments).await,
         Command::Host(arguments) => steer::host(arguments).await,
         Command::Exclude(arguments) => steer::exclude(arguments).await,
+        Command::Serve(arguments) => serve::run(arguments).await,
         Command::Pack(arguments) => archive::pack(arguments).await,
         Command::Verify(arguments) => archive::verify(arguments).await,
         Command::Rebuild(arguments) => archive::rebuild(arguments).await,

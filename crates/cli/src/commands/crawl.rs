@@ -12,8 +12,9 @@ use tokio::sync::oneshot;
 use crate::failure::{Exit, Failure};
 use crate::flags::Flags;
 use crate::logging::Screen;
+use crate::server::{Address, Server};
 use crate::text::Out;
-use crate::{progress, seeds, summary};
+use crate::{live, progress, seeds, summary};
 
 pub(crate) const EXIT_CODES: &str = "A crawl remembers its settings, and flags given again win. Durations read 0, 0.5, \
     250ms, 2s or 5m; sizes read 64KB, 8MB or 1GiB.\n\nExit codes: 0 finished or stopped by a budget, 1 error, 2 usage, \
@@ -29,12 +30,19 @@ pub(crate) struct Arguments {
     /// Print the closing summary as JSON
     #[arg(long)]
     json: bool,
+    /// Serve a live report, and Prometheus metrics at /metrics, during this run. On loopback unless an address is given
+    #[arg(long, value_name = "[ADDR:]PORT")]
+    listen: Option<Address>,
     #[command(flatten)]
     flags: Flags<true>,
 }
 
 pub(crate) async fn run(arguments: Arguments, mirror: bool, screen: Screen) -> Result<Exit, Failure> {
     let changes = arguments.flags.changes()?;
+    let server = match arguments.listen {
+        Some(address) => Some(Server::bind(address).await?),
+        None => None,
+    };
     let mut interrupt = watch_signals()?;
     let edit = move |settings: &mut Settings| {
         // A mirror that is continued keeps the scope that it remembers.
@@ -54,6 +62,9 @@ pub(crate) async fn run(arguments: Arguments, mirror: bool, screen: Screen) -> R
     };
 
     let (handle, settings) = (crawl.handle(), crawl.settings().clone());
+    if let Some(server) = server {
+        live::start(server, handle.inspector());
+    }
     let attend = async {
         tokio::select! {
             never = progress::show(handle.clone(), &screen) => match never {},

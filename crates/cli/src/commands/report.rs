@@ -1,0 +1,53 @@
+//! `report`.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use clap::Args;
+use frontier_crawler::parse_url;
+
+use crate::arguments::Place;
+use crate::failure::{Exit, Failure};
+use crate::report::{self, Results, Standing};
+use crate::text::Out;
+
+#[derive(Args)]
+pub(crate) struct Arguments {
+    #[command(flatten)]
+    place: Place,
+    /// The HTML file to write, or - for the standard output [default: report.html in the crawl's folder]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// List only this host and its pauses among the hosts. The rest still covers the whole crawl
+    #[arg(long)]
+    host: Option<String>,
+}
+
+pub(crate) async fn run(Arguments { place, output, host }: Arguments) -> Result<Exit, Failure> {
+    let inspector = place.inspector().await?;
+    let status = inspector.status().await?;
+    let standing = match host {
+        None => Standing::of(status),
+        Some(name) => {
+            let url = parse_url(&if name.contains("://") { name.clone() } else { format!("https://{name}") });
+            let url =
+                url.map_err(|cause| Failure::usage(format!("--host {name:?} names no host: {cause}")))?;
+            let unknown = format!("the crawl has no URL on {name}; `frontier status` lists its hosts");
+            let host = inspector.why(&url).await?.host.ok_or(Failure::error(unknown))?;
+            Standing::of(status).narrowed_to(host)
+        }
+    };
+    let html = report::page(&standing, &Results::read(&inspector).await?, None);
+    drop(inspector);
+
+    let path = output.unwrap_or_else(|| place.dir.join("report.html"));
+    if path.as_os_str() == "-" {
+        std::io::stdout().write_all(html.as_bytes())?;
+    } else {
+        std::fs::write(&path, html).map_err(|cause| {
+            Failure::error(format!("cannot write {}: {cause}; name another file with -o", path.display()))
+        })?;
+        Out::lines([path.display().to_string()])?;
+    }
+    Ok(Exit::Success)
+}

@@ -1,0 +1,121 @@
+//! What `--listen` serves: the report as a page that refreshes itself, and metrics.
+
+use std::sync::Arc;
+
+use frontier_crawler::{Error, Inspector};
+use hyper::StatusCode;
+use hyper::header::{CONTENT_SECURITY_POLICY, HeaderValue, REFRESH};
+use tokio::sync::Mutex;
+use tokio::time::Instant;
+
+use crate::logging::PROGRESS;
+use crate::metrics;
+use crate::report::{self, Results, Standing};
+use crate::server::{Response, Server, plain, response};
+
+const REFRESH_SECONDS: u16 = 5;
+/// An answer is kept for this many times as long as it took, which bounds what onlookers cost the crawl.
+const KEPT_FOR: u32 = 20;
+
+/// Serves until the runtime ends.
+pub(crate) fn start(server: Server, inspector: Inspector) {
+    tracing::info!(target: PROGRESS, "Live page at {0} and metrics at {0}metrics", server.url());
+    let live = Arc::new(Live { inspector, standing: Cache::new(), results: Cache::new() });
+    tokio::spawn(server.run(move |request| {
+        let live = live.clone();
+        async move {
+            match request.uri().path() {
+                "/" => live.page().await,
+                "/metrics" => live.metrics().await.unwrap_or_else(unavailable),
+                _ => plain(StatusCode::NOT_FOUND, "There are only / and /metrics."),
+            }
+        }
+    }));
+}
+
+struct Live {
+    inspector: Inspector,
+    standing: Cache<Standing>,
+    results: Cache<Results>,
+}
+
+impl Live {
+    async fn standing(&self) -> Result<Arc<Standing>, Error> {
+        let inspector = self.inspector.clone();
+        self.standing.get(async move { Ok(Standing::of(inspector.status().await?)) }).await
+    }
+
+    async fn html(&self) -> Result<String, Error> {
+        let inspector = self.inspector.clone();
+        let results = self.results.get(async move { Results::read(&inspector).await }).await?;
+        Ok(report::page(&*self.standing().await?, &results, Some(REFRESH_SECONDS)))
+    }
+
+    async fn page(&self) -> Response {
+        let page = |html| response(StatusCode::OK, "text/html; charset=utf-8", html);
+        let mut page = self.html().await.map_or_else(unavailable, page);
+        let policy = HeaderValue::try_from(format!("{}; frame-ancestors 'none'", report::policy()));
+        page.headers_mut().extend(policy.map(|policy| (CONTENT_SECURITY_POLICY, policy)));
+        page.headers_mut().insert(REFRESH, REFRESH_SECONDS.into());
+        page
+    }
+
+    async fn metrics(&self) -> Result<Response, Error> {
+        Ok(response(StatusCode::OK, metrics::MEDIA_TYPE, metrics::text(&*self.standing().await?)))
+    }
+}
+
+fn unavailable(error: Error) -> Response {
+    plain(StatusCode::SERVICE_UNAVAILABLE, &format!("The crawl does not answer, and may be ending: {error}"))
+}
+
+/// The latest value, and until when it will do.
+struct Cache<T>(Arc<Mutex<Option<(Arc<T>, Instant)>>>);
+
+impl<T: Send + Sync + 'static> Cache<T> {
+    fn new() -> Self {
+        Self(Arc::default())
+    }
+
+    async fn get(
+        &self,
+        read: impl Future<Output = Result<T, Error>> + Send + 'static,
+    ) -> Result<Arc<T>, Error> {
+        let mut slot = self.0.clone().lock_owned().await;
+        if let Some((value, _)) = slot.as_ref().filter(|(_, until)| Instant::now() < *until) {
+            return Ok(value.clone());
+        }
+        // On a task of its own, so that the work is not lost, and begun again, each time that a client leaves.
+        let renew = tokio::spawn(async move {
+            let began = Instant::now();
+            let value = Arc::new(read.await?);
+            *slot = Some((value.clone(), Instant::now() + began.elapsed() * KEPT_FOR));
+            Ok(value)
+        });
+        renew.await?
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_value_is_kept_in_proportion_to_its_cost_even_if_its_reader_left() {
+        const SECOND: Duration = Duration::from_secs(1);
+        let cache = Cache::new();
+        let get = |value: u8| {
+            cache.get(async move {
+                tokio::time::sleep(SECOND).await;
+                Ok(value)
+            })
+        };
+        tokio::time::timeout(SECOND / 2, get(1)).await.unwrap_err();
+        tokio::time::sleep(SECOND * KEPT_FOR).await;
+        assert_eq!(*get(2).await.unwrap(), 1);
+        tokio::time::sleep(SECOND).await;
+        assert_eq!(*get(3).await.unwrap(), 3);
+    }
+}
