@@ -1,5 +1,8 @@
 //! The store that a crawl is kept in.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
 use frontier_scheduler::Builder;
 use frontier_scheduler::store::Store;
 #[cfg(feature = "postgres")]
@@ -60,6 +63,15 @@ impl Backend {
             Self::Embedded(_) => None,
             #[cfg(feature = "postgres")]
             Self::Shared(store) => Some(store.label().to_owned()),
+        }
+    }
+
+    /// Once it is set, a store that waits for its database gives up.
+    pub(crate) fn stop_flag(&self) -> Arc<AtomicBool> {
+        match self {
+            Self::Embedded(_) => Arc::default(),
+            #[cfg(feature = "postgres")]
+            Self::Shared(store) => store.stop_flag(),
         }
     }
 

@@ -191,7 +191,10 @@ async fn fetch_all(handle: &Handle, visitor: Visitor, setup: Option<SetupLock>) 
     };
     let ending = tokio::select! {
         biased;
-        ending = interruption => ending,
+        ending = interruption => {
+            office.stop_waiting.store(true, Ordering::Relaxed);
+            ending
+        }
         ending = dispatch => ending,
     };
 

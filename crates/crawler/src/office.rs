@@ -1,7 +1,7 @@
 //! An open crawl, running or not: its scheduler, settings and scope.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::time::Duration;
 
 use frontier_scheduler::{Outcome, Report, Scheduler};
@@ -60,6 +60,7 @@ pub(crate) struct Office {
     pub(crate) shared: Option<Secret>,
     /// What is in force here. Changes take turns on it.
     pub(crate) steering: Mutex<Steering>,
+    pub(crate) stop_waiting: Arc<AtomicBool>,
     homes_version: Mutex<u64>,
 }
 
@@ -85,13 +86,13 @@ impl Office {
         files: Option<(Directory, String)>,
     ) -> Result<Self, Error> {
         let (filter, pass) = (fence.clone(), Arc::new(AtomicU32::new(0)));
-        let shared = backend.label().and(settings.store.clone());
+        let (shared, stop_waiting) = (backend.label().and(settings.store.clone()), backend.stop_flag());
         let mut builder = backend.give_to(policy::scheduler(&settings)).filter(move |job| filter.judge(job));
         if let Some((dir, id)) = files {
             builder = builder.journal(Files::new(dir, id, settings.clone(), pass.clone()));
         }
         let (scheduler, steering) = (builder.build()?, Mutex::default());
-        Ok(Self { scheduler, settings, fence, pass, shared, steering, homes_version: homes_version.into() })
+        Ok(Self { scheduler, settings, fence, pass, shared, steering, stop_waiting, homes_version: homes_version.into() })
     }
 
     /// Puts in force what has been stored by an earlier run, or on another machine.

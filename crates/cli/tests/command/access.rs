@@ -1,0 +1,74 @@
+use std::io::Read;
+
+use frontier_testweb::Reply;
+
+use crate::support::{Desk, Running};
+use crate::{fan, leaf};
+
+const SECRETS: [&str; 4] = ["hunter2", "YW5uOmh1bnRlcjI=", "key-123", "crumb-456"];
+
+fn assert_no_secret(desk: &Desk, output: &str) {
+    for (path, mut bytes) in desk.snapshot("crawl").into_iter().chain([("output".into(), output.into())]) {
+        if path.extension().is_some_and(|ending| ending == "gz") {
+            let packed = std::mem::take(&mut bytes);
+            flate2::read::MultiGzDecoder::new(&packed[..]).read_to_end(&mut bytes).unwrap();
+        }
+        let text = String::from_utf8_lossy(&bytes);
+        assert!(!SECRETS.iter().any(|secret| text.contains(secret)), "{}", path.display());
+    }
+}
+
+#[test]
+fn secrets_reach_only_the_seeds_origin_are_never_stored_and_are_needed_again() {
+    let (desk, site, other) = (Desk::new(), fan(&[]), fan(&[]));
+    let sibling = site.sibling();
+    site.set("/", Reply::page(["/go".to_owned(), sibling.url("/port")])).set("/go", Reply::redirect(other.url("/far")));
+    let cookie = |site: &frontier_testweb::Site| format!("{}\tFALSE\t/\tFALSE\t0\tid\tcrumb-456\n", site.address().ip());
+    desk.write("cookies.txt", cookie(&site) + &cookie(&other));
+    let secrets = "--user ann --header X-Key:key-123 --cookies cookies.txt";
+    let mut command = desk.command(&format!("crawl {} -vvv --delay 0 --scope any --allow-private {secrets}", site.url("/")));
+    let ran = Running::of(command.env("FRONTIER_PASSWORD", "hunter2")).wait().exits(0);
+
+    let head = &site.hits().of("/")[0].head;
+    assert!(SECRETS[1..].iter().all(|secret| head.contains(secret)), "{head}");
+    assert!(SECRETS.iter().all(|secret| !other.hits().of("/far")[0].head.contains(secret)));
+    // As in a browser, cookies know no ports.
+    assert!(SECRETS[..3].iter().all(|secret| !sibling.hits().of("/port")[0].head.contains(secret)));
+    assert_no_secret(&desk, &(ran.out + &ran.err));
+
+    desk.run("crawl --user a:b").exits(1).says("--cookies and --header");
+    let added = fan(&[]);
+    desk.run(&format!("add {}", added.url("/"))).exits(0);
+    desk.crawl("--user ann:hunter2 --header X-Key:key-123 --cookies cookies.txt");
+    assert!(SECRETS.iter().all(|secret| !added.hits().of("/")[0].head.contains(secret)));
+    desk.crawl("--forget-secrets");
+    desk.crawl("");
+}
+
+#[test]
+fn a_password_in_a_seed_logs_in_and_is_not_stored() {
+    let (desk, site) = (Desk::new(), fan(&["/a"]));
+    let ran = desk.crawl(&format!("-vv {}", site.url("/").replace("://", "://ann:hunter2@")));
+    assert_eq!(site.hits().of("/a")[0].header("authorization"), Some("Basic YW5uOmh1bnRlcjI="));
+    assert_no_secret(&desk, &(ran.out + &ran.err));
+    desk.run("crawl").exits(1).says("a seed with a password");
+}
+
+#[test]
+fn a_proxy_comes_from_the_flag_or_the_environment_and_its_password_is_a_secret() {
+    let (site, proxy) = (fan(&[]), frontier_testweb::Site::start());
+    proxy.fallback(|_| leaf());
+    let desk = Desk::new();
+    let ran = desk.crawl(&format!("{} -vv --proxy {}", site.url("/a"), proxy.url("/").replace("://", "://ann:hunter2@")));
+    assert_eq!(proxy.hits().of(&site.url("/a"))[0].header("proxy-authorization"), Some("Basic YW5uOmh1bnRlcjI="));
+    assert_no_secret(&desk, &(ran.out + &ran.err));
+    desk.run("crawl").exits(1).says("--proxy");
+
+    for (path, flags) in [("/b", ""), ("/c", "--proxy direct")] {
+        let desk = Desk::new();
+        let mut command = desk.command(&format!("crawl --delay 0 {} {flags}", site.url(path)));
+        Running::of(command.env("http_proxy", proxy.url("/"))).wait().exits(0);
+    }
+    proxy.hits().assert_once(&site.url("/b"));
+    assert_eq!(crate::asked(&site), ["/c"]);
+}

@@ -1,0 +1,136 @@
+use std::fs;
+use std::io::Read;
+use std::path::PathBuf;
+
+use frontier_testweb::{Reply, Site};
+
+use crate::support::{Desk, wait_until};
+use crate::{asked, fan, leaf};
+
+fn kept(desk: &Desk, url: &str) -> (usize, Option<String>) {
+    let capture = desk.captures("crawl").into_iter().rfind(|capture| capture.url == url).unwrap();
+    (capture.body.len(), capture.truncated)
+}
+
+fn mirror_has(desk: &Desk, text: &str) -> bool {
+    desk.snapshot("crawl/mirror").values().any(|bytes| String::from_utf8_lossy(bytes).contains(text))
+}
+
+fn warcs(desk: &Desk) -> Vec<PathBuf> {
+    frontier_archive::files(&desk.path("crawl/warc")).unwrap()
+}
+
+fn crawled_into_several_files() -> (Desk, Site) {
+    let (desk, site) = (Desk::new(), fan(&["/a", "/b", "/c", "/d"]));
+    desk.crawl(&format!("{} --warc-size 3KB --mirror --operator Archive --rights CC0", site.url("/")));
+    assert!(warcs(&desk).len() >= 3);
+    (desk, site)
+}
+
+#[test]
+fn noarchive_drops_the_body_and_noindex_the_listing() {
+    let (desk, site) = (Desk::new(), fan(&["/private", "/unlisted"]));
+    site.set("/private", Reply::html("<meta name=robots content=noarchive>SHY<a href=/next>"));
+    site.set("/unlisted", leaf().header("X-Robots-Tag", "noindex"));
+    desk.crawl(&format!("{} --mirror", site.url("/"))).says("1 URL whose body was dropped for noarchive");
+    site.hits().assert_fetched("/next");
+    assert_eq!(kept(&desk, &site.url("/private")), (0, Some("unspecified".into())));
+    assert!(!mirror_has(&desk, "SHY"));
+    assert_eq!(desk.logged(&site.url("/unlisted"))["flags"][0], "noindex");
+    desk.run("pack -o a.wacz").exits(0).says("2 pages");
+
+    desk.crawl("--legal-deposit");
+    assert!(mirror_has(&desk, "SHY"));
+}
+
+#[test]
+fn filters_by_type_and_size_keep_bodies_out_but_not_links() {
+    let (desk, site) = (Desk::new(), fan(&["/small.png", "/large.png", "/film"]));
+    site.set("/small.png", Reply::bytes("image/png", vec![1; 10])).set("/large.png", Reply::bytes("image/png", vec![1; 9000]));
+    site.set("/film", Reply::bytes("video/mp4", vec![1; 10]));
+    desk.crawl(&format!("{} --accept-type image/* --reject-larger 1KB", site.url("/")));
+    let sizes = || ["/small.png", "/large.png", "/film"].map(|path| kept(&desk, &site.url(path)).0);
+    assert_eq!((sizes(), kept(&desk, &site.url("/")).0), ([10, 0, 0], 0));
+    desk.crawl("--reject-larger none");
+    assert_eq!(sizes(), [10, 9000, 0]);
+}
+
+#[test]
+fn a_body_past_the_limit_is_marked_and_makes_no_file() {
+    let (desk, site) = (Desk::new(), fan(&["/long", "/packed"]));
+    site.set("/long", Reply::text("LONG".repeat(1000))).set("/packed", Reply::text("LONG".repeat(1000)).gzip());
+    desk.crawl(&format!("{} --max-body 1000 --mirror", site.url("/"))).says("2 URLs whose body is truncated");
+    assert_eq!(kept(&desk, &site.url("/long")), (1000, Some("length".into())));
+    assert_eq!(kept(&desk, &site.url("/packed")).1.as_deref(), Some("length"));
+    assert!(!mirror_has(&desk, "LONG"));
+}
+
+#[test]
+fn a_mirror_fetches_what_scripts_name_and_a_wrong_guess_is_no_broken_link() {
+    let (desk, site) = (Desk::new(), Site::start());
+    site.robots("User-agent: *\nDisallow: /no.png").set("/real.png", Reply::bytes("image/png", "x"));
+    site.set("/d/", Reply::html("<script>load('/real.png', '/wrong.png')</script><img src=/no.png><a href=/up>"));
+    desk.run(&format!("mirror {} --delay 0 --assets scope", site.url("/d/"))).exits(0).says("1 asset among them");
+    assert_eq!(asked(&site), ["/d/", "/real.png", "/wrong.png"]);
+    assert_eq!(desk.run("export --broken").exits(0).out, "");
+}
+
+#[test]
+fn a_mirror_needs_no_archive() {
+    let (desk, site) = (Desk::new(), fan(&["/a"]));
+    desk.crawl(&format!("{} --no-warc --mirror", site.url("/")));
+    assert!(mirror_has(&desk, "A leaf") && !desk.path("crawl/warc").exists());
+    desk.crawl(&format!("{} --no-warc --dir bare", site.url("/")));
+    desk.run("pack -o a.wacz --dir bare").exits(1).says("--no-warc");
+}
+
+#[test]
+fn each_file_states_its_provenance_and_the_copy_is_rebuilt_from_them_alone() {
+    let (desk, site) = crawled_into_several_files();
+    for file in warcs(&desk) {
+        let mut info = String::new();
+        frontier_archive::Reader::open(&file).unwrap().next_record().unwrap().unwrap().read_to_string(&mut info).unwrap();
+        assert!(["software: frontierbot/", "operator: Archive", "rights: CC0", "delay: 0s"].iter().all(|it| info.contains(it)));
+    }
+    let pages = || desk.snapshot("crawl/mirror").into_iter().filter(|(path, _)| path.extension().is_some_and(|it| it == "html"));
+    let (before, requests): (Vec<_>, _) = (pages().collect(), site.hits().len());
+    ["state", "mirror"].map(|name| fs::remove_dir_all(desk.path("crawl").join(name)).unwrap());
+    desk.run("rebuild").exits(0);
+    assert_eq!((pages().collect::<Vec<_>>(), site.hits().len()), (before, requests));
+    desk.run("verify").exits(0);
+}
+
+#[test]
+fn verify_names_a_cut_altered_or_missing_file() {
+    let harms: [fn(&mut Vec<u8>) -> bool; 3] = [
+        |bytes| bytes.drain(bytes.len() - 9..).count() > 0,
+        |bytes| bytes.iter_mut().nth_back(40).map(|byte| *byte ^= 1).is_some(),
+        |_| false,
+    ];
+    for (harm, last) in harms.into_iter().flat_map(|harm| [(harm, false), (harm, true)]) {
+        let (desk, _site) = crawled_into_several_files();
+        desk.run("verify").exits(0).says("5 finished URLs");
+        let file = warcs(&desk).into_iter().nth_back(usize::from(!last)).unwrap();
+        let mut bytes = fs::read(&file).unwrap();
+        if harm(&mut bytes) { fs::write(&file, bytes) } else { fs::remove_file(&file) }.unwrap();
+        desk.run("verify").exits(1).says(file.file_name().unwrap().to_str().unwrap());
+        desk.run("pack -o a.wacz").exits(1);
+        assert!(!desk.path("a.wacz").exists());
+    }
+    let (desk, _site) = crawled_into_several_files();
+    desk.write("crawl/index.cdxj", "").run("verify").exits(1).says("index.cdxj");
+    desk.run("rebuild").exits(0);
+    desk.run("verify").exits(0);
+}
+
+#[test]
+fn a_killed_crawl_is_verified_and_packed_but_a_running_one_is_not() {
+    let (desk, site) = (Desk::new(), fan(&["/silent"]));
+    site.set("/silent", Reply::silent());
+    let crawl = desk.start(&format!("crawl --delay 0 {}", site.url("/")));
+    wait_until("the home page is done", || asked(&site).len() == 2);
+    desk.run("verify").exits(1).says("in use");
+    crawl.kill();
+    desk.run("verify").exits(0).says("1 finished URL");
+    desk.run("pack -o a.wacz").exits(0).says("2 captures");
+}

@@ -1,0 +1,75 @@
+use crate::support::{Desk, Ran};
+use crate::{asked, fan};
+
+#[test]
+fn bad_input_names_its_cause_and_creates_nothing() {
+    let desk = Desk::new();
+    desk.write("empty.txt", "# none\n").write("bad.txt", "ftp://127.0.0.1/\n").write("ok.txt", "http://127.0.0.1:1/");
+    desk.write("typo.toml", "max-page = 5").write("cookies.txt", "# Netscape\nnot a cookie\n");
+    for (arguments, code, cause) in [
+        ("", 1, "no seeds"),
+        ("missing.txt", 1, "cannot read missing.txt"),
+        ("empty.txt", 1, "empty.txt is empty"),
+        ("bad.txt", 1, "line 1: skipped ftp://127.0.0.1/"),
+        ("http://[bad", 2, "no valid URL"),
+        ("ok.txt --delay soon", 2, "--delay: \"soon\" is no duration"),
+        ("ok.txt --delay -1", 2, "no duration"),
+        ("ok.txt --max-body big", 2, "no size"),
+        ("ok.txt --concurrency 0", 2, "more than 0"),
+        ("ok.txt --scope world", 2, "prefix"),
+        ("ok.txt --exclude (", 2, "regular expression"),
+        ("ok.txt --user-agent /1", 2, "user agent"),
+        ("ok.txt --header nocolon", 2, "Name: value"),
+        ("ok.txt --user ann", 2, "FRONTIER_PASSWORD"),
+        ("ok.txt --cookies cookies.txt", 2, "line 2"),
+        ("ok.txt --ca-file missing.pem", 2, "missing.pem"),
+        ("ok.txt --config typo.toml", 2, "did you mean \"max-pages\""),
+        ("ok.txt --config missing.toml", 2, "missing.toml"),
+        ("ok.txt --store mysql://x", 2, "postgres://"),
+        ("ok.txt --dir ok.txt", 1, "is a file"),
+        ("ok.txt --dir ok.txt/under", 1, "cannot create ok.txt/under"),
+    ] {
+        desk.run(&format!("crawl {arguments}")).exits(code).says(cause);
+        assert!(!desk.path("crawl").exists(), "{arguments}");
+    }
+}
+
+#[test]
+fn seeds_come_from_files_urls_and_the_standard_input() {
+    let (desk, site) = (Desk::new(), fan(&[]));
+    let file = format!("Name;URL\r\nA;{}\r\nB;nonsense\r\n", site.url("/a"));
+    desk.write("seeds.csv", &file);
+    let mut command = desk.command(&format!("crawl --delay 0 seeds.csv - {}", site.url("/c")));
+    Ran::with_input(&mut command, site.url("/b")).exits(0).says("seeds.csv, line 3");
+    assert_eq!(asked(&site), ["/a", "/b", "/c"]);
+    assert_eq!(std::fs::read_to_string(desk.path("seeds.csv")).unwrap(), file);
+}
+
+#[test]
+fn flags_win_over_the_file_which_may_name_the_folder() {
+    let (desk, site) = (Desk::new(), fan(&["/a", "/b"]));
+    desk.write("c.toml", "\u{feff}dir = 'here'\r\nexclude = ['/a']\r\nmax_pages = 1\r\n");
+    desk.crawl(&format!("{} --config c.toml --max-pages 9", site.url("/")));
+    assert_eq!(asked(&site), ["/", "/b"]);
+    assert!(desk.path("here/crawl.jsonl").exists());
+}
+
+#[test]
+fn strangers_seeds_are_refused_and_nothing_is_stored() {
+    let (desk, site, stranger) = (Desk::new(), fan(&["/a"]), fan(&[]));
+    desk.crawl(&format!("{} --max-pages 1", site.url("/")));
+    desk.run(&format!("crawl {} --max-pages 9", stranger.url("/"))).exits(1).says("--dir").says("frontier add");
+    desk.crawl("");
+    assert_eq!((asked(&site), stranger.hits().len()), (vec!["/".into()], 0));
+}
+
+#[test]
+fn logs_go_to_the_standard_error_and_quiet_silences_the_rest() {
+    let (desk, site) = (Desk::new(), fan(&[]));
+    let ran = desk.crawl(&format!("{} -vv --log-format json --json", site.url("/")));
+    assert_eq!(ran.json()[0]["overview"]["totals"]["fetched"], 1);
+    let logs: Vec<serde_json::Value> = ran.err.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert!(logs.iter().any(|line| line["fields"]["url"] == site.url("/")));
+    let ran = desk.crawl("--quiet");
+    assert_eq!(ran.out + &ran.err, "");
+}

@@ -1,0 +1,61 @@
+use frontier_testweb::{Reply, Site};
+
+use crate::support::{Desk, wait_until};
+use crate::{asked, fan};
+
+fn set_tagged(site: &Site, path: &str, tag: &'static str, page: Reply) {
+    site.set_with(path, move |hit| {
+        if hit.header("if-none-match") == Some(tag) { Reply::status(304) } else { page.clone().header("ETag", tag) }
+    });
+}
+
+#[test]
+fn a_refresh_tells_new_changed_and_gone_and_keeps_every_copy() {
+    let (desk, site) = (Desk::new(), fan(&[]));
+    set_tagged(&site, "/", "\"1\"", Reply::page(["/same", "/changes", "/goes", "/breaks"]));
+    for path in ["/changes", "/goes", "/breaks"] {
+        site.set(path, Reply::html(format!("first {path}")));
+    }
+    desk.crawl(&format!("{} --mirror --retries 0", site.url("/")));
+
+    site.set("/changes", Reply::html("second")).set("/goes", Reply::status(404)).set("/breaks", Reply::status(500));
+    site.robots("Sitemap: /map.txt").set("/map.txt", Reply::text(site.url("/new")));
+    desk.crawl("--refresh").says("1 new, 1 changed, 2 unchanged, 1 gone").says(&format!("kept: {}", site.url("/goes")));
+    let kinds = |url: String| desk.captures("crawl").into_iter().filter(move |it| it.url == url).map(|it| it.kind);
+    assert!(["/", "/same"].iter().all(|path| kinds(site.url(path)).eq(["response", "revisit"])));
+    let copies: String = desk.snapshot("crawl/mirror").into_values().map(|it| String::from_utf8_lossy(&it).into_owned()).collect();
+    assert!(["second", "first /goes", "first /breaks"].iter().all(|text| copies.contains(text)));
+    assert!(!copies.contains("first /changes"));
+    desk.run("verify").exits(0);
+}
+
+#[test]
+fn a_later_refresh_still_points_to_the_first_capture() {
+    let (desk, site) = (Desk::new(), fan(&[]));
+    set_tagged(&site, "/", "\"1\"", Reply::html("stays"));
+    desk.crawl(&site.url("/"));
+    desk.crawl("--refresh");
+    desk.crawl("--refresh").says("0 new, 0 changed, 1 unchanged, 0 gone");
+    desk.crawl("");
+    let statuses: Vec<_> = site.hits().of("/").iter().map(|hit| hit.status.unwrap()).collect();
+    assert_eq!(statuses, [200, 304, 304]);
+    desk.run("verify").exits(0);
+}
+
+#[test]
+fn a_killed_refresh_continues_with_or_without_its_flag() {
+    for flag in ["--refresh", ""] {
+        let (desk, site) = (Desk::new(), fan(&["/a"]));
+        site.set("/a", Reply::page(["/b"]));
+        desk.crawl(&site.url("/"));
+        site.set("/a", Reply::silent());
+        let crawl = desk.start("crawl --refresh");
+        wait_until("the refresh has stored the home page", || {
+            site.hits().of("/a").len() == 2 && desk.run("status --json").json()[0]["totals"]["fetched"] == 1
+        });
+        crawl.kill();
+        site.set("/a", Reply::page(["/b"]));
+        desk.crawl(flag).says("3 unchanged");
+        assert_eq!(asked(&site), ["/", "/", "/a", "/a", "/a", "/b", "/b"]);
+    }
+}

@@ -1,0 +1,105 @@
+use frontier_testweb::{Reply, Site};
+
+use crate::support::Desk;
+use crate::{asked, fan, leaf};
+
+/// A manual under `/docs/`, with a link and an image on its own host and on another.
+fn manual() -> (Site, Site) {
+    let (site, other) = (fan(&[]), fan(&[]));
+    let (link, image) = (other.url("/page"), other.url("/far.png"));
+    let home = format!("<a href=a></a><a href=/blog></a><a href={link}></a><img src=/near.png><img src={image}>");
+    site.robots("Sitemap: /map.txt").set("/map.txt", Reply::text(site.url("/docs/listed")));
+    site.set("/docs/", Reply::html(home)).set("/docs/a", Reply::page(["b"]));
+    (site, other)
+}
+
+#[test]
+fn each_scope_fetches_what_it_names() {
+    let all = "/blog /docs/ /docs/a /docs/b /docs/listed /map.txt /near.png";
+    for (flags, here, there) in [
+        ("", all, ""),
+        ("--scope domain", all, ""),
+        ("--scope page", "/docs/ /near.png", ""),
+        ("--scope page --sitemaps --assets none", "/docs/ /docs/listed /map.txt", ""),
+        ("--scope prefix", "/docs/ /docs/a /docs/b /docs/listed /map.txt /near.png", ""),
+        ("--scope any", all, ""),
+        ("--scope any --allow-private", all, "/far.png /page"),
+        ("--assets any --allow-private", all, "/far.png"),
+        ("--depth 1", "/blog /docs/ /docs/a /near.png", ""),
+        ("--no-sitemaps --include /docs/[ab]", "/docs/ /docs/a /docs/b /near.png", ""),
+        ("--exclude png$ --exclude /a$", "/blog /docs/ /docs/listed /map.txt", ""),
+    ] {
+        let (site, other) = manual();
+        Desk::new().crawl(&format!("{} {flags}", site.url("/docs/")));
+        assert_eq!((asked(&site).join(" "), asked(&other).join(" ")), (here.into(), there.into()), "{flags}");
+        assert!(!there.is_empty() || other.hits().targets().is_empty(), "{flags}");
+    }
+}
+
+#[test]
+fn settings_are_remembered_and_a_wider_scope_takes_up_what_was_left_out() {
+    let (desk, (site, _other)) = (Desk::new(), manual());
+    desk.crawl(&format!("{} --scope prefix --depth 1 --max-pages 2", site.url("/docs/"))).says("budget");
+    desk.run("crawl").exits(0);
+    assert_eq!(asked(&site), ["/docs/", "/near.png"]);
+    desk.run("crawl --max-pages none").exits(0);
+    assert_eq!(asked(&site), ["/docs/", "/docs/a", "/near.png"]);
+    desk.run("crawl --scope host --depth none").exits(0);
+    assert_eq!(asked(&site).join(" "), "/blog /docs/ /docs/a /docs/b /docs/listed /map.txt /near.png");
+}
+
+#[test]
+fn budgets_leave_the_rest_queued() {
+    for flags in ["--max-pages-per-host 2", "--max-bytes 5KB", "--max-time 0"] {
+        let (desk, site) = (Desk::new(), fan(&["/a", "/b", "/c", "/d"]));
+        site.fallback(|_| Reply::text("x".repeat(6000)));
+        desk.crawl(&format!("{} {flags}", site.url("/")));
+        assert!(asked(&site).len() <= 3, "{flags}");
+        desk.crawl("--max-pages-per-host none --max-bytes none");
+        assert_eq!(asked(&site), ["/", "/a", "/b", "/c", "/d"], "{flags}");
+    }
+}
+
+#[test]
+fn redirects_refreshes_and_frames_add_no_depth() {
+    let site = fan(&[]);
+    site.set("/", Reply::redirect("/1")).set("/1", Reply::html("<meta http-equiv=refresh content='0; url=/2'>"));
+    site.set("/2", leaf().header("Refresh", "5; url=/3")).set("/3", Reply::html("<iframe src=/4></iframe><a href=/5>"));
+    Desk::new().crawl(&format!("{} --depth 0", site.url("/")));
+    assert_eq!(asked(&site), ["/", "/1", "/2", "/3", "/4"]);
+}
+
+#[test]
+fn a_seed_that_leaves_its_site_does_not_widen_the_scope() {
+    let (site, other) = (fan(&[]), fan(&["/a"]));
+    site.set("/", Reply::redirect(other.url("/")));
+    Desk::new().crawl(&format!("{} --allow-private", site.url("/"))).says("redirects out of scope");
+    assert!(other.hits().targets().is_empty());
+}
+
+#[test]
+fn a_seed_that_redirects_to_its_https_twin_stays_in_scope() {
+    let (authority, site) = (frontier_testweb::Authority::new(), fan(&[]));
+    let twin = site.sibling_tls(&authority);
+    site.set("/docs/", Reply::redirect(twin.url("/docs/")));
+    twin.set("/docs/", Reply::page(["a", "/out"]));
+    Desk::new().crawl(&format!("{} --scope prefix --ca-file {}", site.url("/docs/"), authority.ca_file().display()));
+    assert_eq!(asked(&twin), ["/docs/", "/docs/a"]);
+}
+
+#[test]
+fn a_calendar_ends_and_the_summary_names_its_pattern() {
+    let (desk, site) = (Desk::new(), fan(&["/cal/0"]));
+    site.fallback(|hit| Reply::page([hit.target[5..].parse::<u32>().unwrap() + 1]));
+    desk.crawl(&format!("{} --max-number-chain 10", site.url("/"))).says("/cal/#").says("max-number-chain");
+    assert_eq!(asked(&site).len(), 12);
+    desk.crawl("--max-number-chain 15");
+    assert_eq!(asked(&site).len(), 17);
+}
+
+#[test]
+fn session_parameters_are_sent_as_found_and_fetched_once() {
+    let site = fan(&["/a;jsessionid=1?x=%7e", "/a;jsessionid=2?x=~"]);
+    Desk::new().crawl(&site.url("/"));
+    assert_eq!(asked(&site), ["/", "/a;jsessionid=1?x=%7e"]);
+}

@@ -1,0 +1,98 @@
+//! What a release stored opens in every later one. The folders in `tests/stored/` are never changed: a new
+//! format adds its own, with `just pin-formats NAME`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use frontier_testdb::Database;
+use frontier_testweb::{Reply, Site};
+
+use crate::support::Desk;
+
+/// It is reached through a proxy, so that the stored URLs depend on no address or port.
+const HOME: &str = "http://pinned.test";
+
+fn proxy() -> Site {
+    let proxy = Site::start();
+    proxy.fallback(|hit| match hit.target.strip_prefix(HOME).unwrap() {
+        "/robots.txt" => Reply::text("User-agent: *\nDisallow: /no\nCrawl-delay: 0.01\nSitemap: /map.txt"),
+        "/map.txt" => Reply::text(format!("{HOME}/listed")),
+        "/" if hit.header("if-none-match") == Some("\"1\"") => Reply::status(304),
+        "/" => Reply::page(["/no", "/go", "/fails", "/a", "/b", "/excluded", "http://other.test/"]).header("ETag", "\"1\""),
+        "/go" => Reply::redirect("/there"),
+        "/fails" => Reply::redirect("ftp://pinned.test/"),
+        "/b" => Reply::page(["/c", "/excluded/too", "/left-out"]),
+        path => Reply::html(format!("<title>{path}</title>")),
+    });
+    proxy
+}
+
+fn pinned() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored")
+}
+
+fn releases() -> Vec<PathBuf> {
+    let releases: Vec<_> = fs::read_dir(pinned()).unwrap().map(|entry| entry.unwrap().path()).collect();
+    assert!(!releases.is_empty());
+    releases
+}
+
+fn copy(from: &Path, to: &Path) {
+    for (path, bytes) in Desk::new().snapshot(from) {
+        let target = to.join(path.strip_prefix(from).unwrap());
+        fs::create_dir_all(target.parent().unwrap()).unwrap();
+        fs::write(target, bytes).unwrap();
+    }
+}
+
+#[test]
+#[ignore = "writes into the project"]
+fn pin_formats() {
+    let folder = pinned().join(std::env::var("FRONTIER_PIN").unwrap());
+    assert!(!folder.exists(), "what has been pinned stays as it is");
+    let (database, proxy) = (Database::start(), proxy());
+    for (name, store) in [("sled", String::new()), ("postgres", format!("--store {}", database.url()))] {
+        let desk = Desk::new();
+        desk.crawl(&format!("{HOME}/ --proxy {} --max-pages 5 --exclude left-out --operator Pinned {store}", proxy.url("/")));
+        desk.run(&format!("exclude /excluded {store}")).exits(0);
+        desk.run(&format!("host pinned.test --delay 20ms {store}")).exits(0);
+        copy(&desk.path("crawl"), &folder.join(name));
+    }
+    fs::write(folder.join("postgres.sql"), database.dump()).unwrap();
+}
+
+fn open_continue_and_verify(folder: &Path, store: &str) {
+    let (desk, proxy) = (Desk::new(), proxy());
+    copy(folder, &desk.path("crawl"));
+    let run = |command: &str| desk.run(&format!("{command} {store}")).exits(0);
+    let pages = || {
+        let hits = proxy.hits();
+        let paths = hits.targets().into_iter().map(|target| target.replace(HOME, ""));
+        paths.filter(|path| path != "/robots.txt").collect::<Vec<_>>().join(" ")
+    };
+    run("status").says("5 done, 3 queued, 1 forbidden, 1 failed").says("Excluded: /excluded");
+    run(&format!("why {HOME}/there")).says("status 200").says(&format!("{HOME}/go"));
+    run(&format!("why {HOME}/no")).says("Disallow: /no");
+    run("verify").says("6 finished URLs");
+
+    run(&format!("crawl --max-pages none --proxy {}", proxy.url("/")));
+    assert_eq!(pages(), "/a /b /c");
+    proxy.hits().assert_paced(std::time::Duration::from_millis(20));
+    run("crawl --refresh").says("0 new, 0 changed, 6 unchanged, 0 gone");
+    assert_eq!(proxy.hits().of(&format!("{HOME}/"))[0].status, Some(304));
+    run("verify");
+}
+
+#[test]
+fn each_released_crawl_directory_opens_continues_and_verifies() {
+    releases().iter().for_each(|release| open_continue_and_verify(&release.join("sled"), ""));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn outside_each_released_shared_crawl_opens_continues_and_verifies() {
+    for release in releases() {
+        let database = Database::restore(&fs::read_to_string(release.join("postgres.sql")).unwrap());
+        open_continue_and_verify(&release.join("postgres"), &format!("--store {}", database.url()));
+    }
+}
