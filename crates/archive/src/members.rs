@@ -2,9 +2,10 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
+use std::mem;
 use std::ops::Range;
 
-use flate2::{Decompress, FlushDecompress, Status};
+use flate2::bufread::GzDecoder;
 
 const BUFFER: usize = 32 << 10;
 /// Enough for the usual heads, which are all that some readers want.
@@ -12,12 +13,12 @@ const FIRST_PIECE: usize = 2 << 10;
 
 /// Reads as the current member's content, and ends once its checksum has held.
 pub(crate) struct Members {
-    file: BufReader<File>,
-    /// `None` between members.
-    inflate: Option<Decompress>,
+    /// One for all members: a new one for each would fragment the heap.
+    decoder: GzDecoder<Input>,
+    /// How much to inflate next; nothing between members.
+    room: usize,
     plain: Box<[u8]>,
     unread: Range<usize>,
-    offset: u64,
 }
 
 pub(crate) fn damage(reason: &str) -> io::Error {
@@ -26,51 +27,49 @@ pub(crate) fn damage(reason: &str) -> io::Error {
 
 impl Members {
     pub(crate) fn new(file: File) -> Self {
-        let file = BufReader::with_capacity(BUFFER, file);
-        Self { file, inflate: None, plain: vec![0; BUFFER].into(), unread: 0..0, offset: 0 }
+        let mut decoder = GzDecoder::new(Input::default());
+        decoder.get_mut().file = Some(BufReader::with_capacity(BUFFER, file));
+        Self { decoder, room: 0, plain: vec![0; BUFFER].into(), unread: 0..0 }
     }
 
     /// Goes to the start of a member, keeping what is buffered if that is near.
     pub(crate) fn seek(&mut self, offset: u64) -> io::Result<()> {
+        let input = self.decoder.get_mut();
         let distance =
-            offset.checked_signed_diff(self.offset).ok_or_else(|| damage("no file is that long"))?;
-        self.file.seek_relative(distance)?;
-        (self.inflate, self.unread, self.offset) = (None, 0..0, offset);
+            offset.checked_signed_diff(input.offset).ok_or_else(|| damage("no file is that long"))?;
+        input.file.iter_mut().try_for_each(|file| file.seek_relative(distance))?;
+        (input.offset, self.room, self.unread) = (offset, 0, 0..0);
         Ok(())
     }
 
     /// How far the file is read; between members, where the next one starts.
     pub(crate) fn offset(&self) -> u64 {
-        self.offset
+        self.decoder.get_ref().offset
     }
 
     /// Enters the next member, unless the file ends.
     pub(crate) fn advance(&mut self) -> io::Result<bool> {
-        let more = !self.file.fill_buf()?.is_empty();
-        self.inflate = more.then(|| Decompress::new_gzip(15));
-        Ok(more)
+        if self.decoder.get_mut().fill_buf()?.is_empty() {
+            return Ok(false);
+        }
+        let input = mem::take(self.decoder.get_mut());
+        self.decoder.reset(input);
+        self.room = FIRST_PIECE;
+        Ok(true)
     }
 }
 
 impl BufRead for Members {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
-        while self.unread.is_empty()
-            && let Some(inflate) = &mut self.inflate
-        {
-            let (read_before, made_before) = (inflate.total_in(), inflate.total_out());
-            let room = if made_before == 0 { FIRST_PIECE } else { BUFFER };
-            let status = inflate
-                .decompress(self.file.fill_buf()?, &mut self.plain[..room], FlushDecompress::None)
-                .map_err(|error| damage(&format!("it is not intact gzip data ({error})")))?;
-            let (read, made) = (inflate.total_in() - read_before, inflate.total_out() - made_before);
-            self.file.consume(read as usize);
-            self.offset += read;
-            self.unread = 0..made as usize;
-            if status == Status::StreamEnd {
-                self.inflate = None;
-            } else if read == 0 && made == 0 {
-                return Err(damage("the file is cut short"));
-            }
+        if self.unread.is_empty() && self.room > 0 {
+            let made =
+                self.decoder.read(&mut self.plain[..self.room]).map_err(|error| match error.kind() {
+                    _ if error.raw_os_error().is_some() => error,
+                    io::ErrorKind::UnexpectedEof => damage("the file is cut short"),
+                    _ => damage(&format!("it is not intact gzip data ({error})")),
+                })?;
+            self.unread = 0..made;
+            self.room = if made == 0 { 0 } else { BUFFER };
         }
         Ok(&self.plain[self.unread.clone()])
     }
@@ -82,8 +81,36 @@ impl BufRead for Members {
 
 impl Read for Members {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        let count = self.fill_buf()?.read(out)?;
-        self.consume(count);
-        Ok(count)
+        read_buffered(self, out)
     }
+}
+
+/// The file and the place in it. The default is empty, and stands in while the decoder is reset.
+#[derive(Default)]
+struct Input {
+    file: Option<BufReader<File>>,
+    offset: u64,
+}
+
+impl BufRead for Input {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        self.file.as_mut().map_or(Ok(&[]), BufRead::fill_buf)
+    }
+
+    fn consume(&mut self, amount: usize) {
+        self.file.iter_mut().for_each(|file| file.consume(amount));
+        self.offset += amount as u64;
+    }
+}
+
+impl Read for Input {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        read_buffered(self, out)
+    }
+}
+
+fn read_buffered(source: &mut impl BufRead, out: &mut [u8]) -> io::Result<usize> {
+    let count = source.fill_buf()?.read(out)?;
+    source.consume(count);
+    Ok(count)
 }
