@@ -9,6 +9,7 @@ use crate::door::Door;
 use crate::driver::{Driver, WallClock};
 use crate::error::Error;
 use crate::gate::Gate;
+use crate::host::Host;
 use crate::job::Job;
 use crate::journal::Journal;
 use crate::message::{Failure, Request, Response};
@@ -23,6 +24,7 @@ pub struct Builder {
     user_agent: String,
     policy: Policy,
     hosts: Vec<(String, HostSettings)>,
+    scope: Option<Vec<String>>,
     store: Box<dyn Store>,
     journal: Option<Box<dyn Journal>>,
     wall: WallClock,
@@ -34,6 +36,7 @@ impl Builder {
             user_agent,
             policy: Policy::default(),
             hosts: Vec::new(),
+            scope: None,
             store: Box::new(MemoryStore::default()),
             journal: None,
             wall: Arc::new(SystemTime::now),
@@ -152,6 +155,12 @@ impl Builder {
         self.with(|policy| policy.filter = Some(Arc::new(filter)))
     }
 
+    /// Leaves out all other hosts than these, named as `example.org` or by one of their URLs, with any scheme or
+    /// port and with or without `www.`. Their sitemaps may lie elsewhere. A [`filter`](Self::filter) applies too.
+    pub fn only_hosts(self, hosts: impl IntoIterator<Item: AsRef<str>>) -> Self {
+        Self { scope: Some(hosts.into_iter().map(|host| host.as_ref().to_owned()).collect()), ..self }
+    }
+
     /// Settings for one host, named as `example.org` or by one of its URLs.
     pub fn host(mut self, host: &str, settings: HostSettings) -> Self {
         self.hosts.push((host.into(), settings));
@@ -165,7 +174,7 @@ impl Builder {
 
     /// Opens the frontier. No request is due until the first call of [`Scheduler::next`].
     pub fn build(self) -> Result<Scheduler, Error> {
-        let Self { user_agent, mut policy, hosts, store, journal, wall } = self;
+        let Self { user_agent, mut policy, hosts, scope, store, journal, wall } = self;
         if policy.tokens.is_empty() {
             policy.tokens.push(frontier_robots::token(&user_agent).into());
         }
@@ -173,6 +182,10 @@ impl Builder {
         let header =
             user_agent.parse().ok().filter(|_| user_agent.is_ascii() && policy.tokens.iter().all(is_name));
         policy.user_agent = header.ok_or(Error::BadUserAgent(user_agent))?;
+        if let Some(names) = scope {
+            let name = |name: &String| Ok(Host::name_of(&url_of_host(name)?).to_owned());
+            policy.only_hosts = Some(names.iter().map(name).collect::<Result<_, Error>>()?);
+        }
         let named =
             hosts.into_iter().map(|(name, settings)| Ok((policy.host_of(&url_of_host(&name)?), settings)));
         let settings = named.collect::<Result<_, Error>>()?;

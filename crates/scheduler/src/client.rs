@@ -40,6 +40,11 @@ impl ReqwestClient {
         Self { max_body: bytes, ..self }
     }
 
+    /// The client inside, for the requests that you send yourself in a [`Turn`](crate::Turn).
+    pub fn inner(&self) -> &reqwest::Client {
+        &self.client
+    }
+
     /// Sends the request, for [`Permit::fetch`](crate::Permit::fetch) or [`Builder::door`](crate::Builder::door).
     pub fn get(&self, request: Request) -> impl Future<Output = Result<Response, Failure>> + Send + use<> {
         let limit = usize::try_from(request.body_limit.unwrap_or(self.max_body)).unwrap_or(usize::MAX);

@@ -32,6 +32,11 @@ impl Link {
         Self { task: Task::Sitemap { level: 0, named_by: Box::new(url.clone()) }, ..Self::new(url) }
     }
 
+    /// Where it leads.
+    pub fn url(&self) -> &Url {
+        &self.url
+    }
+
     /// Within a host, a higher priority goes first, and then a lower depth. The default is 0.
     pub fn priority(self, priority: i8) -> Self {
         Self { priority, ..self }

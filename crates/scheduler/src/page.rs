@@ -74,6 +74,23 @@ impl Page {
         rules
     }
 
+    /// What a browser would follow or load from an HTML, SVG or CSS page. Nothing if it says `nofollow`.
+    #[cfg(feature = "links")]
+    pub fn links(&self) -> Vec<crate::Link> {
+        use frontier_links::{Format, LinkKind, Options, Source, find};
+
+        let content_type =
+            self.headers().get(http::header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
+        let Some(format) = Format::of(content_type, self.url(), self.body()) else { return Vec::new() };
+        let found = find(&Source::new(format, self.body(), self.url(), content_type), &Options::default());
+        let follow = !self.rules(found.metas.iter().map(|(name, content)| (&**name, &**content))).nofollow;
+        let link = |link: frontier_links::Link| match link.kind {
+            LinkKind::Asset => crate::Link::asset(link.url),
+            _ => crate::Link::new(link.url),
+        };
+        found.links.into_iter().filter(|_| follow).map(link).collect()
+    }
+
     /// Gives the [`Journal`](crate::Journal) something to write just before this page is committed.
     pub fn attach(&mut self, attachment: impl Any + Send) {
         self.job.attach(Box::new(attachment));

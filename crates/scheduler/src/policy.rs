@@ -60,6 +60,7 @@ pub(crate) struct Policy {
     pub(crate) max_pages_per_host: Option<u64>,
     pub(crate) max_bytes: Option<u64>,
     pub(crate) keep_open: bool,
+    pub(crate) only_hosts: Option<foldhash::HashSet<String>>,
     pub(crate) filter: Option<Filter>,
 }
 
@@ -84,6 +85,7 @@ impl Default for Policy {
             max_pages_per_host: None,
             max_bytes: None,
             keep_open: false,
+            only_hosts: None,
             filter: None,
         }
     }
@@ -96,7 +98,15 @@ impl Policy {
 
     /// Why the filter leaves this job out, if it does.
     pub(crate) fn refusal(&self, job: &Job) -> Option<String> {
-        let filter = self.filter.as_ref().filter(|_| job.is_listed())?;
+        if !job.is_listed() {
+            return None;
+        }
+        if let Some(hosts) = &self.only_hosts
+            && !hosts.contains(Host::name_of(job.site().unwrap_or(&job.url)))
+        {
+            return Some("on another host".into());
+        }
+        let filter = self.filter.as_ref()?;
         // The gate calls it too, and must not be left half way through a change.
         catch_unwind(AssertUnwindSafe(|| filter(job).err()))
             .unwrap_or_else(|_| Some("the filter panicked".into()))

@@ -115,6 +115,16 @@ async fn the_filter_and_nofollow_keep_links_out() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn only_hosts_admits_their_twins_and_their_sitemaps_elsewhere() {
+    let web = Web::default()
+        .page("http://a.test/robots.txt", "Sitemap: http://maps.test/a")
+        .page("http://maps.test/a", "https://www.a.test:8/in\nhttp://maps.test/out\n");
+    let scheduler = seeded(builder().only_hosts(["a.test"]), &["http://a.test/", "http://sub.a.test/"]).await;
+    assert_eq!(web.crawl(&scheduler).await, ["http://a.test/", "https://www.a.test:8/in"]);
+    assert!(matches!(builder().only_hosts(["a b"]).build(), Err(Error::BadUrl { .. })));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_budget_ends_the_run_and_can_be_renewed() {
     let web = Web::default().page("http://a.test/", "/1 /2 /3 /4");
     let scheduler = seeded(builder().max_pages(2), &["http://a.test/"]).await;

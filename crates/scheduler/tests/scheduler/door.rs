@@ -6,7 +6,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use crate::web::{Disk, SECOND, Web, builder, seeded};
 
-fn door_to(web: &Web, builder: Builder) -> Door {
+pub(crate) fn door_to(web: &Web, builder: Builder) -> Door {
     let web = web.clone();
     let client = move |request| {
         let web = web.clone();
@@ -15,7 +15,7 @@ fn door_to(web: &Web, builder: Builder) -> Door {
     builder.door(client).unwrap()
 }
 
-fn site(lines: &str) -> Web {
+pub(crate) fn site(lines: &str) -> Web {
     Web::default().page("http://a.test/robots.txt", &format!("User-agent: *\n{lines}"))
 }
 

@@ -2,8 +2,12 @@
 
 #![allow(clippy::unwrap_used)]
 
+#[cfg(feature = "reqwest")]
+mod client;
 mod crawling;
 mod door;
+#[cfg(feature = "tower")]
+mod layer;
 mod misuse;
 mod reading;
 mod web;
