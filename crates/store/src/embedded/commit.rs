@@ -1,15 +1,16 @@
 //! Turns a batch into changes of the tree. Its cost depends on the batch and on the shelves that it unparks.
 
-use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
+use std::collections::hash_map::Entry;
 
+use foldhash::HashMap;
 use frontier_scheduler::store::{Batch, Committed, Record, Row, Slot};
 use frontier_scheduler::{Fingerprint, Host};
 
 use super::fault::Fault;
-use super::layout::{self, BLOCK, Chunk, Item, Ledger, Shelf, Side, Totals};
+use super::layout::{self, BLOCK, Chunk, Item, Shelf, Totals};
+use super::ledgers::{Ledger, Ledgers};
 use super::seen::{Mark, Seen};
-use super::tree::{Changes, Tree};
+use super::tree::{Change, Changes, Tree};
 
 /// Changes of the seen set in one value, which an open holds in memory at once.
 const MARKS: usize = 4096;
@@ -40,14 +41,28 @@ pub(super) struct Commit<'a> {
     tree: &'a Tree,
     seen: &'a mut Seen,
     totals: &'a mut Totals,
-    hosts: BTreeMap<Host, Touched>,
+    ledgers: &'a mut Ledgers,
+    hosts: HashMap<Host, Touched>,
     marks: Vec<(Fingerprint, Mark)>,
     changes: Changes,
 }
 
 impl<'a> Commit<'a> {
-    pub(super) fn new(tree: &'a Tree, seen: &'a mut Seen, totals: &'a mut Totals) -> Self {
-        Self { tree, seen, totals, hosts: BTreeMap::new(), marks: Vec::new(), changes: Changes::new() }
+    pub(super) fn new(
+        tree: &'a Tree,
+        seen: &'a mut Seen,
+        totals: &'a mut Totals,
+        ledgers: &'a mut Ledgers,
+    ) -> Self {
+        Self {
+            tree,
+            seen,
+            totals,
+            ledgers,
+            hosts: HashMap::default(),
+            marks: Vec::new(),
+            changes: Changes::default(),
+        }
     }
 
     pub(super) fn apply(mut self, batch: Batch) -> Result<Committed, Fault> {
@@ -75,23 +90,24 @@ impl<'a> Commit<'a> {
             self.host(&host)?.ledger.state = Some(state);
         }
         for (host, origin, rules) in batch.rules {
-            self.changes.insert(layout::named(&layout::rules_of(&host), &origin), Some(rules));
+            self.changes.insert(layout::named(&layout::rules_of(&host), &origin), Change::Set(rules));
         }
         for (key, value) in batch.memos {
-            self.changes.insert(layout::memo(&key), Some(postcard::to_stdvec(&(&key, value))?));
+            self.changes.insert(layout::memo(&key), Change::Set(postcard::to_stdvec(&(&key, value))?));
         }
 
-        for (host, touched) in std::mem::take(&mut self.hosts) {
-            self.shelve(&Shelf::Queue.of(&host), touched.queue, &mut committed.slots)?;
-            self.shelve(&Shelf::Parked.of(&host), touched.parked, &mut committed.slots)?;
-            let key = layout::named(layout::HOSTS, host.as_str());
-            self.changes.insert(key, Some(postcard::to_stdvec(&touched.ledger)?));
+        let mut ledgers = Vec::new();
+        for Touched { ledger, queue, parked, .. } in std::mem::take(&mut self.hosts).into_values() {
+            self.shelve(&Shelf::Queue.of(ledger.id), queue, &mut committed.slots)?;
+            self.shelve(&Shelf::Parked.of(ledger.id), parked, &mut committed.slots)?;
+            ledgers.push(ledger);
         }
+        self.ledgers.write(ledgers, &mut self.changes)?;
         for marks in self.marks.chunks(MARKS) {
             let key = layout::numbered(layout::SEEN, self.totals.new_block());
-            self.changes.insert(key, Some(postcard::to_stdvec(marks)?));
+            self.changes.insert(key, Change::Add(postcard::to_stdvec(marks)?));
         }
-        self.changes.insert(layout::TOTALS.into(), Some(postcard::to_stdvec(self.totals)?));
+        self.changes.insert(layout::TOTALS.into(), Change::Set(postcard::to_stdvec(self.totals)?));
         self.tree.write(self.changes)?;
         Ok(Committed { census: self.totals.census, ..committed })
     }
@@ -100,9 +116,10 @@ impl<'a> Commit<'a> {
         Ok(match self.hosts.entry(host.clone()) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => {
-                let new = || Ledger { name: host.to_string(), ..Ledger::default() };
+                let new =
+                    || Ledger { name: host.to_string(), id: self.totals.new_host(), ..Ledger::default() };
                 entry.insert(Touched {
-                    ledger: self.tree.ledger(host)?.unwrap_or_else(new),
+                    ledger: self.ledgers.get(self.tree, host)?.unwrap_or_else(new),
                     ..Touched::default()
                 })
             }
@@ -118,27 +135,25 @@ impl<'a> Commit<'a> {
     }
 
     fn remove(&mut self, host: &Host, slot: Slot) -> Result<(), Fault> {
-        let shelf = Shelf::Queue.of(host);
-        let [bitmap, rows] = [Side::Removed, Side::Rows].map(|side| Chunk::of(slot).key(&shelf, side));
-        let (bit, all) = Chunk::bits(slot);
-        let stored = match self.changes.get(&bitmap) {
-            Some(changed) => changed.clone(),
-            None => self.tree.get(&bitmap)?,
-        };
-        let removed = match stored {
-            Some(bytes) => postcard::from_bytes(&bytes)?,
-            None if !self.changes.contains_key(&rows) && self.tree.contains(&rows)? => 0,
+        let (chunk, (bit, all)) = (Chunk::of(slot), Chunk::bits(slot));
+        let ledger = &self.host(host)?.ledger;
+        let key = chunk.key(&Shelf::Queue.of(ledger.id));
+        let removed = match ledger.removed.get(&chunk.block).copied() {
+            Some(removed) => removed,
+            None if !self.changes.contains_key(&key) && self.tree.contains(&key)? => 0,
             None => all,
         };
         if removed & bit != 0 {
             return Ok(());
         }
         if removed | bit == all {
-            self.changes.extend([(bitmap, None), (rows, None)]);
-        } else {
-            self.changes.insert(bitmap, Some(postcard::to_stdvec(&(removed | bit))?));
+            self.changes.insert(key, Change::Remove);
         }
         let ledger = &mut self.host(host)?.ledger;
+        ledger.removed.insert(chunk.block, removed | bit);
+        if removed | bit == all {
+            ledger.removed.remove(&chunk.block);
+        }
         ledger.queued = ledger.queued.saturating_sub(1);
         Ok(())
     }
@@ -153,7 +168,8 @@ impl<'a> Commit<'a> {
                     items.push(Item { fingerprint: Some(fingerprint), bytes });
                 }
             }
-            self.changes.insert(layout::numbered(layout::RECORDS, block), Some(layout::pack(items.iter())?));
+            self.changes
+                .insert(layout::numbered(layout::RECORDS, block), Change::Add(layout::pack(items.iter())?));
         }
         Ok(())
     }
@@ -175,13 +191,14 @@ impl<'a> Commit<'a> {
         }
         touched.ledger.parked = 0;
         let latest = std::mem::take(&mut touched.parked);
-        for entry in self.tree.scan_all(&Shelf::Parked.of(host)) {
+        let shelf = Shelf::Parked.of(touched.ledger.id);
+        for entry in self.tree.scan_all(&shelf) {
             let (key, block) = entry?;
-            let rank = Chunk::parse(&key)?.0.rank;
+            let rank = Chunk::parse(&key)?.rank;
             for item in layout::unpack(&block)? {
                 self.enqueue(host, Pending { rank, item, offer: None })?;
             }
-            self.changes.insert(key, None);
+            self.changes.insert(key, Change::Remove);
         }
         latest.into_iter().try_for_each(|row| self.enqueue(host, row))
     }
@@ -201,7 +218,7 @@ impl<'a> Commit<'a> {
                 }
             }
             self.changes
-                .insert(chunk.key(shelf, Side::Rows), Some(layout::pack(rows.iter().map(|row| &row.item))?));
+                .insert(chunk.key(shelf), Change::Add(layout::pack(rows.iter().map(|row| &row.item))?));
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! The keys and values. A change here is a new [`FORMAT`](super::SledStore::FORMAT).
 
-use frontier_scheduler::store::{Census, Claim, HostRow, HostState, Slot};
+use frontier_scheduler::store::{Census, Slot};
 use frontier_scheduler::{Fingerprint, Host};
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +12,8 @@ pub(super) const BLOCK: usize = 64;
 const NAME: usize = 255;
 
 pub(super) const TOTALS: &[u8] = b"T";
-pub(super) const HOSTS: &[u8] = b"H";
+pub(super) const LEDGERS: &[u8] = b"H";
+pub(super) const LEDGER_LOG: &[u8] = b"L";
 pub(super) const RECORDS: &[u8] = b"R";
 pub(super) const SEEN: &[u8] = b"S";
 
@@ -20,6 +21,7 @@ pub(super) const SEEN: &[u8] = b"S";
 pub(super) struct Totals {
     pub(super) census: Census,
     last_block: u64,
+    last_host: u32,
 }
 
 impl Totals {
@@ -27,24 +29,10 @@ impl Totals {
         self.last_block += 1;
         self.last_block
     }
-}
 
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub(super) struct Ledger {
-    pub(super) name: String,
-    pub(super) queued: u64,
-    pub(super) parked: u64,
-    #[serde(with = "serde_bytes")]
-    pub(super) state: Option<Vec<u8>>,
-}
-
-impl Ledger {
-    pub(super) fn claim(&self) -> Claim {
-        Claim { host: Host::stored(&self.name), queued: self.queued, parked: self.parked }
-    }
-
-    pub(super) fn into_row(self) -> HostRow {
-        HostRow { claim: self.claim(), state: self.state.map(|bytes| HostState { bytes, age: None }) }
+    pub(super) fn new_host(&mut self) -> u32 {
+        self.last_host += 1;
+        self.last_host
     }
 }
 
@@ -64,7 +52,7 @@ pub(super) fn unpack(block: &[u8]) -> Result<Vec<Item>, Fault> {
     Ok(postcard::from_bytes(&lz4_flex::decompress_size_prepended(block).map_err(Fault::damaged)?)?)
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy)]
 #[repr(u8)]
 pub(super) enum Shelf {
     Queue = b'Q',
@@ -72,23 +60,16 @@ pub(super) enum Shelf {
 }
 
 impl Shelf {
-    pub(super) fn of(self, host: &Host) -> Vec<u8> {
-        named(&[self as u8], host.as_str())
+    pub(super) fn of(self, host_id: u32) -> Vec<u8> {
+        [&[self as u8][..], &host_id.to_be_bytes()].concat()
     }
 }
 
 /// A block of rows with one host and rank. It is written once, and removed with its last row.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy)]
 pub(super) struct Chunk {
     pub(super) rank: u32,
     pub(super) block: u64,
-}
-
-/// The bitmap of a chunk's removed rows sorts just before the rows.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Side {
-    Removed,
-    Rows,
 }
 
 impl Chunk {
@@ -106,19 +87,13 @@ impl Chunk {
         (1 << (slot.serial >> 6 & 63), u64::MAX >> (63 - (slot.serial & 63)))
     }
 
-    pub(super) fn key(self, shelf: &[u8], side: Side) -> Vec<u8> {
-        [shelf, &self.rank.to_be_bytes(), &self.block.to_be_bytes(), &[side as u8]].concat()
+    pub(super) fn key(self, shelf: &[u8]) -> Vec<u8> {
+        [shelf, &self.rank.to_be_bytes(), &self.block.to_be_bytes()].concat()
     }
 
-    pub(super) fn parse(key: &[u8]) -> Result<(Self, Side), Fault> {
-        let parse = || {
-            let (side, key) = key.split_last()?;
-            let (key, block) = key.split_last_chunk()?;
-            let chunk =
-                Self { rank: u32::from_be_bytes(*key.last_chunk()?), block: u64::from_be_bytes(*block) };
-            Some((chunk, if *side == Side::Rows as u8 { Side::Rows } else { Side::Removed }))
-        };
-        parse().ok_or_else(short_key)
+    pub(super) fn parse(key: &[u8]) -> Result<Self, Fault> {
+        let rank = key.split_last_chunk::<8>().and_then(|(before, _)| before.last_chunk());
+        Ok(Self { rank: u32::from_be_bytes(*rank.ok_or_else(short_key)?), block: number_of(key)? })
     }
 }
 

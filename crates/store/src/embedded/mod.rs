@@ -4,6 +4,7 @@ mod commit;
 mod fault;
 mod folder;
 mod layout;
+mod ledgers;
 mod read;
 mod seen;
 mod tree;
@@ -21,7 +22,8 @@ use frontier_scheduler::{Fingerprint, Host};
 use self::commit::Commit;
 use self::fault::Fault;
 use self::folder::Folder;
-use self::layout::{Ledger, Totals};
+use self::layout::Totals;
+use self::ledgers::{Ledger, Ledgers};
 use self::seen::{Mark, Seen};
 use self::tree::Tree;
 use crate::Error;
@@ -33,6 +35,7 @@ pub struct SledStore {
     tree: Tree,
     seen: Seen,
     totals: Totals,
+    ledgers: Ledgers,
     /// A commit has failed, so memory may be ahead of the disk.
     broken: bool,
     /// Last, so that it is unlocked after the tree is closed.
@@ -58,12 +61,17 @@ impl SledStore {
 
     fn start(folder: Folder) -> Result<Self, Fault> {
         let tree = Tree::open(&folder.database())?;
-        let mut seen = tree.seen()?;
+        let (mut seen, mut ledgers) = (tree.seen()?, Ledgers::open(&tree)?);
         if folder.is_new {
-            Commit::new(&tree, &mut seen, &mut Totals::default()).apply(Batch::default())?;
+            Commit::new(&tree, &mut seen, &mut Totals::default(), &mut ledgers).apply(Batch::default())?;
             folder.seal()?;
         }
-        Ok(Self { totals: tree.totals()?, tree, seen, broken: false, folder })
+        Ok(Self { totals: tree.totals()?, tree, seen, ledgers, broken: false, folder })
+    }
+
+    /// A host that is not known has an id with no rows.
+    fn ledger(&self, host: &Host) -> Result<Ledger, Fault> {
+        Ok(self.ledgers.get(&self.tree, host)?.unwrap_or_default())
     }
 
     fn with<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T, Fault>) -> Result<T, StoreError> {
@@ -76,14 +84,19 @@ impl SledStore {
 impl Store for SledStore {
     fn claim(&mut self, _resting: bool) -> Result<Claims, StoreError> {
         self.with(|store| {
-            let all = store.tree.ledgers().map(|ledger| ledger.map(|ledger| ledger.claim()));
-            let gained = all.filter(|claim| !matches!(claim, Ok(claim) if claim.queued + claim.parked == 0));
-            Ok(Claims { gained: gained.collect::<Result<_, _>>()?, ..Claims::default() })
+            let mut gained = Vec::new();
+            store.ledgers.for_each(&store.tree, |ledger| {
+                gained.extend((ledger.queued + ledger.parked > 0).then(|| ledger.claim()));
+            })?;
+            gained.sort_unstable_by(|a, b| a.host.cmp(&b.host));
+            Ok(Claims { gained, ..Claims::default() })
         })
     }
 
     fn load(&mut self, loads: &[Load]) -> Result<Vec<Loaded>, StoreError> {
-        self.with(|store| loads.iter().map(|load| store.tree.load(load)).collect())
+        self.with(|store| {
+            loads.iter().map(|load| store.tree.load(&store.ledger(&load.host)?, load)).collect()
+        })
     }
 
     fn sift(&mut self, fingerprints: &[Fingerprint]) -> Result<Vec<Option<State>>, StoreError> {
@@ -92,7 +105,8 @@ impl Store for SledStore {
 
     fn commit(&mut self, batch: Batch) -> Result<Committed, StoreError> {
         self.with(|store| {
-            let committed = Commit::new(&store.tree, &mut store.seen, &mut store.totals).apply(batch);
+            let committed =
+                Commit::new(&store.tree, &mut store.seen, &mut store.totals, &mut store.ledgers).apply(batch);
             store.broken = committed.is_err();
             committed
         })
@@ -101,7 +115,7 @@ impl Store for SledStore {
     fn find(&mut self, host: &Host, fingerprint: Fingerprint) -> Result<Option<Found>, StoreError> {
         self.with(|store| match store.seen.get(fingerprint).map(Mark::place) {
             None => Ok(None),
-            Some(None) => store.tree.queued(host, fingerprint),
+            Some(None) => store.tree.queued(&store.ledger(host)?, fingerprint),
             Some(Some(place)) => {
                 let mut found = None;
                 store.tree.records(place, |_, item| {
@@ -134,12 +148,13 @@ impl Store for SledStore {
 
     fn hosts(&mut self, only: Option<&Host>) -> Result<Vec<HostRow>, StoreError> {
         self.with(|store| {
-            let mut ledgers = match only {
-                Some(host) => Vec::from_iter(store.tree.ledger(host)?),
-                None => store.tree.ledgers().collect::<Result<_, _>>()?,
-            };
-            ledgers.sort_unstable_by(|a, b| a.name.cmp(&b.name));
-            Ok(ledgers.into_iter().map(Ledger::into_row).collect())
+            let mut rows = Vec::new();
+            match only {
+                Some(host) => rows.extend(store.ledgers.get(&store.tree, host)?.map(|ledger| ledger.row())),
+                None => store.ledgers.for_each(&store.tree, |ledger| rows.push(ledger.row()))?,
+            }
+            rows.sort_unstable_by(|a, b| a.claim.host.cmp(&b.claim.host));
+            Ok(rows)
         })
     }
 

@@ -2,11 +2,12 @@
 
 use std::ops::ControlFlow;
 
+use frontier_scheduler::Fingerprint;
 use frontier_scheduler::store::{Found, Load, Loaded, Slot};
-use frontier_scheduler::{Fingerprint, Host};
 
 use super::fault::Fault;
-use super::layout::{self, BLOCK, Chunk, Item, Ledger, Shelf, Side, Totals};
+use super::layout::{self, BLOCK, Chunk, Item, Shelf, Totals};
+use super::ledgers::Ledger;
 use super::seen::{Mark, Replay, Seen};
 use super::tree::Tree;
 
@@ -27,32 +28,19 @@ impl Tree {
         Ok(replay.finish())
     }
 
-    pub(super) fn ledger(&self, host: &Host) -> Result<Option<Ledger>, Fault> {
-        let stored = self.get(&layout::named(layout::HOSTS, host.as_str()))?;
-        Ok(stored.map(|bytes| postcard::from_bytes(&bytes)).transpose()?)
-    }
-
-    pub(super) fn ledgers(&self) -> impl Iterator<Item = Result<Ledger, Fault>> {
-        self.scan_all(layout::HOSTS).map(|entry| Ok(postcard::from_bytes(&entry?.1)?))
-    }
-
     /// Shows `visit` the rows of a queue that follow a slot, until it has had enough.
     fn walk(
         &self,
-        host: &Host,
+        ledger: &Ledger,
         after: Slot,
         mut visit: impl FnMut(Slot, Item) -> ControlFlow<()>,
     ) -> Result<(), Fault> {
-        let shelf = Shelf::Queue.of(host);
-        let from = Chunk::of(after).key(&shelf, Side::Removed);
-        let mut removed = 0u64;
+        let shelf = Shelf::Queue.of(ledger.id);
+        let from = Chunk::of(after).key(&shelf);
         for entry in self.scan(shelf, &from) {
             let (key, value) = entry?;
-            let (chunk, Side::Rows) = Chunk::parse(&key)? else {
-                removed = postcard::from_bytes(&value)?;
-                continue;
-            };
-            let (items, removed) = (layout::unpack(&value)?, std::mem::take(&mut removed));
+            let (chunk, items) = (Chunk::parse(&key)?, layout::unpack(&value)?);
+            let removed = ledger.removed.get(&chunk.block).unwrap_or(&0);
             let len = items.len();
             for (index, item) in items.into_iter().enumerate() {
                 let slot = chunk.slot(index, len);
@@ -64,10 +52,10 @@ impl Tree {
         Ok(())
     }
 
-    pub(super) fn load(&self, load: &Load) -> Result<Loaded, Fault> {
+    pub(super) fn load(&self, ledger: &Ledger, load: &Load) -> Result<Loaded, Fault> {
         let mut loaded = Loaded::default();
         if load.limit > 0 {
-            self.walk(&load.host, load.after, |slot, item| {
+            self.walk(ledger, load.after, |slot, item| {
                 loaded.rows.push((slot, item.bytes));
                 if loaded.rows.len() < load.limit {
                     ControlFlow::Continue(())
@@ -77,16 +65,16 @@ impl Tree {
             })?;
         }
         if load.with_host {
-            loaded.state = self.ledger(&load.host)?.and_then(|ledger| ledger.into_row().state);
+            loaded.state = ledger.row().state;
             let rules = self.scan_all(&layout::rules_of(&load.host));
             loaded.rules = rules.map(|entry| entry.map(|(_, rules)| rules)).collect::<Result<_, _>>()?;
         }
         Ok(loaded)
     }
 
-    pub(super) fn queued(&self, host: &Host, fingerprint: Fingerprint) -> Result<Option<Found>, Fault> {
+    pub(super) fn queued(&self, ledger: &Ledger, fingerprint: Fingerprint) -> Result<Option<Found>, Fault> {
         let (mut found, mut ahead) = (None, 0);
-        self.walk(host, Slot::default(), |_, item| {
+        self.walk(ledger, Slot::default(), |_, item| {
             if item.fingerprint == Some(fingerprint) {
                 found = Some(Found::Queued { bytes: item.bytes, ahead });
                 return ControlFlow::Break(());

@@ -1,6 +1,5 @@
 //! sled, as a durable map with values of any length.
 
-use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -13,8 +12,15 @@ const CACHE: u64 = 32 << 20;
 /// sled's threads keep its own lock for a moment after the database is dropped.
 const LINGER: Duration = Duration::from_secs(10);
 
-/// Values to set or remove. No key may be a prefix of another.
-pub(super) type Changes = BTreeMap<Vec<u8>, Option<Vec<u8>>>;
+pub(super) enum Change {
+    /// As `Set`, for a key that is known to have no value, which saves a lookup.
+    Add(Vec<u8>),
+    Set(Vec<u8>),
+    Remove,
+}
+
+/// No key may be a prefix of another.
+pub(super) type Changes = foldhash::HashMap<Vec<u8>, Change>;
 
 #[derive(Debug)]
 pub(super) struct Tree {
@@ -85,16 +91,16 @@ impl Tree {
     /// Makes all of the changes durable, or none.
     pub(super) fn write(&self, changes: Changes) -> Result<(), Fault> {
         let mut batch = sled::Batch::default();
-        for (key, value) in changes {
+        for (key, change) in changes {
             let mut number = 0;
-            if let Some(value) = value {
+            if let Change::Add(value) | Change::Set(value) = &change {
                 let end = (value.len() % PART == 0).then_some(&[][..]);
                 for part in value.chunks(PART).chain(end) {
                     batch.insert(part_key(&key, number), part);
                     number += 1;
                 }
             }
-            while self.db.contains_key(part_key(&key, number))? {
+            while !matches!(change, Change::Add(_)) && self.db.contains_key(part_key(&key, number))? {
                 batch.remove(part_key(&key, number));
                 number += 1;
             }

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use frontier_scheduler::store::Store;
+use frontier_scheduler::store::{Batch, Store};
 use frontier_store::{Error, SledStore};
 use tempfile::{TempDir, tempdir};
 
 use crate::model::Model;
-use crate::rows::{offer, queue, row};
+use crate::rows::{host, load_all, offer, queue, row};
 
 fn filled() -> TempDir {
     let dir = tempdir().unwrap();
@@ -45,6 +45,20 @@ fn everything_is_there_after_each_reopening() {
         let mut store = SledStore::open(&dir).unwrap();
         model.compare(&mut store);
         (0..4).for_each(|_| model.step(&mut store));
+    }
+}
+
+/// Hosts' states are logged at first, and filed as they drop off the log, which holds 6 MiB.
+#[test]
+fn a_host_has_its_latest_state_whether_logged_or_filed() {
+    let dir = filled();
+    for round in 1..=5u8 {
+        let hosts = vec![(host("large"), vec![round; 2 << 20]), (host(&round.to_string()), vec![])];
+        SledStore::open(&dir).unwrap().commit(Batch { hosts, ..Batch::default() }).unwrap();
+        let mut store = SledStore::open(&dir).unwrap();
+        assert!(load_all(&mut store, &host("large")).state.unwrap().bytes == vec![round; 2 << 20]);
+        assert_eq!(store.hosts(None).unwrap().len(), usize::from(round) + 2);
+        assert_eq!(queue(&mut store, "a"), ["kept"]);
     }
 }
 
