@@ -4,7 +4,7 @@
 //!
 //! A hand-out is all that happens under the gate's lock for one URL: taking it in, checking it against the rules,
 //! the permit, the end of the exchange, the outcome and the host's state for the commit. The work of the store's
-//! thread, which includes parsing cached rules, is not counted.
+//! thread, which includes encoding and parsing cached rules, is not counted.
 
 use std::alloc::System;
 use std::time::Duration;
@@ -59,7 +59,7 @@ fn main() {
         cost
     });
     println!("ten times the hosts: {:.2} times the cost for each URL", many / few);
-    for crawl_delay in [1, 50, 3600] {
+    for crawl_delay in [1, 50] {
         println!("Crawl-delay {crawl_delay:>4}: {} bytes a waiting host", bytes_for_each(hosts, crawl_delay));
     }
 }

@@ -88,7 +88,6 @@ impl Crawl {
             parked: 0,
         };
         self.done = Done {
-            removed: batch.removed,
             arrivals: loads.into_iter().map(|load| self.arrival(load)).collect(),
             claims: claim
                 .map(|_| Claims { gained: (0..self.hosts).map(claim_of).collect(), ..Claims::default() }),

@@ -86,6 +86,7 @@ impl Clerk {
             work.batch.memos.push((RUN_MEMO.into(), encode(&self.run)));
         }
         if work.has_changes() {
+            work.batch.hosts = work.hosts.into_iter().map(|(host, saved)| (host, encode(&saved))).collect();
             self.commit(work.batch, work.entries, work.offers, clock(), &mut done)?;
             self.run_stored |= !done.fenced;
         }
@@ -156,7 +157,6 @@ impl Clerk {
         }
         batch.offers =
             accepted.iter().map(|offer| row(offer.host.clone(), &offer.job, offer.replaces)).collect();
-        done.removed.clone_from(&batch.removed);
 
         let committed = self.store.commit(batch)?;
         done.fenced = committed.fenced;

@@ -30,6 +30,7 @@ impl ReqwestClient {
     /// A client with your own proxy, roots, headers or timeouts. Redirects and retries are turned off regardless.
     pub fn from_builder(builder: ClientBuilder) -> reqwest::Result<Self> {
         // It fails only if there is a provider already.
+        #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds anywhere")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let client = builder.redirect(redirect::Policy::none()).retry(retry::never()).build()?;
         Ok(Self { client, max_body: 16 << 20 })

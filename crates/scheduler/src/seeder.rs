@@ -26,7 +26,7 @@ const SLICE: usize = 2000;
 #[tracing::instrument(name = "sitemap", level = "debug", skip_all, fields(url = job.url.as_str()))]
 pub(crate) async fn read(scheduler: &Scheduler, job: &Job, response: &Response) -> Result<bool, Error> {
     let open = response.opener();
-    let lost = |error: tokio::task::JoinError| Error::from(StoreError::from(error));
+    let lost = |error: tokio::task::JoinError| scheduler.0.driver.fail(StoreError::from(error).into());
     if job.kind() != Kind::Sitemap {
         let open = open.clone();
         let sniff = move || {
@@ -40,8 +40,13 @@ pub(crate) async fn read(scheduler: &Scheduler, job: &Job, response: &Response) 
         }
     }
     let _reader = scheduler.0.sitemap_readers.acquire().await;
-    let mut seeder =
-        Seeder { job: job.clone(), referrer: job.url.as_str().into(), policy: scheduler.0.policy.clone() };
+    let mut seeder = Seeder {
+        job: job.clone(),
+        referrer: job.url.as_str().into(),
+        policy: scheduler.0.policy.clone(),
+        foreign: 0,
+        too_deep: 0,
+    };
     let mut entries = spawn_blocking(move || Reader::new(open())).await.map_err(lost)?;
     loop {
         let slice = spawn_blocking(move || {
@@ -55,9 +60,8 @@ pub(crate) async fn read(scheduler: &Scheduler, job: &Job, response: &Response) 
         scheduler.0.driver.keep_up().await?;
         match error {
             Some(frontier_sitemap::Error::NotASitemap) => return Ok(false),
-            Some(error) => tracing::info!("the sitemap {} was read in part: {error}", job.url),
             None if !ended => continue,
-            None => {}
+            error => seeder.warn(error.map(|error| error.to_string()).or_else(|| response.broken.clone())),
         }
         return Ok(true);
     }
@@ -67,25 +71,40 @@ struct Seeder {
     job: Job,
     referrer: Arc<str>,
     policy: Arc<Policy>,
+    foreign: u64,
+    too_deep: u64,
 }
 
 impl Seeder {
-    fn offer(&self, entry: &Entry) -> Option<Offer> {
+    /// Says in one line all that was lost of this sitemap.
+    fn warn(&self, broken: Option<String>) {
+        let Self { foreign, too_deep, .. } = *self;
+        let causes = [
+            broken.map(|cause| format!("it was read only in part: {cause}")),
+            (foreign > 0).then(|| format!("entries on other hosts were left out: {foreign}")),
+            (too_deep > 0)
+                .then(|| format!("entries that nest more than {MAX_LEVEL} deep were left out: {too_deep}")),
+        ];
+        let causes: Vec<String> = causes.into_iter().flatten().collect();
+        if !causes.is_empty() {
+            tracing::warn!("in the sitemap {}, {}", self.job.url, causes.join("; "));
+        }
+    }
+
+    fn offer(&mut self, entry: &Entry) -> Option<Offer> {
         let url = self.job.url.join(&entry.loc).ok().filter(|url| crawlable(url).is_ok())?;
         let (level, named_by) = match &self.job.task {
             Task::Sitemap { level, named_by } => (*level, &**named_by),
             _ => (0, &self.job.url),
         };
         let is_home = |home: &Url| Host::name_of(home) == Host::name_of(&url);
-        let refusal = if !is_home(&self.job.url) && !is_home(named_by) {
-            Some("listed in the sitemap of another host".to_owned())
-        } else {
-            (entry.kind == EntryKind::Sitemap && level >= MAX_LEVEL)
-                .then(|| format!("sitemap indexes nest more than {MAX_LEVEL} deep"))
-        };
-        if let Some(refusal) = refusal {
-            // Not recorded: a wider filter would take it up, though no filter lifts these limits.
-            tracing::debug!(url = url.as_str(), "{refusal}");
+        // These are not recorded: a wider filter would take them up, though no filter lifts these limits.
+        if !is_home(&self.job.url) && !is_home(named_by) {
+            self.foreign += 1;
+            return None;
+        }
+        if entry.kind == EntryKind::Sitemap && level >= MAX_LEVEL {
+            self.too_deep += 1;
             return None;
         }
         let task = match entry.kind {

@@ -5,7 +5,7 @@ use crate::host::Host;
 use crate::job::Job;
 use crate::journal::Entry;
 use crate::policy::Policy;
-use crate::store::{Batch, Census, Claim, Claims, Load, Slot, State};
+use crate::store::{Batch, Census, Claim, Claims, Load, State};
 
 /// A job on its way to the store.
 #[derive(Debug)]
@@ -39,10 +39,11 @@ impl Offer {
 /// One turn of the clerk: a commit, then loads, then a claim.
 #[derive(Debug, Default)]
 pub(crate) struct Work {
-    /// The clerk adds the rows and records of `entries` and `offers`.
+    /// The clerk adds the rows, records and states of `entries`, `offers` and `hosts`.
     pub(crate) batch: Batch,
     pub(crate) entries: Vec<Entry>,
     pub(crate) offers: Vec<Offer>,
+    pub(crate) hosts: Vec<(Host, SavedSite)>,
     pub(crate) loads: Vec<Load>,
     /// Asks for a claim, and says whether the gate is resting.
     pub(crate) claim: Option<bool>,
@@ -52,7 +53,7 @@ impl Work {
     pub(crate) fn has_changes(&self) -> bool {
         let batch = &self.batch;
         let lists = [self.entries.len(), self.offers.len(), batch.removed.len(), batch.unparked.len()];
-        let states = [batch.hosts.len(), batch.rules.len(), batch.memos.len(), batch.released.len()];
+        let states = [self.hosts.len(), batch.rules.len(), batch.memos.len(), batch.released.len()];
         batch.new_pass || lists.iter().chain(&states).any(|count| *count > 0)
     }
 }
@@ -62,7 +63,6 @@ impl Work {
 pub(crate) struct Done {
     /// Nothing was committed, and no host is ours any more.
     pub(crate) fenced: bool,
-    pub(crate) removed: Vec<(Host, Slot)>,
     pub(crate) queued: Vec<(Host, Ticket)>,
     pub(crate) unparked: Vec<Claim>,
     pub(crate) arrivals: Vec<Arrival>,

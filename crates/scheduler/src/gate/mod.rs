@@ -37,7 +37,7 @@ pub(crate) use window::Ticket;
 use crate::host::Host;
 use crate::policy::{HostSettings, Policy};
 use crate::status::{Ending, HostState, HostStatus};
-use crate::store::{Census, Claim};
+use crate::store::{Census, Claim, Slot};
 use crate::time::{Now, Tick};
 use crate::work::Work;
 
@@ -45,8 +45,8 @@ use crate::work::Work;
 const LONG_WAIT: Duration = Duration::from_secs(60);
 /// The same holds for a host with more than this many ahead of it.
 const LONG_LINE: usize = 4096;
-/// And for a host that waits among this many others.
-const MAX_WARM: usize = 16_384;
+/// And for a host that has more than a short wait among this many others.
+const CROWD: (Duration, usize) = (Duration::from_secs(5), 8192);
 /// No permit is handed out while this many entries wait for the journal.
 const MAX_BACKLOG: usize = 2048;
 
@@ -71,6 +71,8 @@ pub(crate) struct Gate {
     /// Hosts in [`Phase::Loading`] whose load the clerk has not taken yet.
     to_load: Vec<SiteId>,
     unsaved: Vec<SiteId>,
+    /// The rows of `work.batch.removed`.
+    removed: Vec<(SiteId, Slot)>,
     tally: ending::Tally,
     /// Requests at each address, and the hosts that wait for it.
     addresses: HashMap<IpAddr, (usize, VecDeque<SiteId>)>,
@@ -104,6 +106,7 @@ impl Gate {
             cold: VecDeque::new(),
             to_load: Vec::new(),
             unsaved: Vec::new(),
+            removed: Vec::new(),
             tally: ending::Tally::default(),
             addresses: HashMap::default(),
             callers: HashMap::default(),
@@ -205,7 +208,9 @@ impl Gate {
         let before = std::mem::replace(&mut site.phase, phase);
         let unneeded = match phase {
             Phase::Idle => site.is_clear(),
-            Phase::Waiting(due) => due.since(now.steady) > LONG_WAIT || self.tally.waiting > MAX_WARM,
+            Phase::Waiting(due) => {
+                due.since(now.steady) > if self.tally.waiting > CROWD.1 { CROWD.0 } else { LONG_WAIT }
+            }
             Phase::Cold => self.cold.len() > LONG_LINE,
             Phase::AwaitingAddress => self.tally.awaiting_address > LONG_LINE,
             Phase::Paused | Phase::OverBudget => true,

@@ -165,6 +165,14 @@ impl Origin {
         &self.url[..Position::BeforePath]
     }
 
+    pub(super) fn key(&self) -> u64 {
+        xxhash_rust::xxh3::xxh3_64(self.name().as_bytes())
+    }
+
+    pub(super) fn has_unused_rules(&self) -> bool {
+        self.rules.as_ref().is_some_and(|rules| rules.unused)
+    }
+
     pub(super) fn covers(&self, url: &Url) -> bool {
         self.name() == &url[..Position::BeforePath]
     }
@@ -175,8 +183,6 @@ impl Origin {
 
     /// Whether the store knows all that matters of it.
     pub(super) fn is_settled(&self) -> bool {
-        self.inquiry == Inquiry::None
-            && self.failures == 0
-            && self.rules.as_ref().is_none_or(|rules| !rules.unused)
+        self.inquiry == Inquiry::None && self.failures == 0 && !self.has_unused_rules()
     }
 }

@@ -10,7 +10,7 @@ use crate::link::crawlable;
 use crate::message::{Failure, FailureKind};
 use crate::policy::Sitemaps;
 use crate::report::Outcome;
-use crate::time::Now;
+use crate::time::{FOREVER, Now};
 use crate::work::{Offer, encode};
 
 /// A seed's host is given up in the run that makes this many in which its robots.txt could not be read.
@@ -19,12 +19,12 @@ const MAX_FAILED_RUNS: u8 = 3;
 impl Gate {
     /// Acts on a ticket that is a message to the host, not a request.
     pub(super) fn take_message(&mut self, id: SiteId, index: usize, now: Now) {
-        let site = &mut self.sites[id as usize];
-        let Some(ticket) = site.window.take(index) else { return };
-        self.work.batch.removed.push((site.host.clone(), ticket.slot));
+        let Some(ticket) = self.sites[id as usize].window.take(index) else { return };
+        self.remove(id, ticket.slot);
         if let Task::Deliver(reading) = ticket.job.task {
             return self.learn(id, &ticket.job.url, *reading, now);
         }
+        let site = &mut self.sites[id as usize];
         if site.origins.is_empty() {
             Site::origin_of(&mut site.origins, &ticket.job.url);
         }
@@ -60,10 +60,10 @@ impl Gate {
         origin.failures = 0;
 
         let changed = origin.rules.as_ref().is_none_or(|before| before.digest != rules.digest);
-        // An origin's first rules change nothing for what was forbidden on the others.
-        let may_free = (changed && origin.rules.is_some()) || site.ledger.has_postponed;
         // An origin that was readable all along says nothing about one that is not.
         let was_missing = origin.rules.as_ref().is_none_or(|before| before.are_too_old_to_stand_in(now));
+        // An origin's first rules change nothing for what was forbidden on the others.
+        let may_free = (changed && origin.rules.is_some()) || (was_missing && site.ledger.has_postponed);
         origin.rules = Some(rules);
         let saved = encode(&SavedRules { url: origin.url.clone(), file });
         self.work.batch.rules.push((site.host.clone(), origin.name().to_owned(), saved));
@@ -99,6 +99,10 @@ impl Gate {
     fn do_without(&mut self, id: SiteId, origin: usize, failure: Failure, now: Now) {
         let site = &mut self.sites[id as usize];
         let origin = &mut site.origins[origin];
+        // A failure that nobody waits for comes from an earlier run, or from another worker's inquiry.
+        if origin.inquiry != Inquiry::Open {
+            return;
+        }
         origin.inquiry = Inquiry::None;
         if failure.kind == FailureKind::Ours {
             origin.inquiry = Inquiry::Wanted;
@@ -124,8 +128,9 @@ impl Gate {
             Outcome::Failed { status: None, cause }
         };
         origin.failures = 0;
-        origin.inquiry =
-            Inquiry::Abandoned { outcome: Box::new(outcome), until: now.steady + RETRY_INTERVAL };
+        let waits_for_next_run = matches!(outcome, Outcome::Postponed { .. }) && !self.policy.keep_open;
+        let until = now.steady + if waits_for_next_run { FOREVER } else { RETRY_INTERVAL };
+        origin.inquiry = Inquiry::Abandoned { outcome: Box::new(outcome), until };
         self.outage.note_abandoned(id);
     }
 

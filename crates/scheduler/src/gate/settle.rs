@@ -4,6 +4,7 @@ use url::Url;
 
 use super::origin::{Reading, RobotsFile};
 use super::outage::Blame;
+use super::site::Phase;
 use super::{Gate, Grant, SiteId};
 use crate::job::{Job, Task};
 use crate::journal::{Attachment, Entry};
@@ -77,9 +78,13 @@ impl Gate {
             self.work.batch.spent.pages += 1;
             self.touch(id);
         }
+        // The end of the exchange has set the host waiting for its next job, and only new rules can change that.
+        let is_placed = job.is_listed() && matches!(self.site(id).phase, Phase::Waiting(_));
         self.finish(id, grant.slot, grant.job, outcome, attachment, now);
-        self.place(id, now);
-        self.hurry_if_starved(id, now);
+        if !is_placed {
+            self.place(id, now);
+            self.hurry_if_starved(id, now);
+        }
     }
 
     /// Reports the job, and takes it out of its queue in the same commit.
@@ -93,8 +98,7 @@ impl Gate {
         now: Now,
     ) {
         tracing::debug!(url = job.url.as_str(), "{outcome}");
-        let host = &self.sites[id as usize].host;
-        self.work.batch.removed.extend(slot.map(|slot| (host.clone(), slot)));
+        slot.into_iter().for_each(|slot| self.remove(id, slot));
         self.work
             .entries
             .push(Entry { report: Report { job, outcome, at: now.wall, note: Vec::new() }, attachment });

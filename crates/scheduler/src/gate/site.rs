@@ -71,7 +71,8 @@ pub(crate) struct SavedSite {
     ledger: Ledger,
     pace: SavedPace,
     closed_for: Duration,
-    pub(super) rules_unused: bool,
+    /// The origins whose rules were unused, by [`Origin::key`].
+    pub(super) unused_rules: Vec<u64>,
 }
 
 impl SavedSite {
@@ -214,10 +215,12 @@ impl Site {
             ledger: self.ledger,
             pace: self.pace.save(now.steady),
             closed_for: self.closed_until.since(now.steady),
-            rules_unused: self
+            unused_rules: self
                 .origins
                 .iter()
-                .any(|origin| origin.rules.as_ref().is_some_and(|rules| rules.unused)),
+                .filter(|origin| origin.has_unused_rules())
+                .map(Origin::key)
+                .collect(),
         }
     }
 

@@ -6,9 +6,9 @@ use super::origin::Inquiry;
 use super::site::{Known, Phase, Site};
 use super::{Gate, SiteId};
 use crate::host::Host;
-use crate::store::{Claim, Claims, Load, Spent};
+use crate::store::{Claim, Claims, Load, Slot, Spent};
 use crate::time::{Now, Tick};
-use crate::work::{Arrival, Done, Offer, Work, encode};
+use crate::work::{Arrival, Done, Offer, Work};
 
 /// A commit is not put off once this many entries or offers wait for it.
 const FULL_BATCH: (usize, usize) = (512, 20_000);
@@ -24,13 +24,23 @@ enum Run {
     Claimed,
 }
 
+/// The turn that the clerk is on. It is empty between turns.
+#[derive(Debug, Default)]
+struct Turn {
+    began: Tick,
+    commits: bool,
+    spent: Spent,
+    removed: Vec<(SiteId, Slot)>,
+    /// The host of each load.
+    loading: Vec<SiteId>,
+}
+
 /// How the gate stands with the store.
 #[derive(Debug, Default)]
 pub(super) struct Link {
     run: Run,
     urgent: bool,
-    /// The turn that the clerk is on: when it began, whether it commits, and what it spends.
-    turn: Option<(Tick, bool, Spent)>,
+    turn: Turn,
     lease_until: Option<Tick>,
     claimed_resting: bool,
     /// No other worker had anything to do at the last claim, and nothing has changed here since.
@@ -57,11 +67,11 @@ impl Link {
     }
 
     pub(super) fn is_committing(&self) -> bool {
-        self.turn.is_some_and(|(_, commits, _)| commits)
+        self.turn.commits
     }
 
     pub(super) fn spending(&self) -> Spent {
-        self.turn.map(|(.., spent)| spent).unwrap_or_default()
+        self.turn.spent
     }
 
     pub(super) fn all_rest(&self) -> bool {
@@ -84,6 +94,12 @@ impl Gate {
 
     pub(crate) fn era(&self) -> u32 {
         self.era
+    }
+
+    /// Has a row that the window holds taken out of the store with the next commit.
+    pub(super) fn remove(&mut self, id: SiteId, slot: Slot) {
+        self.work.batch.removed.push((self.site(id).host.clone(), slot));
+        self.removed.push((id, slot));
     }
 
     /// Has the host's state saved with the next commit.
@@ -125,10 +141,12 @@ impl Gate {
         let claims = self.link.run == Run::Starting || (claim_due && self.link.run == Run::Claimed);
         self.link.claimed_resting = claims && self.link.run == Run::Claimed && self.is_resting(now);
         self.work.claim = claims.then_some(self.link.claimed_resting);
+        self.work.hosts.reserve(self.unsaved.len());
         for id in std::mem::take(&mut self.unsaved) {
             self.save(id, now);
         }
-        for id in std::mem::take(&mut self.to_load) {
+        let loading = std::mem::take(&mut self.to_load);
+        for &id in &loading {
             let site = self.site(id);
             self.work.loads.push(Load {
                 host: site.host.clone(),
@@ -139,14 +157,18 @@ impl Gate {
         }
         let commits = self.work.has_changes();
         self.link.others_rest &= !commits;
-        (self.link.turn, self.link.urgent) = (Some((now.steady, commits, self.work.batch.spent)), false);
-        std::mem::take(&mut self.work)
+        self.link.urgent = false;
+        let (spent, removed) = (self.work.batch.spent, std::mem::take(&mut self.removed));
+        self.link.turn = Turn { began: now.steady, commits, spent, removed, loading };
+        // The next turn will be much like this one, and entries are large to move.
+        let entries = Vec::with_capacity(self.work.entries.len().min(FULL_BATCH.0));
+        std::mem::replace(&mut self.work, Work { entries, ..Work::default() })
     }
 
     fn save(&mut self, id: SiteId, now: Now) {
         let site = &mut self.sites[id as usize];
         if std::mem::take(&mut site.unsaved) {
-            self.work.batch.hosts.push((site.host.clone(), encode(&site.save(now))));
+            self.work.hosts.push((site.host.clone(), site.save(now)));
         }
     }
 
@@ -158,13 +180,13 @@ impl Gate {
     }
 
     pub(crate) fn apply(&mut self, done: Done, now: Now) {
-        let began = self.link.turn.take().map_or(now.steady, |(began, ..)| began);
+        let Turn { began, removed, loading, .. } = std::mem::take(&mut self.link.turn);
         let pass = self.census.pass;
         self.census = done.census.unwrap_or(self.census);
         if done.fenced || done.claims.as_ref().is_some_and(|claims| claims.lost) {
             self.lose_everything();
         } else {
-            let mut touched = self.take_in(done.removed, done.queued, done.arrivals, now);
+            let mut touched = self.take_in(removed, done.queued, loading.into_iter().zip(done.arrivals), now);
             for claim in &done.unparked {
                 let id = self.recount(claim);
                 self.sites[id as usize].unparking = self.work.batch.unparked.contains(&claim.host);
@@ -188,18 +210,20 @@ impl Gate {
 
     fn take_in(
         &mut self,
-        removed: Vec<(Host, crate::store::Slot)>,
+        removed: Vec<(SiteId, Slot)>,
         queued: Vec<(Host, super::Ticket)>,
-        arrivals: Vec<Arrival>,
+        arrivals: impl Iterator<Item = (SiteId, Arrival)>,
         now: Now,
     ) -> Vec<SiteId> {
         let mut touched = Vec::new();
-        for (host, slot) in removed {
-            let id = self.id_of(&host);
+        for (id, slot) in removed {
             let site = &mut self.sites[id as usize];
             site.window.release(slot);
             site.queued = site.queued.saturating_sub(1);
-            touched.push(id);
+            // A host that waits for its next job goes on waiting. One that has shed its window can now shed more.
+            if !matches!(site.phase, Phase::Waiting(_)) || site.window.tickets().is_empty() {
+                touched.push(id);
+            }
         }
         // Before the run starts, its first claim will tell of these.
         for (host, ticket) in
@@ -210,8 +234,7 @@ impl Gate {
             self.sites[id as usize].window.merge(ticket);
             touched.push(id);
         }
-        for arrival in arrivals {
-            let id = self.id_of(&arrival.load.host);
+        for (id, arrival) in arrivals {
             self.arrive(id, arrival, now);
             touched.push(id);
         }
@@ -248,10 +271,11 @@ impl Gate {
         }
         let pause = site.pace.pause(delay).0;
         for origin in &mut site.origins {
+            let was_unused =
+                arrival.saved.as_ref().is_some_and(|saved| saved.unused_rules.contains(&origin.key()));
             let Some(rules) = &mut origin.rules else { continue };
             // With a pause this long, each run would otherwise end on reading the rules again.
-            rules.unused =
-                arrival.saved.as_ref().is_some_and(|saved| saved.rules_unused) && pause >= rules.lifetime;
+            rules.unused = was_unused && pause >= rules.lifetime;
             if site.has_parked && !rules.are_usable(now) {
                 origin.inquiry = Inquiry::Wanted;
             }
@@ -291,6 +315,9 @@ impl Gate {
         self.link.lease_until = claims.lease.map(|lease| began + lease);
         self.link.others_rest =
             self.link.claimed_resting && !claims.busy_elsewhere && claims.gained.is_empty();
+        if self.sites.is_empty() {
+            self.sites.reserve_exact(claims.gained.len());
+        }
         for claim in &claims.gained {
             let id = self.id_of(&claim.host);
             // The store does not know yet of a hand-back that waits for the next commit.
@@ -314,7 +341,7 @@ impl Gate {
         tracing::warn!("this worker's lease ran out; its hosts are claimed afresh");
         self.work = Work::default();
         self.era += 1;
-        (self.sites, self.to_load, self.unsaved) = Default::default();
+        (self.sites, self.to_load, self.unsaved, self.removed) = Default::default();
         (self.ids, self.deadlines, self.ready, self.cold) = Default::default();
         (self.tally, self.outage) = Default::default();
         self.addresses.values_mut().for_each(|(_, line)| line.clear());

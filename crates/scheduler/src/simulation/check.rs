@@ -248,7 +248,11 @@ impl<'a> Checker<'a> {
             upsets.map(|upset| upset.to + self.terms.takeover).chain(earlier.last().map(|last| last.end));
         let concerns = |url: &Option<Url>| url.as_ref().is_none_or(|url| host_number(url) == host);
         let news = self.log.news.iter().filter(|(at, url)| *at <= handed && concerns(url));
-        let free = ends.map(|end| end + pause).chain(news.map(|(at, _)| *at)).fold(free, Duration::max);
+        // A shared store does not say how long ago a worker was lost, so the pause runs from the next load.
+        let unsure =
+            self.terms.shared && self.log.upsets.iter().any(|it| it.run.is_some() && it.from <= handed);
+        let news = news.map(|(at, _)| if unsure { *at + pause } else { *at });
+        let free = ends.map(|end| end + pause).chain(news).fold(free, Duration::max);
 
         let lag = self.terms.lag + self.log.doubt;
         let wall = request.wall - (request.start - handed);
