@@ -48,7 +48,7 @@ impl Store {
     fn assert_recovers(&self, disk: &FakeDisk, root: &Path) {
         self.open(disk, root).unwrap().close().unwrap();
         let files = crate::files(&root.join("a/warc")).unwrap();
-        let verified = crate::verify(&files, None).unwrap();
+        let verified = crate::verify(&files, &[]).unwrap();
         assert_eq!(verified.problems, []);
         assert_eq!(verified.records as usize, files.len() + 2 * self.captures.len());
         assert!(self.captures.iter().all(|(url, place)| verified.has(

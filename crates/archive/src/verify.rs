@@ -47,11 +47,12 @@ impl fmt::Debug for Verified {
 /// Reads every record of `files`, and reports what is cut, altered, empty or missing.
 ///
 /// It checks gzip members, both digests, that each file is as long as the next one states, that each revisit's
-/// original is among `files`, and that `index` is sorted and has exactly their lines. Nothing follows a crawl's last
-/// file, so its loss, or a cut between two of its captures, shows only through `index` or [`Verified::has`].
+/// original is among `files`, and that any `indexes` are sorted and together have exactly their lines. Nothing follows
+/// a crawl's last file, so its loss, or a cut between two of its captures, shows only through an index or
+/// [`Verified::has`].
 ///
 /// It keeps 40 bytes for each capture. Faults of the archive are problems; the error is for two files of one name.
-pub fn verify(files: &[PathBuf], index: Option<&Path>) -> Result<Verified, Error> {
+pub fn verify(files: &[PathBuf], indexes: &[PathBuf]) -> Result<Verified, Error> {
     let mut audit = Audit { files, ..Audit::default() };
     for (number, path) in files.iter().enumerate() {
         if audit.numbers.insert(names::name_of(path), number).is_some() {
@@ -62,8 +63,8 @@ pub fn verify(files: &[PathBuf], index: Option<&Path>) -> Result<Verified, Error
         audit.read_file(number).or_else(|error| audit.problems.absorb(error))?;
     }
     audit.check_chain();
-    if let Some(index) = index {
-        audit.check_index(index).or_else(|error| audit.problems.absorb(error))?;
+    if !indexes.is_empty() {
+        audit.check_indexes(indexes).or_else(|error| audit.problems.absorb(error))?;
     }
     audit.check_revisits();
     audit.captures.sort_unstable();
@@ -202,11 +203,23 @@ impl Audit<'_> {
         }
     }
 
-    fn check_index(&mut self, index: &Path) -> Result<(), Error> {
-        let mut source = BufReader::new(File::open(index).cannot("read", index)?);
+    fn check_indexes(&mut self, indexes: &[PathBuf]) -> Result<(), Error> {
         let damaged: Vec<bool> = self.files.iter().map(|path| self.problems.names(path)).collect();
         self.lines.sort_unstable();
         let mut indexed = vec![false; self.lines.len()];
+        indexes.iter().try_for_each(|index| self.check_index(index, &damaged, &mut indexed))?;
+        for (mark, _) in self.lines.iter().zip(indexed).filter(|(_, indexed)| !indexed) {
+            let file = &self.files[mark.file];
+            let index =
+                indexes.iter().find(|index| file.starts_with(disk::parent(index))).unwrap_or(&indexes[0]);
+            let what = format!("it lacks the record at byte {} of {}", mark.offset, names::name_of(file));
+            self.problems.add(index, None, what);
+        }
+        Ok(())
+    }
+
+    fn check_index(&mut self, index: &Path, damaged: &[bool], indexed: &mut [bool]) -> Result<(), Error> {
+        let mut source = BufReader::new(File::open(index).cannot("read", index)?);
         let (mut line, mut before) = (Vec::new(), Vec::new());
         for number in 1_u64.. {
             if source.by_ref().take(MAX_HEAD as u64).read_until(b'\n', &mut line).cannot("read", index)? == 0
@@ -219,14 +232,10 @@ impl Audit<'_> {
             }
             match self.lines.binary_search_by_key(&fingerprint(text), |mark| mark.key) {
                 Ok(at) => indexed[at] = true,
-                Err(_) => self.report_stray_line(index, number, text, &damaged),
+                Err(_) => self.report_stray_line(index, number, text, damaged),
             }
             mem::swap(&mut line, &mut before);
             line.clear();
-        }
-        for (mark, _) in self.lines.iter().zip(indexed).filter(|(_, indexed)| !indexed) {
-            let name = names::name_of(&self.files[mark.file]);
-            self.problems.add(index, None, format!("it lacks the record at byte {} of {name}", mark.offset));
         }
         Ok(())
     }

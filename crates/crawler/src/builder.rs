@@ -79,7 +79,7 @@ impl Builder {
             }
             memos::set(&office.scheduler, memos::SEEDING, &false).await?;
         }
-        office.refresh(office.settings.refresh).await?;
+        office.refresh(office.settings.refresh && !opened.dir.refresh_mark().exists()).await?;
         office.take_up().await?;
         if office.settings.retry_failed {
             office.retry_failed().await?;

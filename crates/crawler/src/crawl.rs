@@ -146,6 +146,10 @@ impl Crawl {
         let (office, began) = (&handle.office, Instant::now());
         let fetched = async {
             let ending = fetch_all(&handle, visitor, setup).await?;
+            // A pass is over when it is done or has spent its budget, but not when time has run out.
+            if office.scheduler.counters().queued == 0 || ending_of(office) == Ending::Budget {
+                office.end_refresh(&dir).await?;
+            }
             Ok::<_, Error>((ending, sum_up(office, ending).await?))
         };
         let fetched = fetched.await;
@@ -157,6 +161,9 @@ impl Crawl {
         let mirror = if office.settings.mirror { Some(write_mirror(&handle, &dir).await?) } else { None };
         if mirror.as_ref().is_some_and(|mirror| !mirror.complete) {
             ending = Ending::Stopped;
+        } else {
+            // There is none unless this was a refresh.
+            let _ = std::fs::remove_file(dir.refresh_mark());
         }
         drop(lock);
         let (seconds, warc) =
@@ -184,7 +191,7 @@ async fn fetch_all(handle: &Handle, visitor: Visitor, setup: Option<SetupLock>) 
                 Some(visited) = visits.join_next() => visited??,
                 next = office.scheduler.next(), if visits.len() < most => match next? {
                     Some(permit) => drop(visits.spawn(visitor.clone().visit(permit))),
-                    None => return conclude(office).await,
+                    None => return Ok(ending_of(office)),
                 },
             }
         }
@@ -204,17 +211,13 @@ async fn fetch_all(handle: &Handle, visitor: Visitor, setup: Option<SetupLock>) 
     ending
 }
 
-async fn conclude(office: &Office) -> Result<Ending, Error> {
-    let ending = match office.scheduler.ending() {
+fn ending_of(office: &Office) -> Ending {
+    match office.scheduler.ending() {
         Some(scheduler::Ending::Finished) => Ending::Finished,
         Some(scheduler::Ending::Budget) => Ending::Budget,
         Some(scheduler::Ending::Waiting) => Ending::Waiting,
-        _ => return Ok(Ending::Stopped),
-    };
-    if ending != Ending::Waiting || office.scheduler.counters().queued == 0 {
-        office.end_refresh().await?;
+        _ => Ending::Stopped,
     }
-    Ok(ending)
 }
 
 /// Returns only if the store fails.

@@ -72,6 +72,12 @@ impl Directory {
         self.0.join("crawl.jsonl")
     }
 
+    /// It exists from the last fetch of a refresh until the index and the mirror are written, so that the same
+    /// command finishes those instead of beginning another pass.
+    pub(crate) fn refresh_mark(&self) -> PathBuf {
+        self.state("refreshed")
+    }
+
     pub(crate) fn mirror(&self) -> PathBuf {
         self.0.join("mirror")
     }

@@ -212,10 +212,7 @@ impl Audit {
             problems.extend(checked.and_then(Result::err).map(|error| error.to_string()));
             indexes.extend((manifest.is_some() || dir.index().exists()).then(|| dir.index()));
         }
-        let verified = frontier_archive::verify(
-            &files,
-            indexes.first().filter(|_| dirs.len() == 1).map(PathBuf::as_path),
-        )?;
+        let verified = frontier_archive::verify(&files, &indexes)?;
         problems.extend(verified.problems.iter().map(ToString::to_string));
         let names = files.iter().filter_map(|file| Some(file.file_name()?.to_str()?.to_owned())).collect();
         let result = Verification { files: files.len() as u64, records: verified.records, urls: 0, problems };

@@ -34,6 +34,7 @@ pub(crate) struct Attachment {
 struct Checkpoint {
     archive: Position,
     log: u64,
+    commits: u64,
 }
 
 /// How far the archive reaches at least. Opening the store changes its files, so this lets a damaged directory
@@ -41,6 +42,7 @@ struct Checkpoint {
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Seal {
     pub(crate) archive: Position,
+    commits: u64,
     /// The last run closed its archive and brought the index up to date.
     pub(crate) closed: bool,
 }
@@ -53,10 +55,13 @@ impl Seal {
             .and_then(|bytes| serde_json::from_slice(&bytes).ok())
             .unwrap_or_default()
     }
+}
 
-    fn write(&self, dir: &Directory, durable: bool) -> Result<(), Error> {
-        dir.replace(SEAL, &serde_json::to_vec(self).unwrap_or_default(), durable)
-    }
+#[derive(Clone, Copy, PartialEq)]
+enum Moment {
+    Opening,
+    Running,
+    Closed,
 }
 
 pub(crate) struct Files {
@@ -98,17 +103,28 @@ impl Files {
         info
     }
 
+    fn seal(&self, moment: Moment) -> Result<(), Error> {
+        let Checkpoint { archive, commits, .. } = &self.written;
+        let seal = Seal { archive: archive.clone(), commits: *commits, closed: moment == Moment::Closed };
+        // Only a stale "closed" would do harm.
+        self.dir.replace(SEAL, &serde_json::to_vec(&seal).unwrap_or_default(), moment == Moment::Opening)
+    }
+
     fn open(&mut self, checkpoint: Option<&[u8]>) -> Result<(), Error> {
         let (dir, seal) = (&self.dir, Seal::read(&self.dir));
-        if checkpoint.is_none() && seal.closed && seal.archive != Position::default() {
-            return Err(dir.refusal(
-                "has an archive that the store knows nothing of; check --store, or use another --dir",
-            ));
-        }
+
         let damaged = |_| dir.refusal("has a damaged checkpoint in its store; use another --dir");
         self.written = checkpoint.map(postcard::from_bytes).transpose().map_err(damaged)?.unwrap_or_default();
+        // A shared store refuses the commits of a worker whose lease has run out, so it may lag a little.
+        let may_lag = self.settings.store.is_some() && (checkpoint.is_some() || !seal.closed);
+        if self.written.commits < seal.commits && !may_lag {
+            return Err(dir.refusal(format_args!(
+                "has an archive that is newer than its store. Check --store, or restore state/. Or delete \
+                 state/{SEAL}, to set the newer records aside and fetch them again"
+            )));
+        }
         self.written.archive.check(&dir.captures(), &self.id)?;
-        Seal { archive: self.written.archive.clone(), closed: false }.write(dir, true)?;
+        self.seal(Moment::Opening)?;
 
         let private = dir.private_captures();
         if self.settings.warc && private.is_dir() {
@@ -136,7 +152,7 @@ impl Files {
     fn append(&mut self, entries: &mut [Entry]) -> Result<(), Error> {
         if self.sealed.elapsed() > SEAL_INTERVAL {
             self.sealed = Instant::now();
-            Seal { archive: self.written.archive.clone(), closed: false }.write(&self.dir, false)?;
+            self.seal(Moment::Running)?;
         }
         let attached = |entry: &mut Entry| entry.attachment.take()?.downcast::<Attachment>().ok();
         let attachments: Vec<_> = entries.iter_mut().map(attached).collect();
@@ -182,7 +198,7 @@ impl Files {
             archive.close()?;
             frontier_archive::update_index(&self.dir.captures(), &self.dir.index())?;
         }
-        Seal { archive: self.written.archive.clone(), closed: true }.write(&self.dir, false)
+        self.seal(Moment::Closed)
     }
 }
 
@@ -197,6 +213,7 @@ impl Journal for Files {
 
     fn write(&mut self, entries: &mut [Entry]) -> Result<Vec<u8>, StoreError> {
         self.append(entries)?;
+        self.written.commits += 1;
         Ok(encode(&self.written))
     }
 

@@ -92,7 +92,16 @@ impl Office {
             builder = builder.journal(Files::new(dir, id, settings.clone(), pass.clone()));
         }
         let (scheduler, steering) = (builder.build()?, Mutex::default());
-        Ok(Self { scheduler, settings, fence, pass, shared, steering, stop_waiting, homes_version: homes_version.into() })
+        Ok(Self {
+            scheduler,
+            settings,
+            fence,
+            pass,
+            shared,
+            steering,
+            stop_waiting,
+            homes_version: homes_version.into(),
+        })
     }
 
     /// Puts in force what has been stored by an earlier run, or on another machine.

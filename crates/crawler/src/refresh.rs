@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use tokio::task::JoinSet;
 use url::Position;
 
+use crate::directory::Directory;
+use crate::error::Context;
 use crate::note::Note;
 use crate::office::Office;
 use crate::{Error, memos};
@@ -70,10 +72,13 @@ impl Office {
         memos::set(&self.scheduler, memos::REFRESH, &Pass { stage: Stage::Fetching, ..pass }).await
     }
 
-    pub(crate) async fn end_refresh(&self) -> Result<(), Error> {
+    pub(crate) async fn end_refresh(&self, dir: &Directory) -> Result<(), Error> {
         let pass: Pass = memos::get(&self.scheduler, memos::REFRESH).await?;
-        let stage = if pass.stage == Stage::Fetching { Stage::Over } else { pass.stage };
-        memos::set(&self.scheduler, memos::REFRESH, &Pass { stage, ..pass }).await
+        if pass.stage != Stage::Fetching {
+            return Ok(());
+        }
+        std::fs::write(dir.refresh_mark(), "").cannot("write", &dir.refresh_mark())?;
+        memos::set(&self.scheduler, memos::REFRESH, &Pass { stage: Stage::Over, ..pass }).await
     }
 
     pub(crate) async fn retry_failed(&self) -> Result<(), Error> {

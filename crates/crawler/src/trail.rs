@@ -1,6 +1,6 @@
 //! What the crawler keeps with each queued URL.
 
-use frontier_scheduler::{Fingerprint, Job};
+use frontier_scheduler::Job;
 use serde::{Deserialize, Serialize};
 use url::{Position, Url};
 
@@ -18,8 +18,9 @@ pub(crate) struct Trail {
     pub(crate) nesting: u8,
     /// A script only seemed to name it.
     pub(crate) guessed: bool,
-    /// What an earlier pass got from it. A redirect hands that on, so it says whose it is.
-    previous: Option<Box<(Fingerprint, Version)>>,
+    /// What an earlier pass got from it. A redirect hands that on, so it says whose it is, by the
+    /// very spelling that a revisit record has to name.
+    previous: Option<Box<(u64, Version)>>,
 }
 
 /// Equal for URLs that differ only in their numbers, and never 0.
@@ -33,6 +34,10 @@ fn shape(url: &Url) -> u16 {
     };
     let (hash, _) = url[Position::BeforeHost..Position::AfterQuery].bytes().fold((0x811c_9dc5, false), step);
     ((hash ^ hash >> 16) as u16).max(1)
+}
+
+fn spelling(url: &Url) -> u64 {
+    xxhash_rust::xxh3::xxh3_64(url.as_str().as_bytes())
 }
 
 impl Trail {
@@ -69,14 +74,11 @@ impl Trail {
     }
 
     pub(crate) fn previous(&self, url: &Url) -> Option<&Version> {
-        self.previous
-            .as_deref()
-            .filter(|(whose, _)| *whose == Fingerprint::of(url))
-            .map(|(_, version)| version)
+        self.previous.as_deref().filter(|(whose, _)| *whose == spelling(url)).map(|(_, version)| version)
     }
 
     pub(crate) fn with_previous(self, url: &Url, version: Option<Version>) -> Self {
-        Self { previous: version.map(|version| Box::new((Fingerprint::of(url), version))), ..self }
+        Self { previous: version.map(|version| Box::new((spelling(url), version))), ..self }
     }
 }
 

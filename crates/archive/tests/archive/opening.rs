@@ -56,7 +56,7 @@ fn a_moved_archive_goes_on_beside_another_writers_files() {
     let mut writer = archive.open(Info::new(ID, "test")).unwrap();
     assert_eq!(writer.append(page("http://s.test/more", b"")).unwrap().file, 3);
     writer.close().unwrap();
-    let verified = frontier_archive::verify(&archive.files(), Some(&archive.index())).unwrap();
+    let verified = frontier_archive::verify(&archive.files(), &[archive.index()]).unwrap();
     assert_eq!((verified.records, verified.problems), (4 + 2 * 7, vec![]));
     assert!(others.iter().all(|path| path.exists()) && !archive.path("aside").exists());
 }

@@ -9,8 +9,12 @@ use frontier_archive::{file_name, verify};
 use crate::*;
 
 fn blamed(files: &[PathBuf], index: Option<&Path>) -> Vec<PathBuf> {
-    let mut files: Vec<_> =
-        verify(files, index).unwrap().problems.into_iter().map(|problem| problem.file).collect();
+    let mut files: Vec<_> = verify(files, index.map(PathBuf::from).as_slice())
+        .unwrap()
+        .problems
+        .into_iter()
+        .map(|problem| problem.file)
+        .collect();
     files.dedup();
     files
 }
@@ -23,7 +27,7 @@ fn inflate(bytes: &[u8]) -> Option<Vec<u8>> {
 #[test]
 fn a_sound_archive_passes_and_knows_its_captures() {
     let archive = Archive::varied();
-    let verified = verify(&archive.files(), Some(&archive.index())).unwrap();
+    let verified = verify(&archive.files(), &[archive.index()]).unwrap();
     assert_eq!(verified.problems, []);
     assert_eq!(verified.records as usize, archive.files().len() + 2 * archive.places.len());
     let has = |number: usize, url| {
@@ -114,5 +118,5 @@ fn a_revisit_needs_its_original_which_another_writer_may_hold() {
     writer.append(capture.revisit(Revisit::NotModified, &original).unwrap()).unwrap();
     writer.close().unwrap();
     assert_eq!(blamed(&second.files(), None), second.files());
-    assert_eq!(verify(&[second.files(), first.files()].concat(), None).unwrap().problems, []);
+    assert_eq!(verify(&[second.files(), first.files()].concat(), &[]).unwrap().problems, []);
 }

@@ -90,11 +90,11 @@ fn each_file_states_its_provenance_and_the_copy_is_rebuilt_from_them_alone() {
     for file in warcs(&desk) {
         let mut info = String::new();
         frontier_archive::Reader::open(&file).unwrap().next_record().unwrap().unwrap().read_to_string(&mut info).unwrap();
-        assert!(["software: frontierbot/", "operator: Archive", "rights: CC0", "delay: 0s"].iter().all(|it| info.contains(it)));
+        assert!(["software: frontierbot/", "operator: Archive", "rights: CC0", "setting: delay=0s"].iter().all(|it| info.contains(it)));
     }
     let pages = || desk.snapshot("crawl/mirror").into_iter().filter(|(path, _)| path.extension().is_some_and(|it| it == "html"));
     let (before, requests): (Vec<_>, _) = (pages().collect(), site.hits().len());
-    ["state", "mirror"].map(|name| fs::remove_dir_all(desk.path("crawl").join(name)).unwrap());
+    ["crawl/state", "crawl/mirror"].iter().for_each(|name| fs::remove_dir_all(desk.path(name)).unwrap());
     desk.run("rebuild").exits(0);
     assert_eq!((pages().collect::<Vec<_>>(), site.hits().len()), (before, requests));
     desk.run("verify").exits(0);

@@ -1,0 +1,40 @@
+//! Whole crawls on loopback. Run it with `just bench`, which builds the binary and names it in `FRONTIER`.
+#![allow(clippy::unwrap_used, reason = "a benchmark that cannot be set up should stop")]
+
+mod nginx;
+mod operator;
+mod paced;
+mod pages;
+mod plot;
+mod process;
+mod races;
+
+const WORKLOADS: [(&str, fn()); 13] = [
+    ("site", races::site),
+    ("mirror", races::mirror),
+    ("flat", races::flat),
+    ("latency", races::latency),
+    ("tls", races::tls),
+    ("broad", paced::broad),
+    ("hosts", paced::hosts),
+    ("growth", paced::growth),
+    ("neighbours", paced::neighbours),
+    ("workers", paced::workers),
+    ("forecast", operator::forecast),
+    ("questions", operator::questions),
+    ("long", paced::long),
+];
+
+fn main() {
+    let asked: Vec<String> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
+    let names = WORKLOADS.map(|(name, _)| name);
+    assert!(asked.iter().all(|word| names.contains(&word.as_str())), "the workloads are {names:?}");
+    // The servers hold a socket for each host.
+    rlimit::increase_nofile_limit(1 << 16).unwrap();
+    for (name, run) in WORKLOADS {
+        if asked.iter().any(|word| word == name) || (asked.is_empty() && name != "long") {
+            println!("\n{name}");
+            run();
+        }
+    }
+}

@@ -1,0 +1,65 @@
+# List the recipes
+default:
+    @just --list --unsorted
+
+# Formatting, clippy and the API docs
+check:
+    .ci/check
+
+# The tests that need nothing installed
+test:
+    cargo test --workspace
+
+# Crawl a bundled site on loopback
+demo:
+    cargo run --example demo
+
+# Install what the outside tests need, on Debian
+tools:
+    .ci/tools
+
+# The tests that need a server, a browser or a replay tool
+outside:
+    .ci/outside
+
+# The tests on a temporary PostgreSQL
+postgres:
+    cargo test -p frontier-store --all-features -- --ignored outside_
+    cargo test -p frontier-cli --test command -- --ignored outside_
+
+# Simulated crawls on a fake clock
+simulate seeds="100000":
+    SIMULATION_SEEDS={{ seeds }} cargo test --release -p frontier-scheduler --lib generated
+
+# Kill crawls at seeded random moments
+kills count="500":
+    FRONTIER_KILLS={{ count }} cargo test --release -p frontier-cli --test faults kills::
+
+# Large downloads, seed files and archives; needs 15 GB of disk
+heavy:
+    cargo test --release --workspace --tests -- --ignored heavy_
+
+# Whole crawls beside their peers; needs Debian's nginx-light, python3.11-doc, wget, wget2 and postgresql
+bench *workloads:
+    cargo build --release -p frontier-cli
+    FRONTIER="$(realpath "${CARGO_TARGET_DIR:-target}/release/frontier")" PATH="$PATH:/usr/sbin" cargo bench -p frontier-bench -- {{ workloads }}
+
+# The parser, the gate, the stores and the other parts alone
+bench-parts:
+    cargo bench --workspace --all-features --exclude frontier-bench --bench '*'
+
+# Install from the packages and from git, and crawl with each binary
+install-check:
+    .ci/install-check
+
+# Compare the public API and the flags with an earlier commit
+api-diff commit:
+    .ci/api-diff {{ commit }}
+
+# Write the tables of docs/settings.md from the code
+settings-reference:
+    FRONTIER_WRITE_DOCS=1 cargo test -p frontier-cli --test command the_settings_reference
+
+# Keep a half-finished crawl in today's stored formats, for later versions to open
+pin-formats name:
+    FRONTIER_PIN={{ name }} cargo test -p frontier-cli --test command -- --ignored pin_formats
