@@ -1,0 +1,21 @@
+//! What people see in a browser: the report, the live page, the mirror, and the archive in replay tools.
+//!
+//! The `outside_*` tests take `chromium`, `gzip`, `warcio`, `cdxj-indexer`, `wacz`, `wb-manager` and `wayback` from
+//! `PATH`, and these variables:
+//!
+//! - `REPLAYWEBPAGE`: the folder of ReplayWeb.page's unpacked npm package.
+//! - `FRONTIER_SITE`: optionally, a folder of static files to mirror in place of a small generated site.
+//! - `FRONTIER_SCREENSHOTS`: optionally, a folder to save a picture of each page in.
+#![allow(clippy::unwrap_used, reason = "a test may panic")]
+
+mod chromium;
+mod client;
+mod live;
+mod offline;
+mod original;
+mod replay;
+mod report;
+mod serve;
+#[path = "../support/mod.rs"]
+mod support;
+mod troubled;

@@ -1,0 +1,164 @@
+//! The archive in other people's tools, before and after a refresh.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::net::{TcpListener, TcpStream};
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use crate::chromium::Browser;
+use crate::client::Client;
+use crate::original::Original;
+use crate::serve::serve;
+use crate::support::{Desk, Running, wait_until};
+
+/// The output of `command` with `files` after it. It must succeed.
+#[track_caller]
+fn tool(desk: &Desk, command: &str, files: &[PathBuf]) -> String {
+    let mut words = command.split(' ');
+    Running::of(desk.program(words.next().unwrap()).args(words).args(files)).wait().exits(0).out
+}
+
+fn warc_files(desk: &Desk) -> Vec<PathBuf> {
+    frontier_archive::files(&desk.path("crawl/warc")).unwrap()
+}
+
+#[test]
+#[ignore = "needs gzip, warcio, cdxj-indexer and wacz"]
+fn outside_checkers_accept_the_archive_its_index_and_its_package() {
+    let original = Original::mirrored();
+    original.refresh();
+    let (desk, requests) = (&original.desk, original.site.hits().len());
+    let files = warc_files(desk);
+    tool(desk, "gzip -t", &files);
+
+    // It passes records that have no digest, and checks no digest of a revisit.
+    let revisits = desk.captures("crawl").iter().filter(|capture| capture.kind == "revisit").count();
+    let passes = tool(desk, "warcio check -v", &files).matches("digest pass").count();
+    assert!(revisits > 0);
+    assert_eq!(passes, files.len() + 2 * requests - revisits);
+
+    let (ours, theirs) =
+        (fs::read_to_string(desk.path("crawl/index.cdxj")).unwrap(), tool(desk, "cdxj-indexer -s", &files));
+    ours.lines().zip(theirs.lines()).for_each(|(ours, theirs)| assert_eq!(ours, theirs));
+    assert_eq!([ours.lines().count(), theirs.lines().count()], [requests; 2]);
+
+    desk.run("verify").exits(0);
+    desk.run("pack -o site.wacz").exits(0);
+    let verdict = tool(desk, "wacz validate -f site.wacz", &[]);
+    assert!(verdict.contains("Validation succeeded"), "{verdict}");
+    println!("{requests} captures, {revisits} of them revisits; {passes} digests pass");
+}
+
+#[test]
+#[ignore = "needs wb-manager and wayback, from pywb"]
+fn outside_pywb_replays_every_capture_byte_for_byte() {
+    let original = Original::mirrored();
+    let Original { site, desk, .. } = &original;
+    let (targets, direct) = (original.downloads(0), Client(site.address().to_string()));
+    let bodies = || BTreeMap::from_iter(targets.iter().map(|target| (target, direct.get(target).body)));
+    let first = bodies();
+    original.refresh();
+    let latest = bodies();
+    assert_eq!(first != latest, original.is_generated);
+
+    // pywb indexes WARC files itself, but takes our index from a package.
+    desk.run("pack -o site.wacz").exits(0);
+    tool(desk, "wb-manager init warc", &[]);
+    tool(desk, "wb-manager add warc", &warc_files(desk));
+    tool(desk, "wb-manager init wacz", &[]);
+    tool(desk, "wb-manager add --unpack-wacz wacz site.wacz", &[]);
+    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let mut wayback =
+        Running::of(desk.program("wayback").args(["-b", "127.0.0.1", "-p", &address.port().to_string()]));
+    wait_until("pywb listens", || {
+        assert!(!wayback.has_ended(), "{:?}", wayback.output());
+        TcpStream::connect(address).is_ok()
+    });
+
+    let (pywb, requests) = (Client(address.to_string()), site.hits().len());
+    for collection in ["warc", "wacz"] {
+        let replay =
+            |year: u16, target: &str| pywb.get(&format!("/{collection}/{year}id_/{}", site.url(target)));
+        for (year, bodies) in [(1999, &first), (2999, &latest)] {
+            for (target, body) in bodies {
+                let answer = replay(year, target);
+                assert!(
+                    answer.status == 200 && answer.body == *body,
+                    "{target} of {year} in {collection}: {}",
+                    answer.status
+                );
+            }
+            if original.is_generated {
+                assert!(replay(year, "/old").header("location").unwrap().ends_with("/guide"));
+            }
+        }
+    }
+    assert_eq!(site.hits().len(), requests);
+    println!("{} URLs replay as they were, from either run and either index", targets.len());
+}
+
+/// The title, text and image widths of the document at `url` in ReplayWeb.page's frame, once it has loaded.
+fn replayed(browser: &mut Browser, url: &str) -> Value {
+    let look = format!(
+        "(() => {{
+            const below = root => [...root.querySelectorAll('*')]
+                .flatMap(element => element.shadowRoot ? below(element.shadowRoot) : [element]);
+            const page = below(document).find(element => element.localName == 'iframe').contentDocument;
+            return page.readyState == 'complete' && page.URL.endsWith({}) && {LOOKS};
+        }})()",
+        json!(url)
+    );
+    let mut looks = Value::Null;
+    wait_until(&format!("ReplayWeb.page shows {url}"), || {
+        std::thread::sleep(std::time::Duration::from_millis(100));
+        looks = browser.evaluate(&look);
+        looks.is_object()
+    });
+    looks
+}
+
+const LOOKS: &str = "({
+    title: page.title,
+    text: page.body.innerText,
+    font: page.defaultView.getComputedStyle(page.body).font,
+    images: [...page.images].map(image => image.naturalWidth > 0),
+})";
+
+#[test]
+#[ignore = "needs chromium, and ReplayWeb.page in REPLAYWEBPAGE"]
+fn outside_replayweb_page_opens_the_package() {
+    let package = std::env::var_os("REPLAYWEBPAGE").expect("REPLAYWEBPAGE names its unpacked npm package");
+    let original = Original::mirrored();
+    original.refresh();
+    let pages = Vec::from_iter(original.pages(7).iter().map(|page| original.site.url(page)));
+    let Original { site, desk, .. } = original;
+    let mut browser = Browser::start(Some(site.address().ip()));
+    let originals = Vec::from_iter(pages.iter().map(|url| {
+        browser.open(url);
+        browser.evaluate(&format!("(page => {LOOKS})(document)"))
+    }));
+    drop((browser, site));
+
+    // It reads the package by ranges, which `serve` has.
+    fs::create_dir_all(desk.path("viewer/mirror")).unwrap();
+    for name in ["index.html", "ui.js", "sw.js"] {
+        fs::copy(Path::new(&package).join(name), desk.path("viewer/mirror").join(name)).unwrap();
+    }
+    desk.run("pack -o viewer/mirror/site.wacz").exits(0);
+    let (_server, viewer) = serve(&desk, "--dir viewer --listen 0");
+    let mut browser = Browser::start(None);
+    for (number, (url, original)) in pages.iter().zip(originals).enumerate() {
+        let address = viewer.url(&format!("/?source={}#view=pages&url={url}", viewer.url("/site.wacz")));
+        browser.evaluate(&format!("location = {}", json!(address)));
+        let looks = replayed(&mut browser, url);
+        browser.screenshot(&format!("{number:02}-replayed"));
+        assert!(
+            looks == original,
+            "{url} shows {:.2000}, not {:.2000}",
+            looks.to_string(),
+            original.to_string()
+        );
+    }
+}
