@@ -85,7 +85,8 @@ impl Web {
 
     /// The size and shape of a scheduler's job: the URL, its fingerprint, its referrer and a few flags.
     fn job(&self, site: usize, number: u64, referrer: &[u8]) -> Vec<u8> {
-        let mut job = (number as u32).to_le_bytes().to_vec();
+        let mut job = Vec::with_capacity(256);
+        job.extend((number as u32).to_le_bytes());
         self.write_url(&mut job, site, number);
         job.extend(
             [&Self::fingerprint(site, number).0.to_le_bytes(), referrer, &[0, 1, 3, 0, 0, 0, 0, 0]].concat(),

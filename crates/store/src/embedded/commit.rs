@@ -146,15 +146,14 @@ impl<'a> Commit<'a> {
         if removed & bit != 0 {
             return Ok(());
         }
-        if removed | bit == all {
-            self.changes.insert(key, Change::Remove);
-        }
         let ledger = &mut self.host(host)?.ledger;
-        ledger.removed.insert(chunk.block, removed | bit);
+        ledger.queued = ledger.queued.saturating_sub(1);
         if removed | bit == all {
             ledger.removed.remove(&chunk.block);
+            self.changes.insert(key, Change::Remove);
+        } else {
+            ledger.removed.insert(chunk.block, removed | bit);
         }
-        ledger.queued = ledger.queued.saturating_sub(1);
         Ok(())
     }
 

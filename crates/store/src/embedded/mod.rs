@@ -100,7 +100,7 @@ impl Store for SledStore {
     }
 
     fn sift(&mut self, fingerprints: &[Fingerprint]) -> Result<Vec<Option<State>>, StoreError> {
-        self.with(|store| Ok(fingerprints.iter().map(|fingerprint| store.seen.state(*fingerprint)).collect()))
+        self.with(|store| Ok(store.seen.states(fingerprints)))
     }
 
     fn commit(&mut self, batch: Batch) -> Result<Committed, StoreError> {

@@ -58,6 +58,18 @@ impl Seen {
         self.get(fingerprint)?.state()
     }
 
+    pub(super) fn states(&self, fingerprints: &[Fingerprint]) -> Vec<Option<State>> {
+        let mut states = Vec::with_capacity(fingerprints.len());
+        for group in fingerprints.chunks(64) {
+            // These reads do not depend on each other, so their cache misses overlap, as those of searches cannot.
+            for (shard, key) in group.iter().copied().map(split) {
+                std::hint::black_box(self.0[shard].get(guess(&self.0[shard], key)).copied());
+            }
+            states.extend(group.iter().map(|fingerprint| self.state(*fingerprint)));
+        }
+        states
+    }
+
     /// Gives the mark that it replaces.
     pub(super) fn set(&mut self, fingerprint: Fingerprint, mark: Mark) -> Option<Mark> {
         let (shard, key) = split(fingerprint);
@@ -115,8 +127,12 @@ fn split(fingerprint: Fingerprint) -> (usize, u64) {
 }
 
 /// Keys are uniform, so a key's value tells its index to within a few cache lines.
+fn guess(shard: &[Entry], key: u64) -> usize {
+    ((u128::from(key) * shard.len() as u128) >> KEY_BITS) as usize
+}
+
 fn search(shard: &[Entry], key: u64) -> Result<usize, usize> {
-    let mut index = ((u128::from(key) * shard.len() as u128) >> KEY_BITS) as usize;
+    let mut index = guess(shard, key);
     index -= shard[..index].iter().rev().take_while(|entry| entry.key() >= key).count();
     index += shard[index..].iter().take_while(|entry| entry.key() < key).count();
     if shard.get(index).is_some_and(|entry| entry.key() == key) { Ok(index) } else { Err(index) }

@@ -9,6 +9,8 @@ use super::fault::Fault;
 /// A node of larger values could go to a blob file, which sled never syncs. Only a value's last part is shorter.
 const PART: usize = 4096;
 const CACHE: u64 = 32 << 20;
+/// Commits flush by themselves, but sled's flusher is also what reclaims space as fast as they waste it.
+const CLEAN_EVERY_MS: u64 = 250;
 /// sled's threads keep its own lock for a moment after the database is dropped.
 const LINGER: Duration = Duration::from_secs(10);
 
@@ -32,7 +34,12 @@ impl Tree {
     pub(super) fn open(path: &Path) -> Result<Self, Fault> {
         let began = Instant::now();
         let db = loop {
-            match sled::Config::new().path(path).cache_capacity(CACHE).flush_every_ms(None).open() {
+            match sled::Config::new()
+                .path(path)
+                .cache_capacity(CACHE)
+                .flush_every_ms(Some(CLEAN_EVERY_MS))
+                .open()
+            {
                 Err(error)
                     if error.to_string().contains("could not acquire lock") && began.elapsed() < LINGER =>
                 {

@@ -1,6 +1,7 @@
-//! Kills a process that is opening or writing a sled store. `KILLS=500` asks for more rounds.
+//! Kills a process that is opening or writing a sled store, or refuses its writes. `KILLS=500` asks for more rounds.
 
 use std::io::{BufRead, BufReader};
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
@@ -10,6 +11,7 @@ use frontier_store::SledStore;
 use crate::rows::{fingerprint, host, load_all, noise, record, row};
 
 const FOLDER: &str = "FRONTIER_STORE_VICTIM";
+const VICTIM: [&str; 3] = ["--exact", "kills::a_kill_keeps_every_commit_whole", "--nocapture"];
 const ROWS: u64 = 70;
 
 /// Each commit finishes the rows of the one before it, and queues new ones.
@@ -30,9 +32,23 @@ fn write_until_killed(dir: &str) {
             spent: Spent { pages: 1, bytes: 0 },
             ..Batch::default()
         };
-        store.commit(batch).unwrap();
+        if let Err(error) = store.commit(batch) {
+            assert!(store.census().is_err(), "memory is ahead of the disk");
+            return println!("{error}");
+        }
         println!("committed {}", commit + 1);
     }
+}
+
+fn assert_whole(dir: &Path, promised: u64) {
+    let mut store = SledStore::open(dir).unwrap();
+    let census = store.census().unwrap();
+    let commits = census.spent.pages;
+    assert!(commits >= promised, "{commits} commits of {promised}");
+    let urls = (0..=commits).flat_map(|commit| (0..ROWS).map(move |n| fingerprint(&format!("{commit}/{n}"))));
+    let known = store.sift(&urls.collect::<Vec<_>>()).unwrap().into_iter().flatten().count();
+    assert_eq!((known as u64, census.urls.iter().sum()), (commits * ROWS, commits * ROWS));
+    assert_eq!(load_all(&mut store, &host("a")).rows.len() as u64, commits.min(1) * ROWS);
 }
 
 #[test]
@@ -47,7 +63,7 @@ fn a_kill_keeps_every_commit_whole() {
             (dir, promised) = (tempfile::tempdir().unwrap(), 0);
         }
         let mut victim = Command::new(std::env::current_exe().unwrap())
-            .args(["--exact", "kills::a_kill_keeps_every_commit_whole", "--nocapture"])
+            .args(VICTIM)
             .env(FOLDER, dir.path())
             .stdout(Stdio::piped())
             .spawn()
@@ -65,15 +81,27 @@ fn a_kill_keeps_every_commit_whole() {
 
         // Otherwise the next victim is the one to recover.
         if round % 4 == 3 {
-            let mut store = SledStore::open(&dir).unwrap();
-            let census = store.census().unwrap();
-            let commits = census.spent.pages;
-            assert!(commits >= promised, "{commits} commits of {promised}");
-            let urls = (0..=commits)
-                .flat_map(|commit| (0..ROWS).map(move |n| fingerprint(&format!("{commit}/{n}"))));
-            let known = store.sift(&urls.collect::<Vec<_>>()).unwrap().into_iter().flatten().count();
-            assert_eq!((known as u64, census.urls.iter().sum()), (commits * ROWS, commits * ROWS));
-            assert_eq!(load_all(&mut store, &host("a")).rows.len() as u64, commits.min(1) * ROWS);
+            assert_whole(dir.path(), promised);
         }
     }
+}
+
+#[test]
+#[cfg(unix)]
+fn a_failed_write_stops_the_store_and_loses_no_commit() {
+    let (dir, mut promised) = (tempfile::tempdir().unwrap(), 0);
+    for blocks in [1500, 4100, 7777] {
+        let output = Command::new("sh")
+            .args(["-c", &format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$0\" \"$@\"")])
+            .arg(std::env::current_exe().unwrap())
+            .args(VICTIM)
+            .env(FOLDER, dir.path())
+            .output()
+            .unwrap();
+        let text = String::from_utf8(output.stdout).unwrap();
+        assert!(output.status.success() && text.contains("run again to continue"), "{text}");
+        promised += text.matches("committed").count() as u64;
+        assert_whole(dir.path(), promised);
+    }
+    assert!(promised > 0);
 }
