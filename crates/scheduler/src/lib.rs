@@ -76,6 +76,7 @@ pub use error::Error;
 pub use exchange::Exchange;
 pub use frontier_robots::{PageRules, Purpose};
 pub use host::Host;
+pub use http;
 pub use identity::{Fingerprint, identity};
 pub use inspect::{Queue, Reports, Standing};
 pub use job::{Job, Kind};

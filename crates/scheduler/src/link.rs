@@ -5,6 +5,7 @@ use crate::job::{Job, Task};
 
 /// DNS allows no longer name.
 const MAX_HOST_LENGTH: usize = 254;
+const NO_SCHEME: &str = "it must start with http:// or https://";
 
 /// A URL to queue, with a priority, a depth or data of the spider's own.
 #[derive(Debug, Clone)]
@@ -62,7 +63,7 @@ impl Link {
 
 pub(crate) fn crawlable(url: &Url) -> Result<(), Error> {
     let cause = if !matches!(url.scheme(), "http" | "https") {
-        "it must start with http:// or https://"
+        NO_SCHEME
     } else if url.host_str().is_none_or(|host| host.len() > MAX_HOST_LENGTH) {
         "its host name is too long"
     } else {
@@ -97,8 +98,11 @@ impl IntoLink for &Url {
 
 impl IntoLink for &str {
     fn into_link(self, base: Option<&Url>) -> Result<Link, Error> {
-        let parsed = Url::options().base_url(base).parse(self);
-        parsed.map_err(|cause| Error::BadUrl { url: self.into(), cause: cause.to_string() })?.into_link(base)
+        let bad = |cause| match cause {
+            url::ParseError::RelativeUrlWithoutBase => Error::BadUrl { url: self.into(), cause: NO_SCHEME.into() },
+            cause => Error::BadUrl { url: self.into(), cause: cause.to_string() },
+        };
+        Url::options().base_url(base).parse(self).map_err(bad)?.into_link(base)
     }
 }
 
