@@ -35,6 +35,14 @@ simulate seeds="100000":
 kills count="500":
     FRONTIER_KILLS={{ count }} cargo test --release -p frontier-cli --test faults kills::
 
+# Random input for each parser; needs cargo-fuzz
+fuzz seconds="300":
+    for target in $(cargo fuzz list); do \
+        mkdir -p "fuzz/corpus/$target" && \
+        cargo fuzz run --sanitizer none "$target" "fuzz/corpus/$target" "fuzz/seeds/$target" -- \
+            -max_total_time={{ seconds }} -timeout=10 -rss_limit_mb=1024 -dict=fuzz/words.dict || exit; \
+    done
+
 # Large downloads, seed files and archives; needs 15 GB of disk
 heavy:
     cargo test --release --workspace --tests -- --ignored heavy_

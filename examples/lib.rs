@@ -1,4 +1,4 @@
-//! Compiles the code in the guide, and in the scheduler's README, as doctests.
+//! Compiles the code in the guide and in the READMEs, as doctests.
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/embedding.md")]
@@ -7,3 +7,7 @@ struct Guide;
 #[cfg(doctest)]
 #[doc = include_str!("../crates/scheduler/README.md")]
 struct Readme;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct FrontPage;

@@ -20,6 +20,8 @@ use std::ffi::OsString;
 use arguments::{Arguments, Command, Robots};
 use clap::Parser;
 use failure::{Exit, Failure};
+use rustix::process::Signal;
+use tokio::signal::unix::{SignalKind, signal};
 
 /// Runs a command line, and returns its exit code.
 #[doc(hidden)]
@@ -36,6 +38,8 @@ pub fn run(arguments: impl IntoIterator<Item: Into<OsString> + Clone>) -> u8 {
 
 async fn dispatch(command: Command, screen: logging::Screen) -> Result<Exit, Failure> {
     use commands::{archive, crawl, export, manual, report, robots, serve, sitemap, status, steer, why};
+    // Once it has a handler, a limit on file sizes is a write error with a message instead of a kill.
+    drop(signal(SignalKind::from_raw(Signal::XFSZ.as_raw()))?);
     match command {
         Command::Crawl(arguments) => crawl::run(arguments, false, screen).await,
         Command::Mirror(arguments) => crawl::run(arguments, true, screen).await,

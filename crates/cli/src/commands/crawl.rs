@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use clap::Args;
 use frontier_crawler::{Assets, Crawl, Ending, Scope, Settings};
-use rustix::process::Signal;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::oneshot;
 
@@ -98,8 +97,6 @@ fn watch_signals() -> Result<oneshot::Receiver<()>, Failure> {
     let listen =
         |kind| signal(kind).map_err(|cause| Failure::error(format!("cannot listen for signals: {cause}")));
     let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
-    // Once it has a handler, a limit on file sizes is a write error with a message instead of a kill.
-    drop(listen(SignalKind::from_raw(Signal::XFSZ.as_raw()))?);
     let (sender, first) = oneshot::channel();
     tokio::spawn(async move {
         let mut next = async || {
