@@ -10,7 +10,9 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let _ = (Format::of(content_type, &url, body), refresh_target(&first, &url));
     for format in [Format::Html, Format::Css, Format::Script] {
         let source = Source::new(format, body, &url, content_type);
-        for link in find(&source, &Options { guess_in_scripts: true, ..Options::default() }).links {
+        let mut options = Options::default();
+        options.guess_in_scripts = true;
+        for link in find(&source, &options).links {
             assert!(matches!(link.url.scheme(), "http" | "https") && link.url.fragment().is_none());
         }
         let copy = rewrite(&source, |url| (url.as_str().len() % 2 == 0).then(|| "../it's (1).html".into()));

@@ -136,8 +136,8 @@ impl Original {
 /// One HTTP exchange, without its body.
 ///
 /// A well-formed response head is stored byte for byte, except that `Transfer-Encoding`, and a `Content-Length`
-/// that is not the stored body's, get the prefix `X-Crawler-`. In a sloppy one, lines are unfolded and end in CRLF,
-/// and a line that is no header becomes the value of `X-Crawler-Junk-Line`.
+/// that is not the stored body's, get the prefix `X-Crawler-`. In a sloppy one, the status line is mended, lines are
+/// unfolded and end in CRLF, and a line that is no header becomes the value of `X-Crawler-Junk-Line`.
 /// The request is stored without `Authorization`, `Proxy-Authorization` and `Cookie`.
 #[derive(Clone)]
 pub struct Capture<'a> {

@@ -53,7 +53,8 @@ impl Store {
         assert_eq!(verified.records as usize, files.len() + 2 * self.captures.len());
         assert!(self.captures.iter().all(|(url, place)| verified.has(
             &file_name(ID, place.file),
-            place,
+            place.offset,
+            place.length,
             url
         )));
         let indexed: usize = files.iter().map(|path| crate::capture_offsets(path).unwrap().len()).sum();

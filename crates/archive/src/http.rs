@@ -49,10 +49,19 @@ fn push_line(out: &mut Vec<u8>, text: &[u8]) {
     out.extend_from_slice(b"\r\n");
 }
 
+/// The version, the code and the reason of a head's first line, which may be as sloppy as browsers allow.
+fn status_line(head: &[u8]) -> Option<(&[u8], u16, &[u8])> {
+    let line = lines(head).next()?.trim_ascii_start();
+    let (version, rest) = line.split_at(line.iter().position(u8::is_ascii_whitespace)?);
+    let (name, number) = version.split_at_checked("HTTP/".len())?;
+    let (code, reason) = rest.trim_ascii_start().split_at_checked(3)?;
+    let is_code = code.iter().all(u8::is_ascii_digit) && !reason.first().is_some_and(u8::is_ascii_digit);
+    let code = decimal(code).filter(|_| is_code && name.eq_ignore_ascii_case(b"HTTP/"))?;
+    Some((number, code as u16, reason))
+}
+
 pub(crate) fn status(head: &[u8]) -> Option<u16> {
-    let mut words = lines(head).next()?.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
-    words.next()?.strip_prefix(b"HTTP/")?;
-    str::from_utf8(words.next().filter(|code| code.len() == 3)?).ok()?.parse().ok()
+    status_line(head).map(|(_, code, _)| code)
 }
 
 /// The names and trimmed values of a stored head.
@@ -87,7 +96,8 @@ pub(crate) fn stored_response(wire: &[u8], body_len: Option<u64>) -> io::Result<
             next => head = next,
         }
     }
-    let Some((status_line, header_lines)) = head.split_first().filter(|(line, _)| status(line).is_some())
+    let Some(((version, code, reason), header_lines)) =
+        head.split_first().and_then(|(line, rest)| Some((status_line(line)?, rest)))
     else {
         return Err(invalid("the response does not start with an HTTP status line"));
     };
@@ -102,7 +112,9 @@ pub(crate) fn stored_response(wire: &[u8], body_len: Option<u64>) -> io::Result<
     });
 
     let mut out = Vec::with_capacity(wire.len() + 2 * RENAMED.len());
-    push_line(&mut out, status_line);
+    let version: &[u8] = if matches!(version, [b'0'..=b'9', b'.', b'0'..=b'9']) { version } else { b"1.0" };
+    let blank: &[u8] = if matches!(reason, [] | [b' ', ..]) { b"" } else { b" " };
+    push_line(&mut out, &[b"HTTP/", version, format!(" {code:03}").as_bytes(), blank, reason].concat());
     for line in header_lines {
         let Some((name, value)) = split(line) else {
             out.extend_from_slice(JUNK);

@@ -16,7 +16,7 @@ use crate::error::Context;
 use crate::fields::{self, MAX_HEAD};
 use crate::info::Link;
 use crate::problems::{Problem, Problems};
-use crate::{Digest, Error, Kind, Place, Reader, Record, disk, names};
+use crate::{Digest, Error, Kind, Reader, Record, disk, names};
 
 /// The result of [`verify`].
 #[non_exhaustive]
@@ -30,9 +30,9 @@ pub struct Verified {
 }
 
 impl Verified {
-    /// Whether the file of this name holds, at `place`, an intact response or revisit for `url`.
-    pub fn has(&self, file_name: &str, place: &Place, url: &str) -> bool {
-        let capture = fingerprint((file_name, place.offset, place.length, &*fields::uri(url)));
+    /// Whether the file of this name holds, at this offset and length, an intact response or revisit for `url`.
+    pub fn has(&self, file_name: &str, offset: u64, length: u64, url: &str) -> bool {
+        let capture = fingerprint((file_name, offset, length, &*fields::uri(url)));
         self.captures.binary_search(&capture).is_ok()
     }
 }

@@ -91,11 +91,11 @@ pub(crate) enum Command {
         shell: clap_complete::Shell,
     },
     /// Print the man page
-    #[command(before_help = examples!("man | man -l -", "man --out ~/.local/share/man/man1"))]
+    #[command(before_help = examples!("man | man -l -", "man --output ~/.local/share/man/man1"))]
     Man {
         /// Write a page for each command into this folder instead
         #[arg(long, value_name = "DIR")]
-        out: Option<PathBuf>,
+        output: Option<PathBuf>,
     },
 }
 

@@ -62,6 +62,6 @@ async fn dispatch(command: Command, screen: logging::Screen) -> Result<Exit, Fai
         }
         Command::Sitemap(arguments) => sitemap::run(arguments).await,
         Command::Completions { shell } => manual::completions(shell),
-        Command::Man { out } => manual::man(out),
+        Command::Man { output } => manual::man(output),
     }
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use frontier_archive::{PackInfo, Place, Verified};
+use frontier_archive::{PackInfo, Verified};
 use serde::Serialize;
 use tokio::task::spawn_blocking;
 
@@ -224,7 +224,7 @@ impl Audit {
             return;
         };
         self.result.urls += 1;
-        if !self.verified.has(&name, &Place { file: 0, offset, length }, &url) {
+        if !self.verified.has(&name, offset, length, &url) {
             self.lacking.entry(name).or_insert((0, url)).0 += 1;
         }
     }

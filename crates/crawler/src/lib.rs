@@ -31,7 +31,8 @@ mod visit;
 pub use builder::Builder;
 pub use crawl::{Crawl, Ending, Handle, Summary};
 pub use error::Error;
-pub use frontier_scheduler::{HostSettings, Purpose, Url};
+pub use frontier_scheduler::{HostSettings, Purpose, Url, http};
+pub use frontier_sitemap::Entry as SitemapEntry;
 pub use holdings::{Archive, Mirrored, Packed, Verification};
 pub use inspect::{
     Count, Explanation, Filter, Host, HostState, Inspector, Moment, Overview, Progress, Records, Status,

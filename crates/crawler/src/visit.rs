@@ -1,5 +1,6 @@
 //! One URL, from its permit to its commit.
 
+use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -93,7 +94,7 @@ impl Visitor {
         Ok(finished.await?)
     }
 
-    /// Parses, hashes and compresses, off the async threads. `None` if that panicked.
+    /// Parses, hashes and compresses, off the async threads. `None` if that panicked, or the archive cannot hold the answer.
     async fn digest(
         self: &Arc<Self>,
         answer: Exchange,
@@ -110,13 +111,16 @@ impl Visitor {
             let (previous, pass) = (previous.as_ref(), this.pass.load(Ordering::Relaxed));
             let answer =
                 Answer { exchange: &answer, reading: &reading, previous, is_content, settings, pass };
-            let (note, records) = answer.keep(signals, &this.spool).cannot("write to", &this.spool)?;
-            Ok((reading.links, Attachment { note, records, _room: None }))
+            let (note, records) = match answer.keep(signals, &this.spool) {
+                Err(cause) if cause.kind() == ErrorKind::InvalidInput => return Ok(None),
+                kept => kept.cannot("write to", &this.spool)?,
+            };
+            Ok(Some((reading.links, Attachment { note, records, _room: None })))
         };
         if is_small {
-            return std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).ok().transpose();
+            return std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or(Ok(None));
         }
         let _core = self.cores.acquire().await;
-        spawn_blocking(work).await.ok().transpose()
+        spawn_blocking(work).await.unwrap_or(Ok(None))
     }
 }

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use std::time::SystemTime;
 
 use bytes::Bytes;
-use http::header::CONTENT_ENCODING;
+use http::header::{CONTENT_ENCODING, TRANSFER_ENCODING};
 use http::{HeaderMap, StatusCode};
 use url::Url;
 
@@ -60,8 +60,10 @@ impl Exchange {
         crate::decode::codings(&self.content_encoding()).next().is_some()
     }
 
+    /// Only the chunks of a transfer coding such as `gzip, chunked` have been removed.
     fn content_encoding(&self) -> String {
-        let values = self.headers.get_all(CONTENT_ENCODING).iter().filter_map(|value| value.to_str().ok());
-        values.collect::<Vec<_>>().join(",")
+        let values =
+            [CONTENT_ENCODING, TRANSFER_ENCODING].into_iter().flat_map(|name| self.headers.get_all(name));
+        values.filter_map(|value| value.to_str().ok()).collect::<Vec<_>>().join(",")
     }
 }

@@ -65,7 +65,7 @@ impl<'a> Wire<'a> {
     fn poll_fill(&mut self, context: &mut Context<'_>) -> Poll<io::Result<usize>> {
         self.unread.reserve(if self.unread.is_empty() { READ_SIZE } else { 4096 });
         match ready!(pin!(self.socket.read_buf(&mut self.unread)).poll(context)) {
-            // Many servers end TLS with no close_notify. A short body still shows by its framing.
+            // Many servers end TLS with no close_notify. As for browsers, a cut shows only by a length or by chunks.
             Err(cause) if cause.kind() == io::ErrorKind::UnexpectedEof => Poll::Ready(Ok(0)),
             read => Poll::Ready(read),
         }

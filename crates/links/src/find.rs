@@ -16,6 +16,7 @@ const MAX_TEXT_CHARS: usize = 1024;
 
 /// Settings for [`find`].
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Options {
     /// Also report assets that scripts name in plain string literals, up to 500 a document. Off by default.
     pub guess_in_scripts: bool,
@@ -46,6 +47,7 @@ pub struct Found {
 
 /// A URL that a document names.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Link {
     /// An HTTP or HTTPS URL of at most 16 KiB, with no fragment.
     pub url: Url,
@@ -55,6 +57,7 @@ pub struct Link {
 
 /// What a browser does with a link.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum LinkKind {
     /// Opens it when the reader asks.
     Page,

@@ -99,7 +99,9 @@ impl IntoLink for &Url {
 impl IntoLink for &str {
     fn into_link(self, base: Option<&Url>) -> Result<Link, Error> {
         let bad = |cause| match cause {
-            url::ParseError::RelativeUrlWithoutBase => Error::BadUrl { url: self.into(), cause: NO_SCHEME.into() },
+            url::ParseError::RelativeUrlWithoutBase => {
+                Error::BadUrl { url: self.into(), cause: NO_SCHEME.into() }
+            }
             cause => Error::BadUrl { url: self.into(), cause: cause.to_string() },
         };
         Url::options().base_url(base).parse(self).map_err(bad)?.into_link(base)

@@ -31,7 +31,8 @@ fn a_sound_archive_passes_and_knows_its_captures() {
     assert_eq!(verified.problems, []);
     assert_eq!(verified.records as usize, archive.files().len() + 2 * archive.places.len());
     let has = |number: usize, url| {
-        verified.has(&file_name(ID, archive.places[number].file), &archive.places[number], url)
+        let place = &archive.places[number];
+        verified.has(&file_name(ID, place.file), place.offset, place.length, url)
     };
     assert!(has(3, "http://s.test/cut") && has(7, "http://www.s.test/") && !has(2, "http://s.test/cut"));
 }

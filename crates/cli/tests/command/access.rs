@@ -22,11 +22,15 @@ fn assert_no_secret(desk: &Desk, output: &str) {
 fn secrets_reach_only_the_seeds_origin_are_never_stored_and_are_needed_again() {
     let (desk, site, other) = (Desk::new(), fan(&[]), fan(&[]));
     let sibling = site.sibling();
-    site.set("/", Reply::page(["/go".to_owned(), sibling.url("/port")])).set("/go", Reply::redirect(other.url("/far")));
-    let cookie = |site: &frontier_testweb::Site| format!("{}\tFALSE\t/\tFALSE\t0\tid\tcrumb-456\n", site.address().ip());
+    site.set("/", Reply::page(["/go".to_owned(), sibling.url("/port")]))
+        .set("/go", Reply::redirect(other.url("/far")));
+    let cookie = |site: &frontier_testweb::Site| {
+        format!("{}\tFALSE\t/\tFALSE\t0\tid\tcrumb-456\n", site.address().ip())
+    };
     desk.write("cookies.txt", cookie(&site) + &cookie(&other));
     let secrets = "--user ann --header X-Key:key-123 --cookies cookies.txt";
-    let mut command = desk.command(&format!("crawl {} -vvv --delay 0 --scope any --allow-private {secrets}", site.url("/")));
+    let mut command = desk
+        .command(&format!("crawl {} -vvv --delay 0 --scope any --allow-private {secrets}", site.url("/")));
     let ran = Running::of(command.env("FRONTIER_PASSWORD", "hunter2")).wait().exits(0);
 
     let head = &site.hits().of("/")[0].head;
@@ -59,8 +63,15 @@ fn a_proxy_comes_from_the_flag_or_the_environment_and_its_password_is_a_secret()
     let (site, proxy) = (fan(&[]), frontier_testweb::Site::start());
     proxy.fallback(|_| leaf());
     let desk = Desk::new();
-    let ran = desk.crawl(&format!("{} -vv --proxy {}", site.url("/a"), proxy.url("/").replace("://", "://ann:hunter2@")));
-    assert_eq!(proxy.hits().of(&site.url("/a"))[0].header("proxy-authorization"), Some("Basic YW5uOmh1bnRlcjI="));
+    let ran = desk.crawl(&format!(
+        "{} -vv --proxy {}",
+        site.url("/a"),
+        proxy.url("/").replace("://", "://ann:hunter2@")
+    ));
+    assert_eq!(
+        proxy.hits().of(&site.url("/a"))[0].header("proxy-authorization"),
+        Some("Basic YW5uOmh1bnRlcjI=")
+    );
     assert_no_secret(&desk, &(ran.out + &ran.err));
     desk.run("crawl").exits(1).says("--proxy");
 

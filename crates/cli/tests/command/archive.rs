@@ -46,7 +46,8 @@ fn noarchive_drops_the_body_and_noindex_the_listing() {
 #[test]
 fn filters_by_type_and_size_keep_bodies_out_but_not_links() {
     let (desk, site) = (Desk::new(), fan(&["/small.png", "/large.png", "/film"]));
-    site.set("/small.png", Reply::bytes("image/png", vec![1; 10])).set("/large.png", Reply::bytes("image/png", vec![1; 9000]));
+    site.set("/small.png", Reply::bytes("image/png", vec![1; 10]))
+        .set("/large.png", Reply::bytes("image/png", vec![1; 9000]));
     site.set("/film", Reply::bytes("video/mp4", vec![1; 10]));
     desk.crawl(&format!("{} --accept-type image/* --reject-larger 1KB", site.url("/")));
     let sizes = || ["/small.png", "/large.png", "/film"].map(|path| kept(&desk, &site.url(path)).0);
@@ -58,7 +59,8 @@ fn filters_by_type_and_size_keep_bodies_out_but_not_links() {
 #[test]
 fn a_body_past_the_limit_is_marked_and_makes_no_file() {
     let (desk, site) = (Desk::new(), fan(&["/long", "/packed"]));
-    site.set("/long", Reply::text("LONG".repeat(1000))).set("/packed", Reply::text("LONG".repeat(1000)).gzip());
+    site.set("/long", Reply::text("LONG".repeat(1000)))
+        .set("/packed", Reply::text("LONG".repeat(1000)).gzip());
     desk.crawl(&format!("{} --max-body 1000 --mirror", site.url("/"))).says("2 URLs whose body is truncated");
     assert_eq!(kept(&desk, &site.url("/long")), (1000, Some("length".into())));
     assert_eq!(kept(&desk, &site.url("/packed")).1.as_deref(), Some("length"));
@@ -69,8 +71,13 @@ fn a_body_past_the_limit_is_marked_and_makes_no_file() {
 fn a_mirror_fetches_what_scripts_name_and_a_wrong_guess_is_no_broken_link() {
     let (desk, site) = (Desk::new(), Site::start());
     site.robots("User-agent: *\nDisallow: /no.png").set("/real.png", Reply::bytes("image/png", "x"));
-    site.set("/d/", Reply::html("<script>load('/real.png', '/wrong.png')</script><img src=/no.png><a href=/up>"));
-    desk.run(&format!("mirror {} --delay 0 --assets scope", site.url("/d/"))).exits(0).says("1 asset among them");
+    site.set(
+        "/d/",
+        Reply::html("<script>load('/real.png', '/wrong.png')</script><img src=/no.png><a href=/up>"),
+    );
+    desk.run(&format!("mirror {} --delay 0 --assets scope", site.url("/d/")))
+        .exits(0)
+        .says("1 asset among them");
     assert_eq!(asked(&site), ["/d/", "/real.png", "/wrong.png"]);
     assert_eq!(desk.run("export --broken").exits(0).out, "");
 }
@@ -89,10 +96,24 @@ fn each_file_states_its_provenance_and_the_copy_is_rebuilt_from_them_alone() {
     let (desk, site) = crawled_into_several_files();
     for file in warcs(&desk) {
         let mut info = String::new();
-        frontier_archive::Reader::open(&file).unwrap().next_record().unwrap().unwrap().read_to_string(&mut info).unwrap();
-        assert!(["software: frontierbot/", "operator: Archive", "rights: CC0", "setting: delay=0s"].iter().all(|it| info.contains(it)));
+        frontier_archive::Reader::open(&file)
+            .unwrap()
+            .next_record()
+            .unwrap()
+            .unwrap()
+            .read_to_string(&mut info)
+            .unwrap();
+        assert!(
+            ["software: frontierbot/", "operator: Archive", "rights: CC0", "setting: delay=0s"]
+                .iter()
+                .all(|it| info.contains(it))
+        );
     }
-    let pages = || desk.snapshot("crawl/mirror").into_iter().filter(|(path, _)| path.extension().is_some_and(|it| it == "html"));
+    let pages = || {
+        desk.snapshot("crawl/mirror")
+            .into_iter()
+            .filter(|(path, _)| path.extension().is_some_and(|it| it == "html"))
+    };
     let (before, requests): (Vec<_>, _) = (pages().collect(), site.hits().len());
     ["crawl/state", "crawl/mirror"].iter().for_each(|name| fs::remove_dir_all(desk.path(name)).unwrap());
     desk.run("rebuild").exits(0);

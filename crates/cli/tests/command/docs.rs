@@ -20,14 +20,20 @@ fn files_in(folder: &str) -> impl Iterator<Item = PathBuf> {
 }
 
 fn pages() -> impl Iterator<Item = (PathBuf, String)> {
-    files_in("docs").chain([project("README.md")]).map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
+    files_in("docs")
+        .chain([project("README.md")])
+        .map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
 }
 
 fn reference() -> String {
     let (mut text, mut last_group) = (String::new(), "");
     for Setting { name, group, help, shape, default, life, .. } in Settings::list() {
         if std::mem::replace(&mut last_group, group) != group {
-            write!(text, "\n## {group}\n\n| Setting | Takes | Default | Lasts | Meaning |\n|---|---|---|---|---|\n").unwrap();
+            write!(
+                text,
+                "\n## {group}\n\n| Setting | Takes | Default | Lasts | Meaning |\n|---|---|---|---|---|\n"
+            )
+            .unwrap();
         }
         let takes = match shape {
             Shape::Switch => "on or off".into(),
@@ -36,7 +42,8 @@ fn reference() -> String {
             Shape::Choice(words) => format!("`{}`", words.join("`, `")),
             _ => "list".into(),
         };
-        let life = if life == Life::Secret { "run, secret".into() } else { format!("{life:?}").to_lowercase() };
+        let life =
+            if life == Life::Secret { "run, secret".into() } else { format!("{life:?}").to_lowercase() };
         let default = default.map(|default| format!("`{default}`")).unwrap_or_default();
         writeln!(text, "| `{name}` | {takes} | {default} | {life} | {help} |").unwrap();
     }
@@ -82,8 +89,13 @@ fn the_manuals_commands_use_flags_that_exist_and_its_settings_files_are_valid() 
             if let Some(toml) = block.strip_prefix("toml\n").filter(|toml| !toml.contains("[dependencies]")) {
                 Changes::default().read(&desk.write("c.toml", toml).path("c.toml")).unwrap();
             }
-            for line in block.replace("\\\n", " ").lines().filter_map(|line| line.trim_start_matches("$ ").strip_prefix("frontier ")) {
-                let words: Vec<&str> = line.split([' ', '=']).take_while(|word| !["#", "|"].contains(word)).collect();
+            for line in block
+                .replace("\\\n", " ")
+                .lines()
+                .filter_map(|line| line.trim_start_matches("$ ").strip_prefix("frontier "))
+            {
+                let words: Vec<&str> =
+                    line.split([' ', '=']).take_while(|word| !["#", "|"].contains(word)).collect();
                 let command = words[..if words[0] == "robots" { 2 } else { 1 }].join(" ");
                 let help = desk.run(&format!("{command} --help")).exits(0).out.replace("--no-", "--");
                 for flag in words.iter().filter(|word| word.starts_with("--")) {
@@ -100,7 +112,9 @@ fn the_manuals_commands_use_flags_that_exist_and_its_settings_files_are_valid() 
 fn the_manuals_links_lead_somewhere() {
     for (path, page) in pages() {
         let prose = page.split("```").step_by(2).flat_map(|text| text.split("](").skip(1));
-        for target in prose.filter_map(|rest| rest.split([')', '#']).next()).filter(|target| !target.contains("://")) {
+        for target in
+            prose.filter_map(|rest| rest.split([')', '#']).next()).filter(|target| !target.contains("://"))
+        {
             assert!(path.parent().unwrap().join(target).exists(), "{}: {target}", path.display());
         }
     }

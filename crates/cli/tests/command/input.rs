@@ -4,7 +4,9 @@ use crate::{asked, fan};
 #[test]
 fn bad_input_names_its_cause_and_creates_nothing() {
     let desk = Desk::new();
-    desk.write("empty.txt", "# none\n").write("bad.txt", "ftp://127.0.0.1/\n").write("ok.txt", "http://127.0.0.1:1/");
+    desk.write("empty.txt", "# none\n")
+        .write("bad.txt", "ftp://127.0.0.1/\n")
+        .write("ok.txt", "http://127.0.0.1:1/");
     desk.write("typo.toml", "max-page = 5").write("cookies.txt", "# Netscape\nnot a cookie\n");
     for (arguments, code, cause) in [
         ("", 1, "no seeds"),
@@ -58,7 +60,10 @@ fn flags_win_over_the_file_which_may_name_the_folder() {
 fn strangers_seeds_are_refused_and_nothing_is_stored() {
     let (desk, site, stranger) = (Desk::new(), fan(&["/a"]), fan(&[]));
     desk.crawl(&format!("{} --max-pages 1", site.url("/")));
-    desk.run(&format!("crawl {} --max-pages 9", stranger.url("/"))).exits(1).says("--dir").says("frontier add");
+    desk.run(&format!("crawl {} --max-pages 9", stranger.url("/")))
+        .exits(1)
+        .says("--dir")
+        .says("frontier add");
     desk.crawl("");
     assert_eq!((asked(&site), stranger.hits().len()), (vec!["/".into()], 0));
 }
@@ -68,7 +73,8 @@ fn logs_go_to_the_standard_error_and_quiet_silences_the_rest() {
     let (desk, site) = (Desk::new(), fan(&[]));
     let ran = desk.crawl(&format!("{} -vv --log-format json --json", site.url("/")));
     assert_eq!(ran.json()[0]["overview"]["totals"]["fetched"], 1);
-    let logs: Vec<serde_json::Value> = ran.err.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let logs: Vec<serde_json::Value> =
+        ran.err.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert!(logs.iter().any(|line| line["fields"]["url"] == site.url("/")));
     let ran = desk.crawl("--quiet");
     assert_eq!(ran.out + &ran.err, "");

@@ -31,7 +31,8 @@ fn leaf() -> Reply {
 /// What the site was asked for, but for robots.txt, in the order of the alphabet.
 fn asked(site: &Site) -> Vec<String> {
     let hits = site.hits();
-    let mut targets: Vec<String> = hits.targets().into_iter().filter(|it| *it != "/robots.txt").map(Into::into).collect();
+    let mut targets: Vec<String> =
+        hits.targets().into_iter().filter(|it| *it != "/robots.txt").map(Into::into).collect();
     targets.sort();
     targets
 }

@@ -15,13 +15,16 @@ fn status(desk: &Desk) -> Value {
 fn waiting_crawl(desk: &Desk) -> (Running, Site, Site) {
     let (done, slow) = (fan(&["/a", "/no", "/fails", "/x/x/x/x/x", "http://127.0.0.1:1/far"]), fan(&[]));
     done.robots("User-agent: *\nDisallow: /no").set("/fails", Reply::hang_up().then_reset());
-    done.set("/a", Reply::html("<title>=1+1\u{1b}[2J</title><a href=/gone>")).set("/gone", Reply::status(404));
+    done.set("/a", Reply::html("<title>=1+1\u{1b}[2J</title><a href=/gone>"))
+        .set("/gone", Reply::status(404));
     slow.robots("User-agent: *\nCrawl-delay: 600");
     let seeds = [done.url("/"), slow.url("/1"), slow.url("/2")].join(" ");
     let crawl = desk.start(&format!("crawl {seeds} --delay 0 --retries 0 --max-wait 1h"));
     wait_until("the quick site is done", || {
         let status = desk.run("status --json").json();
-        status.first().is_some_and(|status| status["totals"]["fetched"] == 3 && status["totals"]["queued"] == 2)
+        status
+            .first()
+            .is_some_and(|status| status["totals"]["fetched"] == 3 && status["totals"]["queued"] == 2)
     });
     (crawl, done, slow)
 }
@@ -30,12 +33,19 @@ fn check_questions(desk: &Desk, done: &Site, slow: &Site, running: bool) {
     let (status, name) = (status(desk), slow.address().ip().to_string());
     assert_eq!((&status["running"], &status["totals"]["forbidden"]), (&running.into(), &1.into()));
     let host = &status["hosts"][0];
-    assert_eq!((&host["host"], &host["queued"], &host["pace_source"]), (&(*name).into(), &2.into(), &"Crawl-delay".into()));
+    assert_eq!(
+        (&host["host"], &host["queued"], &host["pace_source"]),
+        (&(*name).into(), &2.into(), &"Crawl-delay".into())
+    );
     assert!((900.0..1260.0).contains(&status["seconds_left"].as_f64().unwrap()));
     desk.run("status").exits(0).says(&format!("{name}: 2 URLs left at Crawl-delay 600: "));
 
     let why = |url: String| desk.run(&format!("why {url}")).exits(0);
-    why(done.url("/gone")).says("status 404").says(".warc.gz at offset").says(&format!("  {}\n  {}", done.url("/"), done.url("/a")));
+    why(done.url("/gone")).says("status 404").says(".warc.gz at offset").says(&format!(
+        "  {}\n  {}",
+        done.url("/"),
+        done.url("/a")
+    ));
     assert!(!why(done.url("/a")).out.contains('\u{1b}'));
     why(done.url("/no")).says("line 2 of robots.txt, \"Disallow: /no\"");
     why(done.url("/fails")).says("failed: ").says("--retry-failed");
@@ -52,7 +62,11 @@ fn check_questions(desk: &Desk, done: &Site, slow: &Site, running: bool) {
     assert_eq!(urls(&format!("--host {name}")), [slow.url("/1"), slow.url("/2")]);
     let csv = desk.run("export --format csv").exits(0).says(",'=1+1\\u{1b}[2J,");
     assert!(csv.out.starts_with("url,outcome,status,referrer,"));
-    let broken = desk.run("export --broken --format csv").says(&format!("{},fetched,404,{}", done.url("/gone"), done.url("/a")));
+    let broken = desk.run("export --broken --format csv").says(&format!(
+        "{},fetched,404,{}",
+        done.url("/gone"),
+        done.url("/a")
+    ));
     assert_eq!(broken.out.lines().count(), 3);
 }
 
@@ -95,7 +109,11 @@ fn orders_take_effect_on_a_running_crawl() {
     wait_until("the host goes on under its new rules", || done.hits().len() == before + 4);
     let hits = done.hits();
     assert_eq!(hits.targets()[before], "/robots.txt");
-    assert!(hits.assert_fetched("/no").pauses()[before..].iter().all(|pause| *pause >= Duration::from_millis(200)));
+    assert!(
+        hits.assert_fetched("/no").pauses()[before..]
+            .iter()
+            .all(|pause| *pause >= Duration::from_millis(200))
+    );
 
     site.hits().assert_never("/later");
     desk.run("exclude --remove later$").exits(0);
@@ -106,9 +124,12 @@ fn orders_take_effect_on_a_running_crawl() {
 fn orders_to_a_stopped_crawl_are_stored_and_never_beat_the_sites_pace() {
     let (desk, site, added) = (Desk::new(), fan(&["/a", "/b", "/c"]), fan(&[]));
     site.robots("User-agent: *\nCrawl-delay: 0.2").set("/a", Reply::page([added.url("/linked")]));
-    let (name, command) = (site.address().ip(), format!("{} --exclude nothing --max-wait 0.5", site.url("/")));
+    let (name, command) =
+        (site.address().ip(), format!("{} --exclude nothing --max-wait 0.5", site.url("/")));
     desk.crawl(&format!("{command} --max-pages 2"));
-    for order in [format!("host {name} --pause --delay 1ms"), "exclude /b$".into(), format!("add {}", added.url("/"))] {
+    for order in
+        [format!("host {name} --pause --delay 1ms"), "exclude /b$".into(), format!("add {}", added.url("/"))]
+    {
         desk.run(&order).exits(0);
     }
     desk.run(&format!("crawl {command} --max-pages none")).exits(3).says("paused");
@@ -122,7 +143,15 @@ fn orders_to_a_stopped_crawl_are_stored_and_never_beat_the_sites_pace() {
 #[test]
 fn bad_questions_get_a_message() {
     let (desk, site) = (Desk::new(), fan(&[]));
-    for command in ["status", "why http://a.test/", "export", "add http://127.0.0.1:1/", "exclude x", "verify", "pack -o a"] {
+    for command in [
+        "status",
+        "why http://a.test/",
+        "export",
+        "add http://127.0.0.1:1/",
+        "exclude x",
+        "verify",
+        "pack -o a",
+    ] {
         desk.run(command).exits(1).says("holds no crawl");
         assert!(!desk.path("crawl").exists());
     }
@@ -136,11 +165,13 @@ fn bad_questions_get_a_message() {
 #[test]
 fn help_opens_with_examples_and_there_are_completions_and_a_man_page() {
     let desk = Desk::new();
-    for command in ["", "crawl", "mirror", "status", "why", "export", "report", "add", "pack", "serve", "robots check"] {
+    for command in
+        ["", "crawl", "mirror", "status", "why", "export", "report", "add", "pack", "serve", "robots check"]
+    {
         assert!(desk.run(&format!("{command} --help")).exits(0).out.starts_with("Examples:"), "{command}");
     }
     desk.run("completions bash").exits(0).says("--max-pages-per-host");
     desk.run("man").exits(0).says(".TH frontier");
-    desk.run("man --out man").exits(0);
+    desk.run("man --output man").exits(0);
     assert!(desk.path("man/frontier-crawl.1").exists());
 }

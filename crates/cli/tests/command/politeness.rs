@@ -12,7 +12,8 @@ fn a_crawl_over_https_keeps_the_rules_and_the_pace_and_reads_the_sitemap() {
     site.robots("User-agent: *\nDisallow: /no\nCrawl-delay: 0.1\nSitemap: /map.txt");
     site.set("/", Reply::page(["/no", "/go"]).gzip()).set("/go", Reply::redirect("/there"));
     site.set("/map.txt", Reply::text(site.url("/orphan"))).set("/there", leaf()).set("/orphan", leaf());
-    desk.crawl(&format!("{} --ca-file {}", site.url("/"), authority.ca_file().display())).says("Disallow: /no");
+    desk.crawl(&format!("{} --ca-file {}", site.url("/"), authority.ca_file().display()))
+        .says("Disallow: /no");
 
     assert_eq!(asked(&site), ["/", "/go", "/map.txt", "/orphan", "/there"]);
     site.hits().assert_robots_first().assert_paced(Duration::from_millis(100));
@@ -92,7 +93,10 @@ fn a_long_wait_ends_the_run_naming_the_host_and_outlasts_a_restart() {
 fn a_host_has_its_own_settings_in_the_file() {
     let (desk, slow, small) = (Desk::new(), fan(&["/a"]), fan(&["/a", "/b"]));
     let (slow_name, small_name) = (slow.address().ip(), small.address().ip());
-    desk.write("c.toml", format!("[hosts.'{slow_name}']\ndelay = '200ms'\n[hosts.'{small_name}']\nmax-pages = 2"));
+    desk.write(
+        "c.toml",
+        format!("[hosts.'{slow_name}']\ndelay = '200ms'\n[hosts.'{small_name}']\nmax-pages = 2"),
+    );
     desk.crawl(&format!("{} {} --config c.toml", slow.url("/"), small.url("/")));
     slow.hits().assert_fetched("/a").assert_paced(Duration::from_millis(200));
     assert_eq!(asked(&small), ["/", "/a"]);

@@ -10,11 +10,21 @@ const RULES: &str = "User-agent: *\nDisallow: /no\nCrawl-delay: 0.1\n\nUser-agen
 fn check_judges_a_file_in_order_and_exits_with_1_if_any_is_forbidden() {
     let desk = Desk::new();
     desk.write("robots.txt", RULES);
-    let ran = Ran::with_input(&mut desk.command("robots check robots.txt --json"), "\u{feff}/yes\r\nhttp://a.test/no/1\r\n");
-    let forbidden = json!({"url": "http://a.test/no/1", "allowed": false, "line": 2, "rule": "Disallow: /no"});
-    assert_eq!(ran.exits(1).json(), [json!({"url": "/yes", "allowed": true, "line": null, "rule": null}), forbidden]);
+    let ran = Ran::with_input(
+        &mut desk.command("robots check robots.txt --json"),
+        "\u{feff}/yes\r\nhttp://a.test/no/1\r\n",
+    );
+    let forbidden =
+        json!({"url": "http://a.test/no/1", "allowed": false, "line": 2, "rule": "Disallow: /no"});
+    assert_eq!(
+        ran.exits(1).json(),
+        [json!({"url": "/yes", "allowed": true, "line": null, "rule": null}), forbidden]
+    );
     desk.run("robots check robots.txt /yes").exits(0).says("Crawl-delay 0.1");
-    desk.run("robots check robots.txt /yes --agent acme-image --agent Acme/1.0").exits(1).says("line 6").says("group for");
+    desk.run("robots check robots.txt /yes --agent acme-image --agent Acme/1.0")
+        .exits(1)
+        .says("line 6")
+        .says("group for");
 }
 
 #[test]
@@ -45,14 +55,20 @@ fn what_cannot_be_judged_is_never_allowed() {
 #[test]
 fn lint_exits_with_1_only_for_an_error() {
     let (desk, site) = (Desk::new(), fan(&[]));
-    assert_eq!(desk.write("clean.txt", "User-agent: *\nDisallow: /no\n").run("robots lint clean.txt").exits(0).out, "");
+    assert_eq!(
+        desk.write("clean.txt", "User-agent: *\nDisallow: /no\n").run("robots lint clean.txt").exits(0).out,
+        ""
+    );
     site.robots("User-agent: *\nDisallow: no\n");
     let findings = desk.run(&format!("robots lint --json {}", site.url("/"))).exits(1).json();
     assert_eq!((&findings[0]["line"], &findings[0]["code"]), (&2.into(), &"missing-slash".into()));
 }
 
 fn list(tag: &str, item: &str, urls: &[String]) -> Reply {
-    let items: String = urls.iter().map(|url| format!("<{item}><loc>{url}</loc><lastmod>2020-01-02</lastmod></{item}>")).collect();
+    let items: String = urls
+        .iter()
+        .map(|url| format!("<{item}><loc>{url}</loc><lastmod>2020-01-02</lastmod></{item}>"))
+        .collect();
     Reply::bytes("text/xml", format!("<{tag}>{items}</{tag}>"))
 }
 
@@ -60,7 +76,10 @@ fn list(tag: &str, item: &str, urls: &[String]) -> Reply {
 fn sitemap_lists_a_sites_pages_through_the_gate() {
     let (desk, site) = (Desk::new(), Site::start());
     site.robots("Sitemap: /index.xml\nUser-agent: *\nDisallow: /no\nCrawl-delay: 0.1");
-    site.set("/index.xml", list("sitemapindex", "sitemap", &["/a.xml", "/no.xml", "/index.xml"].map(|it| site.url(it))));
+    site.set(
+        "/index.xml",
+        list("sitemapindex", "sitemap", &["/a.xml", "/no.xml", "/index.xml"].map(|it| site.url(it))),
+    );
     site.set("/a.xml", list("urlset", "url", &["/1", "/2", "/1"].map(|it| site.url(it))));
     let ran = desk.run(&format!("sitemap --delay 0 {}", site.url("/"))).exits(1).says("/no.xml: forbidden");
     assert_eq!(ran.out, format!("{}\n{}\n", site.url("/1"), site.url("/2")));

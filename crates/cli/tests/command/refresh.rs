@@ -5,7 +5,11 @@ use crate::{asked, fan};
 
 fn set_tagged(site: &Site, path: &str, tag: &'static str, page: Reply) {
     site.set_with(path, move |hit| {
-        if hit.header("if-none-match") == Some(tag) { Reply::status(304) } else { page.clone().header("ETag", tag) }
+        if hit.header("if-none-match") == Some(tag) {
+            Reply::status(304)
+        } else {
+            page.clone().header("ETag", tag)
+        }
     });
 }
 
@@ -18,12 +22,21 @@ fn a_refresh_tells_new_changed_and_gone_and_keeps_every_copy() {
     }
     desk.crawl(&format!("{} --mirror --retries 0", site.url("/")));
 
-    site.set("/changes", Reply::html("second")).set("/goes", Reply::status(404)).set("/breaks", Reply::status(500));
+    site.set("/changes", Reply::html("second"))
+        .set("/goes", Reply::status(404))
+        .set("/breaks", Reply::status(500));
     site.robots("Sitemap: /map.txt").set("/map.txt", Reply::text(site.url("/new")));
-    desk.crawl("--refresh").says("1 new, 1 changed, 2 unchanged, 1 gone").says(&format!("kept: {}", site.url("/goes")));
-    let kinds = |url: String| desk.captures("crawl").into_iter().filter(move |it| it.url == url).map(|it| it.kind);
+    desk.crawl("--refresh")
+        .says("1 new, 1 changed, 2 unchanged, 1 gone")
+        .says(&format!("kept: {}", site.url("/goes")));
+    let kinds =
+        |url: String| desk.captures("crawl").into_iter().filter(move |it| it.url == url).map(|it| it.kind);
     assert!(["/", "/same"].iter().all(|path| kinds(site.url(path)).eq(["response", "revisit"])));
-    let copies: String = desk.snapshot("crawl/mirror").into_values().map(|it| String::from_utf8_lossy(&it).into_owned()).collect();
+    let copies: String = desk
+        .snapshot("crawl/mirror")
+        .into_values()
+        .map(|it| String::from_utf8_lossy(&it).into_owned())
+        .collect();
     assert!(["second", "first /goes", "first /breaks"].iter().all(|text| copies.contains(text)));
     assert!(!copies.contains("first /changes"));
     desk.run("verify").exits(0);

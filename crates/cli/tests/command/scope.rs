@@ -7,7 +7,8 @@ use crate::{asked, fan, leaf};
 fn manual() -> (Site, Site) {
     let (site, other) = (fan(&[]), fan(&[]));
     let (link, image) = (other.url("/page"), other.url("/far.png"));
-    let home = format!("<a href=a></a><a href=/blog></a><a href={link}></a><img src=/near.png><img src={image}>");
+    let home =
+        format!("<a href=a></a><a href=/blog></a><a href={link}></a><img src=/near.png><img src={image}>");
     site.robots("Sitemap: /map.txt").set("/map.txt", Reply::text(site.url("/docs/listed")));
     site.set("/docs/", Reply::html(home)).set("/docs/a", Reply::page(["b"]));
     (site, other)
@@ -63,8 +64,10 @@ fn budgets_leave_the_rest_queued() {
 #[test]
 fn redirects_refreshes_and_frames_add_no_depth() {
     let site = fan(&[]);
-    site.set("/", Reply::redirect("/1")).set("/1", Reply::html("<meta http-equiv=refresh content='0; url=/2'>"));
-    site.set("/2", leaf().header("Refresh", "5; url=/3")).set("/3", Reply::html("<iframe src=/4></iframe><a href=/5>"));
+    site.set("/", Reply::redirect("/1"))
+        .set("/1", Reply::html("<meta http-equiv=refresh content='0; url=/2'>"));
+    site.set("/2", leaf().header("Refresh", "5; url=/3"))
+        .set("/3", Reply::html("<iframe src=/4></iframe><a href=/5>"));
     Desk::new().crawl(&format!("{} --depth 0", site.url("/")));
     assert_eq!(asked(&site), ["/", "/1", "/2", "/3", "/4"]);
 }
@@ -83,7 +86,11 @@ fn a_seed_that_redirects_to_its_https_twin_stays_in_scope() {
     let twin = site.sibling_tls(&authority);
     site.set("/docs/", Reply::redirect(twin.url("/docs/")));
     twin.set("/docs/", Reply::page(["a", "/out"]));
-    Desk::new().crawl(&format!("{} --scope prefix --ca-file {}", site.url("/docs/"), authority.ca_file().display()));
+    Desk::new().crawl(&format!(
+        "{} --scope prefix --ca-file {}",
+        site.url("/docs/"),
+        authority.ca_file().display()
+    ));
     assert_eq!(asked(&twin), ["/docs/", "/docs/a"]);
 }
 

@@ -24,9 +24,15 @@ fn linked_hosts() -> Farm {
         match hit.target[1..].parse::<usize>() {
             Ok(page) => {
                 let next = (page + 1) % PAGES;
-                Reply::page([format!("/{next}"), format!("{}{next}", other(page + 1)), format!("{}no/{page}", other(7))])
+                Reply::page([
+                    format!("/{next}"),
+                    format!("{}{next}", other(page + 1)),
+                    format!("{}no/{page}", other(7)),
+                ])
             }
-            Err(_) if hit.target == "/robots.txt" && host % 10 == 0 => Reply::redirect(format!("{}rules", other(3))),
+            Err(_) if hit.target == "/robots.txt" && host % 10 == 0 => {
+                Reply::redirect(format!("{}rules", other(3)))
+            }
             Err(_) => Reply::text("User-agent: *\nDisallow: /no\nCrawl-delay: 0.5"),
         }
     });
@@ -41,12 +47,18 @@ fn outside_three_workers_keep_the_promises_through_a_kill_a_freeze_a_cut_and_a_r
     let relay = database.relay();
     desk.write("seeds.txt", farm.urls("/0").collect::<Vec<_>>().join("\n"));
     let start = |name: &str, url: String| {
-        desk.start(&format!("crawl seeds.txt --delay 0.5 --mirror --dir {name} --store {url}?lease=3s&worker={name}"))
+        desk.start(&format!(
+            "crawl seeds.txt --delay 0.5 --mirror --dir {name} --store {url}?lease=3s&worker={name}"
+        ))
     };
-    let (killed, frozen, cut) = (start("a", database.url()), start("b", database.url()), start("c", relay.url()));
+    let (killed, frozen, cut) =
+        (start("a", database.url()), start("b", database.url()), start("c", relay.url()));
     let after = |requests| wait_until("the crawl goes on", || farm.hit_count() >= requests);
-    let workers = || desk.run(&format!("status --json --store {}", database.url())).exits(0).json()[0]["workers"].clone();
-    let is_alive = |name: &str| workers().as_array().unwrap().iter().any(|it| it["name"] == name && it["alive"] == true);
+    let workers = || {
+        desk.run(&format!("status --json --store {}", database.url())).exits(0).json()[0]["workers"].clone()
+    };
+    let is_alive =
+        |name: &str| workers().as_array().unwrap().iter().any(|it| it["name"] == name && it["alive"] == true);
 
     after(600);
     wait_until("the hosts are spread", || {
@@ -75,15 +87,26 @@ fn outside_three_workers_keep_the_promises_through_a_kill_a_freeze_a_cut_and_a_r
     }
     let repeats = farm.hit_count() - HOSTS * (PAGES + 1) - HOSTS / 10;
     assert!(repeats <= 3 * HOSTS, "{repeats} requests were repeated");
-    let captured: BTreeSet<String> = ["a", "b", "c"].iter().flat_map(|dir| desk.captures(dir)).map(|it| it.url).collect();
-    assert!((0..PAGES).flat_map(|page| farm.urls(&format!("/{page}")).collect::<Vec<_>>()).all(|url| captured.contains(&url)));
+    let captured: BTreeSet<String> =
+        ["a", "b", "c"].iter().flat_map(|dir| desk.captures(dir)).map(|it| it.url).collect();
+    assert!(
+        (0..PAGES)
+            .flat_map(|page| farm.urls(&format!("/{page}")).collect::<Vec<_>>())
+            .all(|url| captured.contains(&url))
+    );
 
     let store = format!("--store {}", database.url());
     desk.run(&format!("verify --dir a --also b c {store}")).exits(0).says("6,000 finished URLs");
     desk.run(&format!("verify --dir a --also b {store}")).exits(1).says("is missing");
     desk.run("pack --dir a --also b c -o all.wacz").exits(0);
     desk.run("rebuild --dir a --also b c").exits(0);
-    assert!(desk.snapshot("a/mirror").keys().filter(|path| path.extension().is_some_and(|it| it == "html")).count() > HOSTS * PAGES);
+    assert!(
+        desk.snapshot("a/mirror")
+            .keys()
+            .filter(|path| path.extension().is_some_and(|it| it == "html"))
+            .count()
+            > HOSTS * PAGES
+    );
     assert!(!desk.snapshot("a").values().any(|bytes| String::from_utf8_lossy(bytes).contains(PASSWORD)));
 }
 
@@ -102,7 +125,9 @@ fn outside_a_shared_crawl_is_joined_questioned_and_steered_from_any_machine() {
     assert!(!desk.run(&format!("crawl --dir c {wrong}")).exits(1).says("password").err.contains("hunter2"));
     desk.run(&format!("exclude /b$ {store}")).exits(0);
     desk.run(&format!("add {} {store}", added.url("/"))).exits(0);
-    wait_until("the added site is done", || desk.run(&format!("export --outcome fetched {store}")).json().len() == 2);
+    wait_until("the added site is done", || {
+        desk.run(&format!("export --outcome fetched {store}")).json().len() == 2
+    });
     assert_eq!(asked(&added), ["/", "/a"]);
     desk.run(&format!("why {} {store}", slow.url("/"))).exits(0).says("is queued");
     desk.run(&format!("status {store}")).exits(0).says("Running").says("Worker ");

@@ -18,7 +18,8 @@ fn proxy() -> Site {
         "/robots.txt" => Reply::text("User-agent: *\nDisallow: /no\nCrawl-delay: 0.01\nSitemap: /map.txt"),
         "/map.txt" => Reply::text(format!("{HOME}/listed")),
         "/" if hit.header("if-none-match") == Some("\"1\"") => Reply::status(304),
-        "/" => Reply::page(["/no", "/go", "/fails", "/a", "/b", "/excluded", "http://other.test/"]).header("ETag", "\"1\""),
+        "/" => Reply::page(["/no", "/go", "/fails", "/a", "/b", "/excluded", "http://other.test/"])
+            .header("ETag", "\"1\""),
         "/go" => Reply::redirect("/there"),
         "/fails" => Reply::redirect("ftp://pinned.test/"),
         "/b" => Reply::page(["/c", "/excluded/too", "/left-out"]),
@@ -53,7 +54,10 @@ fn pin_formats() {
     let (database, proxy) = (Database::start(), proxy());
     for (name, store) in [("sled", String::new()), ("postgres", format!("--store {}", database.url()))] {
         let desk = Desk::new();
-        desk.crawl(&format!("{HOME}/ --proxy {} --max-pages 5 --exclude left-out --operator Pinned {store}", proxy.url("/")));
+        desk.crawl(&format!(
+            "{HOME}/ --proxy {} --max-pages 5 --exclude left-out --operator Pinned {store}",
+            proxy.url("/")
+        ));
         desk.run(&format!("exclude /excluded {store}")).exits(0);
         desk.run(&format!("host pinned.test --delay 20ms {store}")).exits(0);
         copy(&desk.path("crawl"), &folder.join(name));

@@ -70,6 +70,8 @@ pub(crate) fn odd() -> Vec<Trick> {
         ("false gzip", Reply::html("<p>not at all packed").header("Content-Encoding", "gzip"), "undecodable"),
         ("a length that is too short", Reply::html("<p>more").header("Content-Length", 3), "\"size\":3"),
         ("deep nesting", Reply::html(format!("<title>Deep</title>{}", "<div>".repeat(150_000))), "Deep"),
+        ("a sloppy status line", Reply::raw("\u{feff}http/1  200OK\r\n\r\n<p>"), "\"status\":200"),
+        ("an unknown status", Reply::raw("HTTP/1.1\t999\r\n\r\n"), "\"status\":999"),
         ("a redirect to itself", Reply::redirect("/"), "20 redirects"),
         ("a redirect to a file", Reply::redirect("file:///nothing"), "file:"),
     ];

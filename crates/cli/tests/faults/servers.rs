@@ -67,6 +67,18 @@ fn a_robots_file_that_cannot_be_read_lets_nothing_through() {
 }
 
 #[test]
+fn rules_in_a_transfer_coding_are_obeyed() {
+    let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    std::io::Write::write_all(&mut packed, "User-agent: *\nDisallow: /\n".repeat(9).as_bytes()).unwrap();
+    let packed = packed.finish().unwrap();
+    let head = format!("HTTP/1.1 200 OK\r\nTransfer-Encoding: gzip, chunked\r\n\r\n{:x}\r\n", packed.len());
+    let site = Site::start();
+    site.set("/robots.txt", Reply::raw([head.as_bytes(), &packed, b"\r\n0\r\n\r\n"].concat()));
+    crawl_beside_healthy(&Desk::new(), [site.url("/")], LIMITS).exits(0);
+    assert_eq!(site.hits().targets(), ["/robots.txt"]);
+}
+
+#[test]
 fn a_healthy_host_finishes_while_slow_ones_are_still_answering() {
     let (desk, site, tricks) = (Desk::new(), healthy(), hostile::slow());
     let (farm, are_held) = (farm(&tricks, "/"), Arc::new(AtomicBool::new(false)));

@@ -80,7 +80,10 @@ impl Desk {
     /// The last line of the crawl log about `url`.
     #[track_caller]
     pub(crate) fn logged(&self, url: &str) -> Value {
-        self.log().into_iter().rfind(|line| line["url"] == url).unwrap_or_else(|| panic!("{url} is not logged"))
+        self.log()
+            .into_iter()
+            .rfind(|line| line["url"] == url)
+            .unwrap_or_else(|| panic!("{url} is not logged"))
     }
 
     /// The records of the closed WARC files in `dir`, but for `request` and `warcinfo`.
@@ -93,7 +96,8 @@ impl Desk {
                 if kind == "response" || kind == "revisit" {
                     let mut body = Vec::new();
                     record.read_to_end(&mut body).unwrap();
-                    let (url, truncated) = (record.url().unwrap().into(), record.field("WARC-Truncated").map(Into::into));
+                    let (url, truncated) =
+                        (record.url().unwrap().into(), record.field("WARC-Truncated").map(Into::into));
                     captures.push(Capture { url, kind, status: record.status(), truncated, body });
                 }
             }
@@ -207,7 +211,12 @@ impl Ran {
 
     #[track_caller]
     pub(crate) fn says(self, text: &str) -> Self {
-        assert!(self.out.contains(text) || self.err.contains(text), "no {text:?} in:\n{}{}", self.out, self.err);
+        assert!(
+            self.out.contains(text) || self.err.contains(text),
+            "no {text:?} in:\n{}{}",
+            self.out,
+            self.err
+        );
         self
     }
 

@@ -6,8 +6,11 @@ use crate::{found, links, source};
 fn too_many_links_are_cut_and_robots_rules_still_read() {
     let page: String =
         (0..50).map(|n| format!("<a href={n}>")).collect::<String>() + "<meta name=robots content=none>";
-    let with_limit =
-        |max_links| find(&source("text/html", page.as_bytes()), &Options { max_links, ..Options::default() });
+    let with_limit = |max_links| {
+        let mut options = Options::default();
+        options.max_links = max_links;
+        find(&source("text/html", page.as_bytes()), &options)
+    };
     let found = with_limit(49);
     assert_eq!((found.links.len(), found.overflowed, found.metas.len()), (49, true, 1));
     assert!(!with_limit(50).overflowed);

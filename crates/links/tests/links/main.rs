@@ -20,7 +20,9 @@ fn source<'a>(content_type: &str, body: &'a [u8]) -> Source<'a> {
 }
 
 fn found(content_type: &str, body: impl AsRef<[u8]>) -> Found {
-    find(&source(content_type, body.as_ref()), &Options { guess_in_scripts: true, ..Options::default() })
+    let mut options = Options::default();
+    options.guess_in_scripts = true;
+    find(&source(content_type, body.as_ref()), &options)
 }
 
 /// Each link as `Kind:/path`, with blanks between them.

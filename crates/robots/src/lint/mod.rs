@@ -17,6 +17,7 @@ const MAX_FINDINGS_PER_CODE: usize = 1000;
 
 /// How bad a finding is. Displays as `error` or `warning`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Level {
     /// Crawlers do not do what the line says.
     Error,

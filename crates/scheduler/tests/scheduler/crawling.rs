@@ -29,6 +29,20 @@ async fn a_crawl_keeps_the_rules_and_the_pace_and_reads_the_sitemap() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn the_first_token_with_a_group_decides_and_visit_time_goes_by_the_given_clock() {
+    let rules =
+        "User-agent: family\nDisallow: /\n\nUser-agent: family-images\nAllow: /\nVisit-time: 0400-0500";
+    let (web, midnight) =
+        (Web::default().page("http://a.test/robots.txt", rules), tokio::time::Instant::now());
+    let builder = builder()
+        .tokens(["unnamed", "family-images", "family"])
+        .wall_clock(move || std::time::UNIX_EPOCH + midnight.elapsed());
+    let scheduler = seeded(builder, &["http://a.test/"]).await;
+    assert_eq!(web.crawl(&scheduler).await, ["http://a.test/"]);
+    assert!(web.gaps().into_iter().sum::<std::time::Duration>() >= SECOND * 3 * 3600);
+}
+
+#[tokio::test(start_paused = true)]
 async fn an_empty_frontier_ends_at_once() {
     let scheduler = builder().build().unwrap();
     assert!(scheduler.next().await.unwrap().is_none());

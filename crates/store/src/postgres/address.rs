@@ -49,9 +49,9 @@ impl Address {
                 settings.entry(key.into()).or_insert(value);
             }
         }
-        if !settings.contains_key("hostaddr") {
-            settings.entry("host".into()).or_insert("localhost".into());
-        }
+        // TLS needs a host, even where an address says where to connect.
+        let default_host = settings.get("hostaddr").cloned().unwrap_or("localhost".into());
+        settings.entry("host".into()).or_insert(default_host);
         settings.entry("application_name".into()).or_insert("frontier".into());
         settings.entry("connect_timeout".into()).or_insert("10".into());
 

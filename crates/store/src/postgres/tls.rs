@@ -8,7 +8,7 @@ use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_t
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
-use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 use tokio_postgres::config::SslMode;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
@@ -40,6 +40,11 @@ impl Tls {
         #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds anywhere")]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let verifier = Verifier {
+            own_roots: own_roots
+                .filter(|_| checks_chain)
+                .map(read_certificates)
+                .transpose()?
+                .unwrap_or_default(),
             roots: checks_chain.then(|| read_roots(own_roots)).transpose()?,
             // Anybody can get a certificate from one of the system's roots, so there the name always counts.
             checks_name: name == "verify-full" || own_roots.is_none(),
@@ -84,6 +89,8 @@ fn read_roots(path: Option<&str>) -> Result<RootCertStore, String> {
 struct Verifier {
     /// With none, TLS only encrypts.
     roots: Option<RootCertStore>,
+    /// A server may present one of these itself, as the self-signed one of PostgreSQL's manual does.
+    own_roots: Vec<CertificateDer<'static>>,
     checks_name: bool,
     algorithms: WebPkiSupportedAlgorithms,
 }
@@ -98,10 +105,15 @@ impl ServerCertVerifier for Verifier {
         now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
         if let Some(roots) = &self.roots {
-            let certificate = ParsedCertificate::try_from(certificate)?;
-            verify_server_cert_signed_by_trust_anchor(&certificate, roots, chain, now, self.algorithms.all)?;
+            let parsed = ParsedCertificate::try_from(certificate)?;
+            match verify_server_cert_signed_by_trust_anchor(&parsed, roots, chain, now, self.algorithms.all) {
+                // Its dates are checked before it is found to be an authority's.
+                Err(rustls::Error::InvalidCertificate(CertificateError::Other(_)))
+                    if self.own_roots.contains(certificate) => {}
+                verdict => verdict?,
+            }
             if self.checks_name {
-                verify_server_name(&certificate, name)?;
+                verify_server_name(&parsed, name)?;
             }
         }
         Ok(ServerCertVerified::assertion())

@@ -41,9 +41,14 @@ impl Trouble {
         match (self, self.class()) {
             // A lost connection, a rollback, a lack of resources, a shutdown, and the server's own I/O.
             (_, Some("08" | "40" | "53" | "57" | "58")) => true,
-            (_, Some(_)) => {
-                self.is_lock_timeout() || self.code() == Some(&SqlState::IDLE_IN_TRANSACTION_SESSION_TIMEOUT)
-            }
+            // A failover may lead to a standby that is not promoted yet.
+            (_, Some(_)) => [
+                SqlState::LOCK_NOT_AVAILABLE,
+                SqlState::IDLE_IN_TRANSACTION_SESSION_TIMEOUT,
+                SqlState::READ_ONLY_SQL_TRANSACTION,
+            ]
+            .iter()
+            .any(|code| self.code() == Some(code)),
             (Self::Asking(error), None) => {
                 error.is_closed() || error.source().is_some_and(|cause| cause.is::<std::io::Error>())
             }

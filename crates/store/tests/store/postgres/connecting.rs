@@ -62,6 +62,19 @@ fn outside_tls_follows_sslmode() {
     database.require_tls(&misnamed.1.cert.pem(), &misnamed.1.signing_key.serialize_pem());
     assert!(works(&format!("sslmode=verify-ca&{}", misnamed.0)));
     assert!(!works(&format!("sslmode=verify-full&{}", misnamed.0)));
+    assert!(
+        PostgresStore::connect(&format!("{}?hostaddr=127.0.0.1", database.url().replace("@127.0.0.1", "@")))
+            .is_ok()
+    );
+
+    let mut own_authority = rcgen::CertificateParams::new(["127.0.0.1".to_owned()]).unwrap();
+    own_authority.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
+    let (certificate, file) =
+        (own_authority.self_signed(&right.1.signing_key).unwrap().pem(), dir.path().join("own"));
+    std::fs::write(&file, &certificate).unwrap();
+    database.require_tls(&certificate, &right.1.signing_key.serialize_pem());
+    assert!(works(&format!("sslmode=verify-full&sslrootcert={}", file.display())));
+    assert!(!works(&format!("sslmode=verify-ca&{}", misnamed.0)));
 }
 
 #[test]
