@@ -96,7 +96,7 @@ fn omissions(overview: &Overview) -> Vec<String> {
         (totals.forbidden, format!("forbidden by robots.txt{assets}"), &overview.rules),
         (totals.left_out.saturating_sub(trapped), "out of scope".into(), &overview.out_of_scope),
         (trapped, "in traps".into(), &overview.traps),
-        (totals.duplicates, "duplicate by Clean-param or Host".into(), &[]),
+        (totals.duplicates, "duplicate by a session parameter, Clean-param or Host".into(), &[]),
         (
             totals.failed + totals.postponed,
             if totals.postponed > 0 { "failed or put off" } else { "failed" }.into(),

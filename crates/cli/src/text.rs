@@ -154,7 +154,9 @@ pub(crate) fn fate(record: &Record) -> String {
         Postponed => format!("waits for the next run: {reason}"),
         OutOfScope => format!("is out of scope: {reason}"),
         Trap => format!("is taken for {reason}"),
-        Duplicate => format!("is a duplicate of {to}, by Clean-param or Host in robots.txt"),
+        Duplicate => {
+            format!("is a duplicate of {to}, by a session parameter, Clean-param or Host in robots.txt")
+        }
         other => format!("is {other}"),
     }
 }

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 
 use frontier_fetch::Exchange;
 use frontier_links::{Format, Found, LinkKind, Options, Source};
-use frontier_scheduler::{Link, PageRules};
+use frontier_scheduler::{Kind, Link, PageRules};
 
 use crate::fetcher::{MAX_DOCUMENT, inflation_limit};
 use crate::keeping::content_type;
@@ -14,6 +14,18 @@ use crate::trail::Trail;
 use crate::{Assets, Settings};
 
 const SNIFFED: u64 = 1024;
+
+/// Whether the answer is a page or an asset. What was named as a sitemap often turns out to be a page.
+pub(crate) fn is_content(kind: Kind, answer: &Exchange) -> bool {
+    if kind != Kind::Sitemap {
+        return kind != Kind::Robots;
+    }
+    let mut start = Vec::new();
+    // What was read before an error is enough to go by.
+    let _ = answer.decoded(SNIFFED).read_to_end(&mut start);
+    let format = Format::of(content_type(&answer.headers).as_deref(), &answer.url, &start);
+    answer.status.is_success() && format == Some(Format::Html) && !frontier_sitemap::sniff(&start)
+}
 
 #[derive(Default)]
 pub(crate) struct Reading {
@@ -27,8 +39,9 @@ impl Reading {
     /// `trail` and `depth` are those of the URL that answered.
     pub(crate) fn of(answer: &Exchange, trail: Trail, depth: u32, settings: &Settings) -> Self {
         let mut reading = Self::default();
+        // An error page is archived too, so its `<meta>` rules count.
         let found =
-            if answer.status.is_success() { reading.parse(answer, settings) } else { Found::default() };
+            if answer.status.is_redirection() { Found::default() } else { reading.parse(answer, settings) };
         let rules = rules(answer, &found, settings);
         let flags = [
             (rules.noindex, Flag::Noindex),
@@ -41,8 +54,12 @@ impl Reading {
             return reading;
         }
 
-        let headers = answer.headers.get_all("refresh").into_iter().filter_map(|value| value.to_str().ok());
-        let refreshes = headers.filter_map(|value| frontier_links::refresh_target(value, &answer.url));
+        let headers = answer
+            .headers
+            .get_all("refresh")
+            .into_iter()
+            .map(|value| String::from_utf8_lossy(value.as_bytes()));
+        let refreshes = headers.filter_map(|value| frontier_links::refresh_target(&value, &answer.url));
         let found = found.links.into_iter().map(|link| (link.url, link.kind));
         let trail = trail.leaving(&answer.url);
         let link = |(url, kind)| {
@@ -73,7 +90,7 @@ impl Reading {
             None => self.decode(answer, settings, format_of),
         };
         let Some(format) = format else { return Found::default() };
-        self.is_page = format == Format::Html;
+        self.is_page = format == Format::Html && answer.status.is_success();
         let source = Source::new(format, &body, &answer.url, content_type.as_deref());
         let mut options = Options::default();
         options.guess_in_scripts = guess_in_scripts;

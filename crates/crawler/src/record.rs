@@ -61,7 +61,7 @@ words! {
         OutOfScope = "out-of-scope",
         /// It looks like part of an endless space of URLs.
         Trap = "trap",
-        /// It is another spelling of a page, by Clean-param or Host.
+        /// It is another spelling of a page, by a session parameter, Clean-param or Host.
         Duplicate = "duplicate",
     }
 }

@@ -16,7 +16,7 @@ use crate::error::Context;
 use crate::fetcher::Fetcher;
 use crate::journal::Attachment;
 use crate::pages::{Delivery, Page};
-use crate::reading::Reading;
+use crate::reading::{Reading, is_content};
 use crate::trail::Trail;
 
 /// Kibibytes of records that may wait for the journal. One that lies in a file counts as [`LARGE`].
@@ -41,7 +41,7 @@ pub(crate) struct Visitor {
 struct Errand {
     trail: Trail,
     depth: u32,
-    is_content: bool,
+    kind: Kind,
     signals: Vec<(String, String)>,
 }
 
@@ -57,7 +57,7 @@ impl Visitor {
         let errand = Errand {
             trail: Trail::of(job),
             depth: job.depth(),
-            is_content: matches!(job.kind(), Kind::Page | Kind::Asset),
+            kind: job.kind(),
             signals: permit.signals().into_iter().map(|(key, value)| (key.into(), value.into())).collect(),
         };
         let previous =
@@ -104,7 +104,8 @@ impl Visitor {
             answer.body.as_bytes().is_some() && answer.body.len() < SMALL_BODY && !answer.is_encoded();
         let this = self.clone();
         let work = move || {
-            let (settings, Errand { trail, depth, is_content, signals }) = (&*this.fetcher.settings, errand);
+            let (settings, Errand { trail, depth, kind, signals }) = (&*this.fetcher.settings, errand);
+            let is_content = is_content(kind, &answer);
             let previous = trail.previous(&answer.url).cloned();
             let reading =
                 if is_content { Reading::of(&answer, trail, depth, settings) } else { Reading::default() };

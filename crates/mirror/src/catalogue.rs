@@ -10,6 +10,7 @@ use frontier_links::Format;
 use url::Url;
 
 use crate::answer::{Answer, Meaning, web_url};
+use crate::clean_params::CleanParams;
 use crate::names::Names;
 use crate::receipts::Receipts;
 use crate::shelf::{Shelf, Spot};
@@ -55,6 +56,7 @@ pub(crate) struct Catalogue {
     /// The newest redirect from each identity.
     redirects: HashMap<u64, (u64, Time)>,
     entrances: BTreeMap<String, Entrance>,
+    clean_params: CleanParams,
 }
 
 impl Catalogue {
@@ -94,8 +96,14 @@ impl Catalogue {
         &self.pages
     }
 
-    /// The page that a link to this identity opens: the last saved one along its redirects.
-    pub(crate) fn target(&self, mut identity: u64) -> Option<&Page> {
+    /// The page that a link to this URL opens.
+    pub(crate) fn target_of(&self, url: &Url, options: &Options) -> Option<&Page> {
+        let by_another_spelling = || self.target(identity_of(&self.clean_params.apply(url)?, options));
+        self.target(identity_of(url, options)).or_else(by_another_spelling)
+    }
+
+    /// The last saved page along the redirects from this identity.
+    fn target(&self, mut identity: u64) -> Option<&Page> {
         let mut saved = None;
         for _ in 0..=MAX_REDIRECTS {
             let page = self.page(identity);
@@ -194,6 +202,11 @@ impl Survey<'_> {
     /// The body is in `original` if there is one, else in `record`.
     fn judge<'r>(&mut self, sighting: Sighting, record: Record<'r>, original: Option<Record<'r>>) {
         let Some(answer) = Answer::of(&record) else { return };
+        if let Some(cleaned) = self.catalogue.clean_params.apply(&answer.url) {
+            // As the oldest of redirects, it yields to any capture of the cleaned URL itself.
+            let [from, to] = [&cleaned, &answer.url].map(|url| identity_of(url, self.options));
+            self.catalogue.add_redirect(from, to, 0);
+        }
         match answer.meaning(&record) {
             Meaning::Content => self.add_content(sighting, answer, original.unwrap_or(record)),
             Meaning::Redirect(mut target) => {
@@ -220,7 +233,11 @@ impl Survey<'_> {
             &self.options.max_body.to_le_bytes(),
         ]);
 
-        let (start, essence) = (answer.sniff(payload), answer.essence());
+        let start = match answer.url.path() {
+            "/robots.txt" => self.catalogue.clean_params.learn(&answer, payload),
+            _ => answer.sniff(payload),
+        };
+        let essence = answer.essence();
         let format = answer.format(&start);
         let (treatment, essence) = match format {
             Some(format @ (Format::Html | Format::Css)) => (Treatment::Rewrite(format), &*essence),
@@ -253,6 +270,6 @@ struct Sighting {
     captured: Time,
 }
 
-pub(crate) fn identity_of(url: &Url, options: &Options) -> u64 {
+fn identity_of(url: &Url, options: &Options) -> u64 {
     fingerprint(&[(options.identity)(url).as_bytes()])
 }

@@ -39,6 +39,7 @@
 
 mod answer;
 mod catalogue;
+mod clean_params;
 mod ending;
 mod error;
 mod folder;

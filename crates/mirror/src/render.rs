@@ -9,7 +9,7 @@ use std::{fs, panic, thread};
 use frontier_links::Source;
 
 use crate::answer::Answer;
-use crate::catalogue::{Catalogue, Page, Treatment, identity_of};
+use crate::catalogue::{Catalogue, Page, Treatment};
 use crate::folder::{Draft, Folder};
 use crate::receipts::{Receipts, receipt};
 use crate::shelf::Shelf;
@@ -156,7 +156,7 @@ impl Job<'_> {
             (None, Treatment::Rewrite(format)) => {
                 let source = Source::new(format, buffer, &answer.url, answer.content_type.as_deref());
                 let text = frontier_links::rewrite(&source, |url| {
-                    let to = self.catalogue.target(identity_of(url, self.options))?;
+                    let to = self.catalogue.target_of(url, self.options)?;
                     Some(names::link(&page.path, &to.path))
                 });
                 self.folder.put(*slot, target, &text)?;

@@ -66,13 +66,7 @@ impl Crawl {
         self.now = Now { steady: self.now.steady + span, wall: self.now.wall + span };
         for mut grant in self.out.drain(..) {
             self.gate.ended(&mut grant, Heard::Answer { failed: false, retry_after: None }, self.now);
-            self.gate.settle(
-                grant,
-                Conclusion::Answered { status: 200, links: Vec::new() },
-                1,
-                None,
-                self.now,
-            );
+            self.gate.settle(grant, Conclusion::Answered { status: 200, links: Vec::new() }, None, self.now);
         }
         self.work = self.gate.take_work(false, self.now);
         Some(handed)

@@ -16,14 +16,14 @@ use crate::seeder;
 pub(crate) struct Unsettled {
     pub(crate) held: Held,
     pub(crate) if_dropped: Option<Failure>,
-    size: u64,
+
     /// The lock only makes a [`Page`] `Sync`, so that it can be borrowed across an `await`.
     attachment: Mutex<Option<Attachment>>,
 }
 
 impl Unsettled {
     pub(crate) fn new(held: Held) -> Self {
-        Self { held, if_dropped: None, size: 0, attachment: Mutex::new(None) }
+        Self { held, if_dropped: None, attachment: Mutex::new(None) }
     }
 
     pub(crate) fn job(&self) -> &Job {
@@ -37,11 +37,7 @@ impl Unsettled {
     pub(crate) fn conclude(&mut self, conclusion: Conclusion) {
         if let Some(grant) = self.held.grant.take() {
             let attachment = self.attachment.get_mut().ok().and_then(Option::take);
-            self.held
-                .scheduler
-                .0
-                .driver
-                .tell(|gate, now| gate.settle(grant, conclusion, self.size, attachment, now));
+            self.held.scheduler.0.driver.tell(|gate, now| gate.settle(grant, conclusion, attachment, now));
         }
     }
 }
@@ -63,8 +59,7 @@ pub struct Exchange {
 }
 
 impl Exchange {
-    pub(crate) fn new(mut job: Unsettled, answer: Result<Response, Failure>) -> Self {
-        job.size = answer.as_ref().map_or(0, |response| response.size);
+    pub(crate) fn new(job: Unsettled, answer: Result<Response, Failure>) -> Self {
         Self { job, answer }
     }
 

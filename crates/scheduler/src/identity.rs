@@ -17,6 +17,11 @@ impl Fingerprint {
         }
     }
 
+    /// Tells apart spellings with session parameters, until the rules have been asked about each.
+    pub(crate) fn of_spelling(url: &Url) -> Self {
+        Self::of_identity(&url[..Position::AfterQuery])
+    }
+
     pub(crate) fn of_identity(identity: &str) -> Self {
         Self(xxhash_rust::xxh3::xxh3_64(identity.as_bytes()))
     }
@@ -61,6 +66,11 @@ pub(crate) fn identity_without(url: &Url, ignored: impl Fn(&str) -> bool) -> Str
 fn is_its_own_identity(url: &Url) -> bool {
     let plain = |byte: &u8| !matches!(byte, b'%' | b';' | b'?' | b'#' | b'@') && !is_escaped_by_some(*byte);
     url.as_str().as_bytes().iter().all(plain) && url.host_str().is_some_and(|host| !host.ends_with('.'))
+}
+
+pub(crate) fn has_session(url: &Url) -> bool {
+    let in_path = url.path().split(';').skip(1).filter_map(|piece| piece.split('/').next());
+    in_path.chain(url.query().into_iter().flat_map(|query| query.split('&'))).any(is_session)
 }
 
 fn is_session(pair: &str) -> bool {

@@ -3,10 +3,11 @@
 use url::Url;
 
 use crate::builder::url_of_host;
+use crate::clerk::Clerk;
 use crate::error::Error;
 use crate::gate::SavedSite;
 use crate::host::Host;
-use crate::identity::Fingerprint;
+use crate::identity::{Fingerprint, has_session};
 use crate::job::Job;
 use crate::report::Report;
 use crate::scheduler::Scheduler;
@@ -86,8 +87,13 @@ impl Queue {
 impl Scheduler {
     /// Where this URL stands, or `None` if it has never been seen.
     pub async fn standing(&self, url: &Url) -> Result<Option<Standing>, Error> {
-        let (host, fingerprint) = (self.0.policy.host_of(url), Fingerprint::of(url));
-        Ok(match self.0.driver.ask(|_| (), move |clerk| clerk.store.find(&host, fingerprint)).await? {
+        let (host, identity) = (self.0.policy.host_of(url), Fingerprint::of(url));
+        let spelling = has_session(url).then(|| Fingerprint::of_spelling(url));
+        let find = move |clerk: &mut Clerk| match (clerk.store.find(&host, identity)?, spelling) {
+            (None, Some(spelling)) => clerk.store.find(&host, spelling),
+            (found, _) => Ok(found),
+        };
+        Ok(match self.0.driver.ask(|_| (), find).await? {
             Some(Found::Queued { bytes, ahead }) => Some(Standing::Queued { job: decode(&bytes)?, ahead }),
             Some(Found::Record(bytes)) => Some(Standing::Settled(decode(&bytes)?)),
             None => None,

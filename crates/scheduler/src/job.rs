@@ -165,6 +165,10 @@ impl Job {
         matches!(self.kind(), Kind::Page | Kind::Asset)
     }
 
+    pub(crate) fn goes_before_pages(&self) -> bool {
+        self.urgent || self.kind() == Kind::Asset
+    }
+
     /// Its place in the host's queue; the lowest goes first.
     pub(crate) fn rank(&self) -> u32 {
         match self.kind() {

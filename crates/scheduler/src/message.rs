@@ -99,7 +99,6 @@ impl Response {
     }
 
     fn retry_after(&self, now: SystemTime) -> Option<Duration> {
-        let date = |value: &str| httpdate::parse_http_date(value.trim()).ok();
         let sent = self.headers.get(DATE).and_then(|value| date(value.to_str().ok()?));
         let wait = |value: &HeaderValue| {
             let text = value.to_str().ok()?.trim();
@@ -118,6 +117,16 @@ impl Response {
         let ages = pairs.filter(|(name, _)| name.trim().eq_ignore_ascii_case("max-age"));
         ages.filter_map(|(_, value)| seconds(value.trim().trim_matches('"'))).min()
     }
+}
+
+/// An HTTP date, or what servers send for one: a date as in mail, or in ISO 8601.
+fn date(text: &str) -> Option<SystemTime> {
+    let as_in_mail = || jiff::fmt::rfc2822::parse(&text.replace("UTC", "GMT")).map(|date| date.timestamp());
+    let other = || {
+        let seconds = as_in_mail().or_else(|_| text.parse()).ok()?.as_duration().as_secs_f64();
+        Some(SystemTime::UNIX_EPOCH + Duration::try_from_secs_f64(seconds).ok()?)
+    };
+    httpdate::parse_http_date(text).ok().or_else(other)
 }
 
 fn seconds(text: &str) -> Option<Duration> {
@@ -205,6 +214,9 @@ mod tests {
             ("10 Seconds", Some(10.0)),
             ("5, 30", Some(30.0)),
             ("Sun, 06 Nov 1994 08:01:00 GMT", Some(60.0)),
+            ("Sun, 06 Nov 1994 08:01:00 -0000", Some(60.0)),
+            ("Sun, 6 Nov 1994 08:01:00 UTC", Some(60.0)),
+            ("1994-11-06T09:01:00+01:00", Some(60.0)),
             ("Sun, 06 Nov 1994 07:00:00 GMT", None),
             ("99999999999999999999999999", Some(FOREVER.as_secs_f64())),
             ("-3", None),

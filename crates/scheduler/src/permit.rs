@@ -161,6 +161,7 @@ impl Flight {
                 Ok(response) => response.heard(now.wall),
                 Err(failure) => Heard::Failure(failure.kind),
             };
+            gate.count_bytes(answer.as_ref().map_or(0, |response| response.size));
             held.grant.iter_mut().for_each(|grant| gate.ended(grant, heard, now));
         });
         Exchange::new(Unsettled::new(held), answer)
@@ -181,7 +182,7 @@ impl Drop for Flight {
         };
         self.held.scheduler.0.driver.tell(|gate, now| {
             gate.ended(&mut grant, self.heard, now);
-            gate.settle(grant, conclusion, 0, None, now);
+            gate.settle(grant, conclusion, None, now);
         });
     }
 }

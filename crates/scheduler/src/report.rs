@@ -63,7 +63,7 @@ pub enum Outcome {
         /// The filter's words.
         reason: String,
     },
-    /// `Clean-param` makes it another spelling of a page.
+    /// `Clean-param` or a session parameter makes it another spelling of a page.
     #[non_exhaustive]
     Folded {
         /// The identity of that page.
@@ -98,7 +98,7 @@ impl fmt::Display for Outcome {
             Self::Forbidden { line, rule } => write!(f, "forbidden by line {line} of robots.txt, {rule}"),
             Self::Postponed { cause } => write!(f, "waiting for the next run: {cause}"),
             Self::LeftOut { reason } => write!(f, "left out: {reason}"),
-            Self::Folded { into } => write!(f, "the same page as {into}, by Clean-param"),
+            Self::Folded { into } => write!(f, "the same page as {into}"),
             Self::Moved { to } => write!(f, "queued as {to}, by the Host line of robots.txt"),
         }
     }

@@ -114,7 +114,7 @@ pub struct Counters {
     pub failed: u64,
     /// URLs that the filter or a limit left out.
     pub left_out: u64,
-    /// URLs that are other spellings of a page, by `Clean-param` or `Host`.
+    /// URLs that are other spellings of a page, by a session parameter, `Clean-param` or `Host`.
     pub duplicates: u64,
     /// Bytes of bodies received since the budgets were last renewed.
     pub bytes: u64,

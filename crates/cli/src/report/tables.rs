@@ -144,7 +144,7 @@ pub(super) fn omissions(overview: &Overview, excluded: &[String]) -> Markup {
         rows.push(row(
             overview.totals.duplicates,
             "A duplicate",
-            html! { "by Clean-param or Host in robots.txt" },
+            html! { "by a session parameter, Clean-param or Host in robots.txt" },
         ));
     }
     rows.extend(

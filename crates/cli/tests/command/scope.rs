@@ -105,6 +105,26 @@ fn a_calendar_ends_and_the_summary_names_its_pattern() {
 }
 
 #[test]
+fn a_forbidden_session_parameter_does_not_hide_the_plain_url() {
+    let (desk, site) = (Desk::new(), fan(&["/a?PHPSESSID=1", "/c?PHPSESSID=1", "/b"]));
+    site.robots("User-agent: *\nDisallow: /*PHPSESSID").set("/b", Reply::page(["/a"]));
+    desk.crawl(&site.url("/"));
+    assert_eq!(asked(&site), ["/", "/a", "/b"]);
+    desk.run(&format!("why {}", site.url("/c?PHPSESSID=1"))).says("Disallow: /*PHPSESSID");
+}
+
+#[test]
+fn a_page_that_is_named_as_a_sitemap_keeps_its_links_and_its_wishes() {
+    let (desk, site) = (Desk::new(), fan(&["/map"]));
+    let map = Reply::page(["/deep"]).header("X-Robots-Tag", "noarchive");
+    site.robots("Sitemap: /sitemap.xml").set("/sitemap.xml", Reply::redirect("/map")).set("/map", map);
+    site.set("/", leaf());
+    desk.crawl(&site.url("/"));
+    assert_eq!(asked(&site), ["/", "/deep", "/map", "/sitemap.xml"]);
+    assert!(desk.logged(&site.url("/map")).to_string().contains("withheld"));
+}
+
+#[test]
 fn session_parameters_are_sent_as_found_and_fetched_once() {
     let site = fan(&["/a;jsessionid=1?x=%7e", "/a;jsessionid=2?x=~"]);
     Desk::new().crawl(&site.url("/"));

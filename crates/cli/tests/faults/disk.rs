@@ -37,10 +37,10 @@ fn a_write_error_in_a_large_body_or_in_the_mirror_costs_no_try() {
 #[test]
 fn a_refresh_that_stopped_in_the_mirror_is_not_begun_again() {
     let (desk, site) = (Desk::new(), Site::start());
-    site.set_each("/file", [Reply::text("a"), Reply::text("b".repeat(2 << 20)).gzip()]);
+    site.set_each("/file", [Reply::text("a"), Reply::text("b".repeat(16 << 20)).gzip()]);
     let arguments = format!("mirror {} --delay 0 --refresh", site.url("/file"));
     run(&desk, &arguments).exits(0);
-    run_limited(&desk, "-f 1000", &arguments).exits(1).says("crawl/mirror");
+    run_limited(&desk, "-f 12000", &arguments).exits(1).says("crawl/mirror");
     run(&desk, &arguments).exits(0);
     assert_eq!(site.hits().of("/file").len(), 2);
 }

@@ -25,7 +25,7 @@ pub struct Totals {
     pub failed: u64,
     /// Out of scope, or in a trap.
     pub left_out: u64,
-    /// Other spellings of a page, by Clean-param or Host.
+    /// Other spellings of a page, by a session parameter, Clean-param or Host.
     pub duplicates: u64,
     /// Bytes of bodies received, since the latest refresh began if there was one.
     pub bytes: u64,

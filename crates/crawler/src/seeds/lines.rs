@@ -10,12 +10,18 @@ pub(super) struct Lines<R> {
     text: BufReader<DecodeReaderBytes<R, Vec<u8>>>,
     number: u64,
     after_return: bool,
+    first_with_nul: Option<u64>,
 }
 
 impl<R: Read> Lines<R> {
     pub(super) fn new(file: R) -> Self {
         let text = DecodeReaderBytesBuilder::new().strip_bom(true).utf8_passthru(true).build(file);
-        Self { text: BufReader::with_capacity(MAX_LINE, text), number: 0, after_return: false }
+        Self {
+            text: BufReader::with_capacity(MAX_LINE, text),
+            number: 0,
+            after_return: false,
+            first_with_nul: None,
+        }
     }
 
     fn read(&mut self) -> io::Result<Option<(u64, String)>> {
@@ -36,7 +42,8 @@ impl<R: Read> Lines<R> {
             self.after_return = end.is_some_and(|end| buffer[end] == b'\r');
             let (ended, used) = (end.is_some() || buffer.is_empty(), end.map_or(buffer.len(), |end| end + 1));
             self.text.consume(used);
-            if line.contains(&0) {
+            // One such line in a text file is only a bad line.
+            if line.contains(&0) && (number == 1 || self.first_with_nul.get_or_insert(number) != &number) {
                 return refuse(
                     "is binary, or UTF-16 with no byte order mark; save the file as UTF-8 text or CSV",
                 );

@@ -173,6 +173,8 @@ mod tests {
         assert_eq!(urls.len(), 1);
         assert!(complaints[0].contains("line 3: skipped http://[bad") && complaints[1].contains("UTF-8"));
         assert!(read(b"PK\x03\x04\0\0").unwrap_err().to_string().contains("binary"));
+        let (urls, complaints) = read(b"a.org\nb.\0org\nc.org\n").unwrap();
+        assert_eq!((urls.len(), complaints.len()), (2, 1));
         let endless = Seeds::default().read("f", io::repeat(b'a'), drop);
         assert!(endless.unwrap_err().to_string().contains("64 KiB"));
     }

@@ -36,6 +36,21 @@ fn saved_urls_become_relative_and_others_absolute() {
 }
 
 #[test]
+fn every_spelling_under_clean_param_leads_to_the_saved_one() {
+    let mut site = Site::new();
+    site.add("robots.txt", "200 OK\r\nContent-Type: text/plain", "Clean-param: ref /r");
+    site.add("r?id=1&ref=a", HTML, "");
+    site.add("s?ref=a", HTML, "");
+    let links =
+        follow(&mut site, &["/r?id=1&ref=a", "/r?ref=b&id=1", "/r?id=1", "/r?id=2&ref=a", "/s?ref=b"]);
+    assert!(
+        links[0].starts_with("s.test/r@") && links[..3].iter().all(|link| *link == links[0]),
+        "{links:?}"
+    );
+    assert_eq!(links[3..], ["http://s.test/r?id=2&amp;ref=a", "http://s.test/s?ref=b"]);
+}
+
+#[test]
 fn links_go_through_redirects() {
     let mut site = Site::new();
     site.redirect("one", "two#part");

@@ -221,9 +221,12 @@ impl Site {
         requests <= terms.per_host && self.pace.pause(terms.delay).0.is_zero()
     }
 
-    /// After a failure another URL goes first, so that one bad URL does not drive a healthy host's back-off up.
+    /// After a failure another URL goes first, so that one bad URL or origin does not drive a healthy host's back-off up.
     fn next_index(&mut self) -> usize {
-        let untried = |ticket: &Ticket| ticket.job.tries == 0;
+        let failing = || self.origins.iter().filter(|origin| origin.failures > 0);
+        let untried = |ticket: &Ticket| {
+            ticket.job.tries == 0 && !failing().any(|origin| origin.covers(&ticket.job.url))
+        };
         let just_failed = self.pace.just_failed();
         self.window.tickets().iter().position(|ticket| !just_failed || untried(ticket)).unwrap_or(0)
     }

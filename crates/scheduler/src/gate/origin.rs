@@ -7,7 +7,7 @@ use frontier_robots::Robots;
 use serde::{Deserialize, Serialize};
 use url::{Position, Url};
 
-use crate::identity::{Fingerprint, identity_without};
+use crate::identity::{Fingerprint, has_session, identity_without};
 use crate::message::Failure;
 use crate::policy::Policy;
 use crate::report::Outcome;
@@ -107,9 +107,9 @@ impl Rules {
         })
     }
 
-    /// The URL's identity under Clean-param, if the site has any.
+    /// The URL's identity under Clean-param, if that or a session parameter may set it apart from its spelling.
     pub(super) fn cleaned(&self, url: &Url) -> Option<(String, Fingerprint)> {
-        (self.robots.has_clean_params() && url.query().is_some()).then(|| {
+        ((self.robots.has_clean_params() && url.query().is_some()) || has_session(url)).then(|| {
             let identity = identity_without(url, |name| self.robots.ignores_param(url.path(), name));
             let fingerprint = Fingerprint::of_identity(&identity);
             (identity, fingerprint)

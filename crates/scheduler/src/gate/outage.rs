@@ -56,7 +56,7 @@ impl Outage {
 }
 
 impl Gate {
-    pub(super) fn blame(&mut self, id: SiteId, kind: FailureKind, now: Now) -> Blame {
+    pub(super) fn blame(&mut self, id: SiteId, job: &Job, kind: FailureKind, now: Now) -> Blame {
         match kind {
             FailureKind::Ours => return Blame::Ours,
             FailureKind::Refused => return Blame::Hopeless,
@@ -64,7 +64,10 @@ impl Gate {
             FailureKind::Unreachable | FailureKind::NoSuchName => {}
         }
         let has_answered = self.site(id).ledger.has_answered;
-        if has_answered && *self.outage.first.get_or_insert(id) != id && self.outage.since.is_none() {
+        // A link to a closed port of a healthy host is no sign of an outage.
+        let used_to_answer =
+            self.site(id).origins.iter().any(|origin| origin.rules.is_some() && origin.covers(&job.url));
+        if used_to_answer && *self.outage.first.get_or_insert(id) != id && self.outage.since.is_none() {
             tracing::warn!(
                 "several hosts that used to answer cannot be reached. The fault may be in this machine's network, \
                  so no tries are counted for an hour"

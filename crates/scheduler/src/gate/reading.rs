@@ -76,6 +76,15 @@ impl Gate {
         self.offer_sitemaps(id);
     }
 
+    /// A hop that ends at another host's own robots.txt gives that host no rules, but has heard what pause it asks.
+    pub(super) fn heed_in_passing(&mut self, id: SiteId, hop: &Job, of: &Url, file: &RobotsFile, now: Now) {
+        if hop.url.path() == "/robots.txt" && self.policy.host_of(of) != self.site(id).host {
+            let (period, reason) = Rules::compile(file, &self.policy, now).period(now.wall, now.wall);
+            self.sites[id as usize].pace.demand(now.steady + period, reason);
+            self.touch(id);
+        }
+    }
+
     /// Queues the sitemaps that the host's rules name, if they are wanted.
     pub(super) fn offer_sitemaps(&mut self, id: SiteId) {
         let site = &self.sites[id as usize];

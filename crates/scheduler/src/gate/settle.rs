@@ -42,20 +42,22 @@ pub(crate) enum Conclusion {
 }
 
 impl Gate {
-    /// `size` is that of the body received.
+    /// Counts a body against the budget as soon as it has arrived, since the next request may go before it is settled.
+    pub(crate) fn count_bytes(&mut self, size: u64) {
+        self.work.batch.spent.bytes += size;
+    }
+
     pub(crate) fn settle(
         &mut self,
         grant: Box<Grant>,
         conclusion: Conclusion,
-        size: u64,
         attachment: Option<Attachment>,
         now: Now,
     ) {
         if !self.close(&grant) {
             return;
         }
-        let (id, job) = (grant.site, &grant.job);
-        self.work.batch.spent.bytes += size;
+        let (id, job, offered) = (grant.site, &grant.job, self.work.offers.len());
         let outcome = match (conclusion, &job.task) {
             (Conclusion::Undone, _) => {
                 self.put_back(*grant);
@@ -83,8 +85,8 @@ impl Gate {
         self.finish(id, grant.slot, grant.job, outcome, attachment, now);
         if !is_placed {
             self.place(id, now);
-            self.hurry_if_starved(id, now);
         }
+        self.hurry_if_needed_soon(id, offered, now);
     }
 
     /// Reports the job, and takes it out of its queue in the same commit.
@@ -130,7 +132,7 @@ impl Gate {
     }
 
     fn retry(&mut self, id: SiteId, job: &Job, status: Option<u16>, failure: Failure, now: Now) -> Outcome {
-        let tries = match self.blame(id, failure.kind, now) {
+        let tries = match self.blame(id, job, failure.kind, now) {
             Blame::Ours => job.tries,
             Blame::Theirs if job.tries < self.policy.retries => job.tries + 1,
             Blame::Theirs | Blame::Hopeless => {
@@ -149,7 +151,10 @@ impl Gate {
     fn settle_rules(&mut self, id: SiteId, job: &Job, of: &Url, conclusion: Conclusion, now: Now) -> Outcome {
         let no_rules = || Reading::Read(RobotsFile { body: Vec::new(), fetched: now.wall, max_age: None });
         let (outcome, reading) = match conclusion {
-            Conclusion::Rules { status, file } => (Outcome::Fetched { status }, Reading::Read(file)),
+            Conclusion::Rules { status, file } => {
+                self.heed_in_passing(id, job, of, &file, now);
+                (Outcome::Fetched { status }, Reading::Read(file))
+            }
             Conclusion::Redirected { status, to } => {
                 let outcome = Outcome::Redirected { status, to: to.to_string() };
                 if job.hops < MAX_ROBOTS_REDIRECTS {
@@ -162,7 +167,7 @@ impl Gate {
             }
             Conclusion::Failed { status, mut failure } => {
                 let outcome = Outcome::Failed { status, cause: failure.cause.clone() };
-                failure.kind = match self.blame(id, failure.kind, now) {
+                failure.kind = match self.blame(id, job, failure.kind, now) {
                     Blame::Ours => FailureKind::Ours,
                     // A hop that leads nowhere says nothing final about the site that it came from.
                     Blame::Hopeless if job.hops == 0 => FailureKind::Refused,

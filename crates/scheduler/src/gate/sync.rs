@@ -110,11 +110,13 @@ impl Gate {
         }
     }
 
-    /// A host with nothing else to fetch is waiting for the links of the page that it has just finished.
-    pub(super) fn hurry_if_starved(&mut self, id: SiteId, now: Now) {
+    /// A host needs the offers from index `first` on, if it has nothing else to fetch or they go before its pages.
+    pub(super) fn hurry_if_needed_soon(&mut self, id: SiteId, first: usize, now: Now) {
         let site = self.site(id);
-        let due = site.pace.deadline(self.terms(&site.host).delay).0;
-        if site.phase == Phase::Idle && due < now.steady + SOON && self.tally.ready == 0 {
+        let goes_first = |offer: &Offer| offer.refusal.is_none() && offer.job.goes_before_pages();
+        let is_needed = site.phase == Phase::Idle || self.work.offers[first..].iter().any(goes_first);
+        let is_soon = || site.pace.deadline(self.terms(&site.host).delay).0 < now.steady + SOON;
+        if is_needed && self.tally.ready <= usize::from(site.phase == Phase::Ready) && is_soon() {
             self.link.hurry();
         }
     }

@@ -303,6 +303,27 @@ fn a_host_line_moves_urls_only_when_asked_in_scope_and_within_the_domain() {
 }
 
 #[test]
+fn closed_ports_of_healthy_hosts_neither_stall_them_nor_pass_for_an_outage() {
+    let seeds = ["a.test/", "a.test:81/", "a.test/1", "a.test/2", "a.test/3", "b.test/", "b.test:81/"];
+    let mut sim = scripted(Policy::default(), &seeds, |ask| {
+        ask.url.contains(":81").then_some(Answer::None(crate::FailureKind::Unreachable))
+    });
+    sim.finish();
+    assert_eq!(["a.test:81", "b.test:81"].map(|origin| sim.starts(origin).len()), [4, 4]);
+    assert!(sim.pauses("a.test").iter().all(|pause| *pause < 3.0), "{}", sim.requests());
+}
+
+#[test]
+fn hops_to_another_hosts_own_robots_file_keep_the_pause_that_it_asks() {
+    let mut sim = scripted(Policy::default(), &["a.test/", "b.test/", "c.test/"], |ask| match ask.url {
+        "hub.test/robots.txt" => Some(rules("Crawl-delay: 10")),
+        url => url.ends_with("/robots.txt").then(|| redirect("hub.test/robots.txt")),
+    });
+    sim.finish();
+    assert_eq!(sim.pauses("hub.test"), [10.0; 2]);
+}
+
+#[test]
 fn a_no_for_our_purpose_forbids() {
     for (purpose, pages) in [(None, 1), (Some(Purpose::Search), 1), (Some(Purpose::AiTrain), 0)] {
         let mut sim =

@@ -71,7 +71,8 @@ impl Sim {
                 }
                 self.log.news.extend(urls.into_iter().map(|url| (self.time, url)));
                 let (run, now) = self.run(worker);
-                run.gate.settle(grant, conclusion, 100, None, now);
+                run.gate.count_bytes(100);
+                run.gate.settle(grant, conclusion, None, now);
             }
         }
     }

@@ -72,7 +72,7 @@ pub enum State {
     LeftOutAsset,
     /// Queued on another host, by a `Host` line.
     Moved,
-    /// Another spelling of a page, by `Clean-param`.
+    /// Another spelling of a page, by `Clean-param` or a session parameter.
     Folded,
     /// Answered.
     Fetched,

@@ -1,0 +1,39 @@
+//! The `Clean-param` lines of the archived robots.txt files, by which several spellings are one page.
+
+use std::io::Read;
+
+use foldhash::HashMap;
+use frontier_robots::{MAX_BYTES, Robots};
+use url::Url;
+
+use crate::answer::Answer;
+
+/// By host name, since a robots.txt often redirects to another scheme.
+#[derive(Default)]
+pub(crate) struct CleanParams(HashMap<String, Robots>);
+
+impl CleanParams {
+    /// Takes in a robots.txt, and gives its decoded text.
+    pub(crate) fn learn(&mut self, answer: &Answer, payload: impl Read + Send) -> Vec<u8> {
+        let mut text = Vec::new();
+        // What was read before an error is enough to go by.
+        let _ = frontier_fetch::decode(&answer.coding, payload, MAX_BYTES as u64).read_to_end(&mut text);
+        // The lines are file-wide, so any name will do.
+        let robots = Robots::parse(&text, &[]);
+        if robots.has_clean_params() {
+            self.0.insert(answer.url.host_str().unwrap_or_default().into(), robots);
+        }
+        text
+    }
+
+    /// The URL without the parameters that its site says to ignore, if the site names any.
+    pub(crate) fn apply(&self, url: &Url) -> Option<Url> {
+        let robots = self.0.get(url.host_str()?)?;
+        let counts =
+            |pair: &&str| !robots.ignores_param(url.path(), pair.split('=').next().unwrap_or_default());
+        let query = url.query()?.split('&').filter(counts).collect::<Vec<_>>().join("&");
+        let mut cleaned = url.clone();
+        cleaned.set_query(Some(&*query).filter(|query| !query.is_empty()));
+        Some(cleaned)
+    }
+}
