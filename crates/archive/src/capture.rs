@@ -250,7 +250,8 @@ impl<'a> Capture<'a> {
         fields.add("Content-Type", "application/http; msgtype=request");
         let fields = fields.finish(Digest::of_bytes(&request), request.len() as u64);
         let mut bytes = Vec::new();
-        gzip::append_record(&mut bytes, &[&fields, &request], Effort::Compress)?;
+        // Setting up the compressor costs more than the 200 bytes that it would save are worth.
+        gzip::append_record(&mut bytes, &[&fields, &request], Effort::Store)?;
 
         let mut fields = common(if revisit { "revisit" } else { "response" }, answer_id, request_id);
         if !head.is_empty() {

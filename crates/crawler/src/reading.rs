@@ -5,7 +5,7 @@ use std::io::{self, Read};
 
 use frontier_fetch::Exchange;
 use frontier_links::{Format, Found, LinkKind, Options, Source};
-use frontier_scheduler::{Kind, Link, PageRules};
+use frontier_scheduler::{Kind, Link, PageRules, Url};
 
 use crate::fetcher::{MAX_DOCUMENT, inflation_limit};
 use crate::keeping::content_type;
@@ -37,7 +37,13 @@ pub(crate) struct Reading {
 
 impl Reading {
     /// `trail` and `depth` are those of the URL that answered.
-    pub(crate) fn of(answer: &Exchange, trail: Trail, depth: u32, settings: &Settings) -> Self {
+    pub(crate) fn of(
+        answer: &Exchange,
+        trail: Trail,
+        depth: u32,
+        is_known: impl Fn(&Url) -> bool,
+        settings: &Settings,
+    ) -> Self {
         let mut reading = Self::default();
         // An error page is archived too, so its `<meta>` rules count.
         let found =
@@ -60,7 +66,8 @@ impl Reading {
             .into_iter()
             .map(|value| String::from_utf8_lossy(value.as_bytes()));
         let refreshes = headers.filter_map(|value| frontier_links::refresh_target(&value, &answer.url));
-        let found = found.links.into_iter().map(|link| (link.url, link.kind));
+        let found =
+            found.links.into_iter().filter(|link| !is_known(&link.url)).map(|link| (link.url, link.kind));
         let trail = trail.leaving(&answer.url);
         let link = |(url, kind)| {
             let mut next = trail.step(&url, kind != LinkKind::Page);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use frontier_fetch::Exchange;
-use frontier_scheduler::{Failure, FailureKind, Kind, Link, Permit};
+use frontier_scheduler::{Failure, FailureKind, Kind, Link, Permit, Url};
 use tokio::sync::{Semaphore, mpsc};
 use tokio::task::spawn_blocking;
 
@@ -33,6 +33,8 @@ pub(crate) struct Visitor {
     spool: PathBuf,
     /// Bounds the threads that parse and compress, and so their memory.
     cores: Semaphore,
+    /// Answers that have a core or are next in line. While it is full, more would only wait and leave the caches.
+    undigested: Semaphore,
     backlog: Arc<Semaphore>,
     pub(crate) pages: Option<mpsc::Sender<Delivery>>,
 }
@@ -43,12 +45,22 @@ struct Errand {
     depth: u32,
     kind: Kind,
     signals: Vec<(String, String)>,
+    is_known: Box<dyn Fn(&Url) -> bool + Send>,
 }
 
 impl Visitor {
     pub(crate) fn new(fetcher: Fetcher, pass: Arc<AtomicU32>, spool: PathBuf) -> Self {
-        let cores = Semaphore::new(std::thread::available_parallelism().map_or(2, usize::from) + 1);
-        Self { fetcher, pass, spool, cores, backlog: Semaphore::new(BACKLOG as usize).into(), pages: None }
+        let threads = std::thread::available_parallelism().map_or(2, usize::from) + 1;
+        let (cores, undigested) = (Semaphore::new(threads), Semaphore::new(threads * 4));
+        Self {
+            fetcher,
+            pass,
+            spool,
+            cores,
+            undigested,
+            backlog: Semaphore::new(BACKLOG as usize).into(),
+            pages: None,
+        }
     }
 
     /// An error ends the crawl, so nothing that a server does is one.
@@ -58,10 +70,12 @@ impl Visitor {
             trail: Trail::of(job),
             depth: job.depth(),
             kind: job.kind(),
+            is_known: Box::new(permit.known_links()),
             signals: permit.signals().into_iter().map(|(key, value)| (key.into(), value.into())).collect(),
         };
         let previous =
             errand.trail.previous(job.url()).filter(|it| may_ask_if_changed(it, &self.fetcher.settings));
+        drop(self.undigested.acquire().await);
         let Some((mut exchange, answer)) = self.fetcher.send(permit, previous).await? else { return Ok(()) };
         let Ok(answer) = answer else { return Ok(exchange.settle().await.map(drop)?) };
 
@@ -104,11 +118,15 @@ impl Visitor {
             answer.body.as_bytes().is_some() && answer.body.len() < SMALL_BODY && !answer.is_encoded();
         let this = self.clone();
         let work = move || {
-            let (settings, Errand { trail, depth, kind, signals }) = (&*this.fetcher.settings, errand);
+            let (settings, Errand { trail, depth, kind, signals, is_known }) =
+                (&*this.fetcher.settings, errand);
             let is_content = is_content(kind, &answer);
             let previous = trail.previous(&answer.url).cloned();
-            let reading =
-                if is_content { Reading::of(&answer, trail, depth, settings) } else { Reading::default() };
+            let reading = if is_content {
+                Reading::of(&answer, trail, depth, is_known, settings)
+            } else {
+                Reading::default()
+            };
             let (previous, pass) = (previous.as_ref(), this.pass.load(Ordering::Relaxed));
             let answer =
                 Answer { exchange: &answer, reading: &reading, previous, is_content, settings, pass };
@@ -121,6 +139,7 @@ impl Visitor {
         if is_small {
             return std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or(Ok(None));
         }
+        let _place = self.undigested.acquire().await;
         let _core = self.cores.acquire().await;
         spawn_blocking(work).await.unwrap_or(Ok(None))
     }

@@ -1,7 +1,10 @@
 //! Lists what a document links to and loads.
 
+use std::hash::BuildHasher;
+
 use encoding_rs::{Encoding, UTF_8};
-use foldhash::HashSet;
+use foldhash::quality::RandomState;
+use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 use url::Url;
 
 use crate::visit::{Base, Role, Visitor, visit_url};
@@ -10,6 +13,7 @@ use crate::{Source, script, values};
 /// All of one document's URLs together. A long `<base>` could otherwise turn a small page into gigabytes.
 const MAX_TOTAL_URL_BYTES: usize = 16 << 20;
 const MAX_REMEMBERED_TEXTS: usize = 100_000;
+const USUAL_LINKS: usize = 100;
 const MAX_GUESSES: usize = 500;
 const MAX_METAS: usize = 64;
 const MAX_TEXT_CHARS: usize = 1024;
@@ -77,14 +81,16 @@ pub fn find(source: &Source, options: &Options) -> Found {
         options,
         found: Found::default(),
         guesses: Vec::new(),
-        seen_texts: HashSet::default(),
-        key: Vec::new(),
-        seen_urls: foldhash::HashMap::default(),
+        hasher: RandomState::default(),
+        seen_texts: HashSet::with_capacity(USUAL_LINKS),
+        seen_urls: HashMap::with_capacity(USUAL_LINKS),
         url_bytes: 0,
     };
     source.walk(&mut finder);
     for url in std::mem::take(&mut finder.guesses) {
-        if !finder.seen_urls.contains_key(url.as_str()) && finder.found.links.len() < options.max_links {
+        if !finder.seen_urls.contains_key(&finder.hasher.hash_one(url.as_str()))
+            && finder.found.links.len() < options.max_links
+        {
             finder.add(url, LinkKind::Guess);
         }
     }
@@ -102,16 +108,17 @@ struct Finder<'a> {
     options: &'a Options,
     found: Found,
     guesses: Vec<Url>,
-    seen_texts: HashSet<Vec<u8>>,
-    key: Vec<u8>,
+    /// What has been seen is kept as its hash, which spares a copy of each link.
+    hasher: RandomState,
+    seen_texts: HashSet<u64>,
     /// One bit for each kind that the URL was reported as.
-    seen_urls: foldhash::HashMap<String, u8>,
+    seen_urls: HashMap<u64, u8>,
     url_bytes: usize,
 }
 
 impl Finder<'_> {
     fn add(&mut self, url: Url, kind: LinkKind) {
-        let kinds = self.seen_urls.entry(url.as_str().to_owned()).or_default();
+        let kinds = self.seen_urls.entry(self.hasher.hash_one(url.as_str())).or_default();
         let bit = 1 << kind as u8;
         if *kinds & bit != 0 {
             return;
@@ -131,13 +138,12 @@ impl Visitor for Finder<'_> {
 
     fn url(&mut self, written: &str, role: Role, base: &Base) -> Option<String> {
         let (Role::Follow(kind), false) = (role, self.found.overflowed) else { return None };
-        base.key(written, &mut self.key);
-        self.key.push(kind as u8);
-        if self.seen_texts.contains(&self.key) {
+        let key = self.hasher.hash_one((base.fingerprint, written, kind));
+        if self.seen_texts.contains(&key) {
             return None;
         }
         if self.seen_texts.len() < MAX_REMEMBERED_TEXTS {
-            self.seen_texts.insert(self.key.clone());
+            self.seen_texts.insert(key);
         }
         match (base.resolve(written)?, kind) {
             (url, LinkKind::Guess) => self.guesses.push(url),

@@ -68,7 +68,8 @@ pub(crate) struct Base {
     query_encoding: &'static Encoding,
     /// Whether this is not the document's own URL.
     is_elsewhere: bool,
-    fingerprint: u64,
+    /// Equal for bases against which texts resolve alike.
+    pub(crate) fingerprint: u64,
 }
 
 impl Base {

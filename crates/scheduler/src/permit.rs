@@ -7,6 +7,7 @@ use url::Url;
 use crate::error::Error;
 use crate::exchange::{Exchange, Unsettled};
 use crate::gate::{Conclusion, Grant, Heard};
+use crate::identity::Fingerprint;
 use crate::job::{Job, Kind};
 use crate::message::{Failure, FailureKind, Request, Response};
 use crate::page::Page;
@@ -54,6 +55,13 @@ impl Permit {
     /// The `Content-Signal` and `Content-Usage` pairs that robots.txt has for this URL.
     pub fn signals(&self) -> Vec<(&str, &str)> {
         self.0.grant().robots.as_ref().map(|robots| robots.signals(self.url().as_str())).unwrap_or_default()
+    }
+
+    /// A cheap test for links that were queued lately, which [`Page::finish`] would ignore. It lets a parser drop most
+    /// of a page's links before it spends anything on them. It may say `false` of a URL that is known.
+    pub fn known_links(&self) -> impl Fn(&Url) -> bool + Send + use<> {
+        let recent = self.0.scheduler.0.recent.clone();
+        move |url| recent.was_admitted(Fingerprint::of(url))
     }
 
     /// Says which address the request will go to. `None` if that address has no room: the job is handed out
