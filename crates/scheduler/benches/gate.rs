@@ -6,15 +6,15 @@
 //! the permit, the end of the exchange, the outcome and the host's state for the commit. The work of the store's
 //! thread, which includes encoding and parsing cached rules, is not counted.
 
-use std::alloc::System;
 use std::time::Duration;
 
+use cap::Cap;
 use frontier_scheduler::benchmark::Crawl;
+use mimalloc::MiMalloc;
 use rustix::time::{ClockId, clock_gettime};
-use stats_alloc::{INSTRUMENTED_SYSTEM, StatsAlloc};
 
 #[global_allocator]
-static ALLOCATOR: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
+static ALLOCATOR: Cap<MiMalloc> = Cap::new(MiMalloc, usize::MAX);
 
 const RULES: &str =
     "User-agent: *\nDisallow: /admin/\nDisallow: /cart\nDisallow: /*?sort=\nAllow: /admin/ajax\n";
@@ -46,9 +46,9 @@ fn bytes_for_each(hosts: u64, crawl_delay: u32) -> usize {
     let mut crawl = Crawl::new(hosts, 100, &format!("{RULES}Crawl-delay: {crawl_delay}"));
     run(&mut crawl, hosts);
     let gate = crawl.into_gate();
-    let before = ALLOCATOR.stats().bytes_deallocated;
+    let before = ALLOCATOR.allocated();
     drop(gate);
-    (ALLOCATOR.stats().bytes_deallocated - before) / hosts as usize
+    (before - ALLOCATOR.allocated()) / hosts as usize
 }
 
 fn main() {

@@ -34,6 +34,7 @@ pub(crate) struct Grant {
     pub(super) slot: Option<Slot>,
     began: Tick,
     address: Option<IpAddr>,
+    in_doubt: bool,
 }
 
 /// What an exchange says about its host.
@@ -72,6 +73,8 @@ impl Gate {
         (site.out, site.reserved) = (site.out + 1, site.reserved + reserves);
         (self.out, self.unsettled) = (self.out + 1, self.unsettled + 1);
         self.reserved += u64::from(reserves);
+        let in_doubt = site.pace.is_doubtful();
+        self.out_in_doubt += usize::from(in_doubt);
         Some(Box::new(Grant {
             job,
             robots,
@@ -81,6 +84,7 @@ impl Gate {
             slot,
             began: Tick::default(),
             address: None,
+            in_doubt,
         }))
     }
 
@@ -199,6 +203,9 @@ impl Gate {
                     site.pace.demand(now.steady + wait, Reason::RetryAfter);
                     self.link.hurry();
                 }
+                if !site.pace.is_doubtful() {
+                    self.last_quick = now.steady;
+                }
                 self.outage.note_answer();
             }
             Heard::Failure(FailureKind::Ours) => site.pace.demand(now.steady + BREATH, Reason::BackOff),
@@ -215,6 +222,7 @@ impl Gate {
     /// Frees the grant's room. Says whether its host is still ours.
     fn leave(&mut self, grant: &mut Grant, now: Now) -> bool {
         self.out -= 1;
+        self.out_in_doubt -= usize::from(grant.in_doubt);
         self.unseat(grant, now);
         let current = grant.era == self.era;
         if current {

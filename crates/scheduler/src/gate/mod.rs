@@ -10,6 +10,7 @@ mod callers;
 mod choose;
 mod ending;
 mod exchange;
+mod line;
 mod origin;
 mod outage;
 mod pace;
@@ -27,6 +28,7 @@ use std::time::Duration;
 
 pub(crate) use exchange::{Grant, Heard};
 use foldhash::HashMap;
+use line::Line;
 pub(crate) use origin::{Origin, Reading, RobotsFile, SavedRules};
 use outage::Outage;
 pub(crate) use settle::Conclusion;
@@ -66,8 +68,8 @@ pub(crate) struct Gate {
     sites: Vec<Site>,
     ids: HashMap<Host, SiteId>,
     deadlines: BinaryHeap<Reverse<(Tick, SiteId)>>,
-    ready: VecDeque<SiteId>,
-    cold: VecDeque<SiteId>,
+    ready: Line,
+    cold: Line,
     /// Hosts in [`Phase::Loading`] whose load the clerk has not taken yet.
     to_load: Vec<SiteId>,
     unsaved: Vec<SiteId>,
@@ -80,6 +82,10 @@ pub(crate) struct Gate {
     outage: Outage,
     /// Grants whose exchange has not ended.
     out: usize,
+    /// Those of them that went to [doubtful](pace::Pace::is_doubtful) hosts.
+    out_in_doubt: usize,
+    /// When a host last answered quickly.
+    last_quick: Tick,
     /// Grants that have not been settled, and those of them that may spend the budget.
     unsettled: usize,
     reserved: u64,
@@ -102,8 +108,8 @@ impl Gate {
             sites: Vec::new(),
             ids: HashMap::default(),
             deadlines: BinaryHeap::new(),
-            ready: VecDeque::new(),
-            cold: VecDeque::new(),
+            ready: Line::default(),
+            cold: Line::default(),
             to_load: Vec::new(),
             unsaved: Vec::new(),
             removed: Vec::new(),
@@ -112,6 +118,8 @@ impl Gate {
             callers: HashMap::default(),
             outage: Outage::default(),
             out: 0,
+            out_in_doubt: 0,
+            last_quick: Tick::default(),
             unsettled: 0,
             reserved: 0,
             work: Work::default(),
@@ -139,7 +147,8 @@ impl Gate {
         let mut granted = None;
         while granted.is_none()
             && self.has_room(now)
-            && let Some(id) = self.ready.pop_front()
+            && let Some(id) =
+                self.ready.pop(self.has_room_for_doubt(now), |id| self.sites[id as usize].pace.is_doubtful())
         {
             if self.site(id).phase == Phase::Ready {
                 // It has left the line, so it must not still count as standing in it.
@@ -162,10 +171,18 @@ impl Gate {
             && !self.is_over_budget(self.reserved)
     }
 
+    /// While quick hosts are about, a quarter of the slots are theirs, however many others are slow or silent.
+    fn has_room_for_doubt(&self, now: Now) -> bool {
+        let concurrency = self.policy.concurrency;
+        self.out_in_doubt < concurrency - concurrency / 4 || now.steady > self.last_quick + LONG_WAIT
+    }
+
     /// Loads cold hosts only as fast as they can be served, which bounds the memory of a broad crawl.
     fn warm_up(&mut self, now: Now) {
-        while self.tally.ready + self.tally.loading < self.policy.concurrency.saturating_mul(2)
-            && let Some(id) = self.cold.pop_front()
+        let most = self.policy.concurrency.saturating_mul(2);
+        while let warm = self.tally.ready + self.tally.loading
+            && warm.saturating_sub(self.ready.passed()) < most
+            && let Some(id) = self.cold.pop(warm < most, |id| self.sites[id as usize].pace.is_doubtful())
         {
             if self.site(id).phase == Phase::Cold {
                 self.enter(id, Phase::Loading, now);
@@ -227,8 +244,8 @@ impl Gate {
         }
         self.tally.shift(before, phase);
         match phase {
-            Phase::Ready => self.ready.push_back(id),
-            Phase::Cold => self.cold.push_back(id),
+            Phase::Ready => self.ready.push(id),
+            Phase::Cold => self.cold.push(id),
             Phase::Loading => self.to_load.push(id),
             Phase::Waiting(due) => self.deadlines.push(Reverse((due, id))),
             Phase::Elsewhere => self.hand_back(id, now),

@@ -14,6 +14,7 @@ use crate::time::{FOREVER, Tick};
 
 /// The pause at each level of back-off. Steps more than double, so that they still do as a server measures them.
 const BACK_OFF_MS: [u64; 8] = [0, 1_000, 2_250, 5_000, 11_000, 25_000, 57_000, 120_000];
+const SLOW_RESPONSE: Duration = Duration::from_secs(5);
 const MAX_RESPONSE_PAUSE: Duration = Duration::from_secs(30);
 
 /// The gate's time, as governor reads it.
@@ -199,6 +200,11 @@ impl Pace {
 
     pub(super) fn is_backing_off(&self) -> bool {
         self.habits.back_off > 0
+    }
+
+    /// Whether the next exchange may well hold its slot for long: the host is new, slow or failing.
+    pub(super) fn is_doubtful(&self) -> bool {
+        self.last_end.is_none() || self.habits.took_ns >= nanos(SLOW_RESPONSE) || self.is_backing_off()
     }
 
     pub(super) fn just_failed(&self) -> bool {

@@ -139,6 +139,20 @@ fn a_slow_host_holds_up_no_other() {
 }
 
 #[test]
+fn more_slow_hosts_than_slots_hold_up_no_quick_one() {
+    let mut sim = scripted(Policy { concurrency: 8, ..Policy::default() }, &[], |_| None);
+    let mut quick = sim.servers;
+    let took = |url: &url::Url| if url.as_str().contains("slow") { SECOND * 30 } else { MILLI * 100 };
+    sim.servers = Box::new(move |url, time| (quick(url, time).0, took(url)));
+    sim.seeds = numbered("a.test", 200);
+    sim.run_for(SECOND * 2);
+    (0..40).for_each(|host| sim.add(&format!("slow{host}.test/")));
+    sim.finish();
+    assert_eq!(sim.pauses("a.test"), [1.0; 200]);
+    assert_eq!(sim.starts("slow").len(), 80);
+}
+
+#[test]
 fn one_failing_url_costs_a_healthy_host_seconds() {
     let mut sim = scripted(no_delay(), &[], |ask| (ask.url == "a.test/3").then_some(Answer::Busy(None)));
     sim.seeds = numbered("a.test", 20);

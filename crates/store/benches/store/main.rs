@@ -17,6 +17,10 @@ use frontier_testdb::Database;
 use crate::plain::Plain;
 use crate::workload::{Cost, Frontier, crawl};
 
+/// As in the `frontier` binary.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() {
     let arguments: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
     let size =

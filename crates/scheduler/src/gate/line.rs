@@ -1,0 +1,40 @@
+//! Hosts in the order of their turns, in which quick hosts may pass those that could hold a slot for long.
+
+use std::collections::VecDeque;
+
+use super::SiteId;
+
+#[derive(Debug, Default)]
+pub(super) struct Line {
+    /// Doubtful hosts whose turn came when there was no room for them. They go first once there is.
+    passed: VecDeque<SiteId>,
+    rest: VecDeque<SiteId>,
+}
+
+impl Line {
+    pub(super) fn push(&mut self, id: SiteId) {
+        self.rest.push_back(id);
+    }
+
+    pub(super) fn pop(
+        &mut self,
+        admits_doubtful: bool,
+        is_doubtful: impl Fn(SiteId) -> bool,
+    ) -> Option<SiteId> {
+        if admits_doubtful {
+            return self.passed.pop_front().or_else(|| self.rest.pop_front());
+        }
+        while let Some(id) = self.rest.pop_front_if(|id| is_doubtful(*id)) {
+            self.passed.push_back(id);
+        }
+        self.rest.pop_front()
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.passed.len() + self.rest.len()
+    }
+
+    pub(super) fn passed(&self) -> usize {
+        self.passed.len()
+    }
+}
