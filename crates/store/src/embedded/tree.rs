@@ -8,7 +8,7 @@ use super::fault::Fault;
 
 /// A node of larger values could go to a blob file, which sled never syncs. Only a value's last part is shorter.
 const PART: usize = 4096;
-const CACHE: u64 = 32 << 20;
+const CACHE: u64 = 16 << 20;
 /// Commits flush by themselves, but sled's flusher is also what reclaims space as fast as they waste it.
 const CLEAN_EVERY_MS: u64 = 250;
 /// sled's threads keep its own lock for a moment after the database is dropped.
