@@ -69,8 +69,10 @@ fn unavailable(error: Error) -> Response {
     plain(StatusCode::SERVICE_UNAVAILABLE, &format!("The crawl does not answer, and may be ending: {error}"))
 }
 
-/// The latest value, and until when it will do.
-struct Cache<T>(Arc<Mutex<Option<(Arc<T>, Instant)>>>);
+/// A value, and until when it will do.
+type Dated<T> = (Arc<T>, Instant);
+
+struct Cache<T>(Arc<Mutex<Option<Dated<T>>>>);
 
 impl<T: Send + Sync + 'static> Cache<T> {
     fn new() -> Self {

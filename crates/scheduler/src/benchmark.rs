@@ -21,6 +21,7 @@ pub struct Crawl {
     robots: String,
     /// How many rows each host has had removed.
     removed: Vec<u64>,
+    #[expect(clippy::vec_box, reason = "the gate gives and takes them boxed")]
     out: Vec<Box<Grant>>,
     work: Work,
     done: Done,

@@ -44,13 +44,13 @@ fn no_spelling_and_no_route_leads_to_a_private_address() {
         assert_eq!(listener.accept().map(drop).map_err(|error| error.kind()), Err(ErrorKind::WouldBlock));
     }
     let log = desk.log();
-    for number in 0..origins.len() {
+    for (number, origin) in origins.iter().enumerate() {
         for route in ["link", "asset", "redirect", "sitemap"] {
             let line = log
                 .iter()
                 .rfind(|line| line["url"].as_str().unwrap().ends_with(&format!("/{route}{number}")));
             let reason = line.map(|line| line["reason"].to_string()).unwrap_or_default();
-            assert!(reason.contains("allow-private"), "the {route} to {}: {line:?}", origins[number]);
+            assert!(reason.contains("allow-private"), "the {route} to {origin}: {line:?}");
         }
     }
 }

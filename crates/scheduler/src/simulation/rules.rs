@@ -138,7 +138,7 @@ fn rules_last_a_day_or_a_shorter_max_age_within_a_run_and_across_runs() {
 #[test]
 fn rules_that_expire_within_the_pause_are_good_for_one_page() {
     let mut sim = scripted(Policy::default(), &["a.test/1", "a.test/2"], |ask| {
-        ask.url.ends_with(".txt").then(|| rules_for(SECOND * 0, "Crawl-delay: 100"))
+        ask.url.ends_with(".txt").then(|| rules_for(std::time::Duration::ZERO, "Crawl-delay: 100"))
     });
     sim.finish();
     assert_eq!(sim.requests(), "/robots.txt /1 /robots.txt /2");

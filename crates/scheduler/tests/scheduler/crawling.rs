@@ -188,7 +188,8 @@ async fn many_tasks_share_a_scheduler_and_fetch_each_url_once() {
         );
         web = web.page(&format!("http://{host}.test/{page}"), &links);
     }
-    let scheduler = seeded(builder().delay(SECOND * 0).per_host(3), &["http://0.test/0"]).await;
+    let scheduler =
+        seeded(builder().delay(std::time::Duration::ZERO).per_host(3), &["http://0.test/0"]).await;
     let mut tasks = tokio::task::JoinSet::new();
     for (web, scheduler) in std::iter::repeat_n((web.clone(), scheduler), 8) {
         tasks.spawn(async move { web.crawl(&scheduler).await.len() });
