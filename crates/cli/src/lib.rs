@@ -28,7 +28,13 @@ use tokio::signal::unix::{SignalKind, signal};
 pub fn run(arguments: impl IntoIterator<Item: Into<OsString> + Clone>) -> u8 {
     let Arguments { command, logging } = Arguments::parse_from(arguments);
     let screen = logging.start();
-    let result = tokio::runtime::Runtime::new().map_err(Failure::from).and_then(|runtime| {
+    // Each thread keeps memory of its own, and by default 256 downloads that spill to disk would start as many.
+    let blocking_threads = std::thread::available_parallelism().map_or(2, usize::from) + 8;
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .enable_all()
+        .max_blocking_threads(blocking_threads)
+        .build();
+    let result = runtime.map_err(Failure::from).and_then(|runtime| {
         let result = runtime.block_on(dispatch(command, screen));
         runtime.shutdown_background();
         result

@@ -80,13 +80,19 @@ impl Visitor {
         let Ok(answer) = answer else { return Ok(exchange.settle().await.map(drop)?) };
 
         let for_reader = self.pages.as_ref().map(|pages| (pages, answer.clone()));
-        let Some((links, mut attachment)) = self.digest(answer, errand).await? else {
+        let is_small =
+            answer.body.as_bytes().is_some() && answer.body.len() < SMALL_BODY && !answer.is_encoded();
+        let core =
+            if is_small { None } else { Some((self.undigested.acquire().await, self.cores.acquire().await)) };
+        let Some((links, mut attachment)) = self.digest(answer, errand, is_small).await? else {
             exchange.fail(Failure::new(
                 FailureKind::Refused,
                 "the answer could not be handled; please report this",
             ));
             return Ok(());
         };
+        // Many links take much memory until the store has them, so only a few such pages may wait for it.
+        let _core = core.filter(|_| links.len() >= MANY_LINKS);
         if let Some(records) = &attachment.records {
             let kibibytes = records.len().div_ceil(1024).min(LARGE) as u32;
             attachment._room = self.backlog.clone().acquire_many_owned(kibibytes).await.ok();
@@ -113,9 +119,8 @@ impl Visitor {
         self: &Arc<Self>,
         answer: Exchange,
         errand: Errand,
+        is_small: bool,
     ) -> Result<Option<(Vec<Link>, Attachment)>, Error> {
-        let is_small =
-            answer.body.as_bytes().is_some() && answer.body.len() < SMALL_BODY && !answer.is_encoded();
         let this = self.clone();
         let work = move || {
             let (settings, Errand { trail, depth, kind, signals, is_known }) =
@@ -139,8 +144,7 @@ impl Visitor {
         if is_small {
             return std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or(Ok(None));
         }
-        let _place = self.undigested.acquire().await;
-        let _core = self.cores.acquire().await;
+
         spawn_blocking(work).await.unwrap_or(Ok(None))
     }
 }

@@ -19,7 +19,7 @@ use crate::store::StoreError;
 use crate::work::Offer;
 
 /// How many URLs of a long list go into one commit.
-pub(crate) const SLICE: usize = 10_000;
+pub(crate) const SLICE: usize = 50_000;
 /// Sitemaps that are read at once, which bounds their memory.
 const SITEMAP_READERS: usize = 4;
 

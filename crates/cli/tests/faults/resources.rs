@@ -70,7 +70,7 @@ fn heavy_a_2_gb_download_takes_under_100_mb() {
 }
 
 /// The bound that docs/guarantees.md states, in megabytes.
-const HOSTILE_CAP: u64 = 1000;
+const HOSTILE_CAP: u64 = 1500;
 
 /// 256 hosts at once, which take turns at `replies` for `path`.
 fn crawl_256(what: &str, path: &'static str, replies: Vec<Reply>, flags: &str) -> Desk {

@@ -19,7 +19,7 @@ use crate::error::Context;
 /// How many lines tell a table from a list.
 const SAMPLE: usize = 50;
 /// How many seeds go into one commit.
-const SLICE: usize = 10_000;
+const SLICE: usize = 50_000;
 
 /// The URLs that a crawl starts from. Past 1 MiB they wait in a temporary file, so there may be millions.
 #[derive(Debug)]
