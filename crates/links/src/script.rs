@@ -12,8 +12,34 @@ const MEDIA_ENDINGS: [&str; 18] = [
 /// These also end words that are no files, like `Node.js` and `ajax.json`.
 const CODE_ENDINGS: [&str; 3] = ["js", "mjs", "json"];
 
-/// Each whole literal that reads as the URL of an asset.
+/// How many folders of one script its bare file names are tried in.
+const MAX_FOLDERS: usize = 2;
+
+/// Each whole literal that reads as the URL of an asset, and each bare file name in the script's folders too.
 pub(crate) fn guesses(code: &str) -> impl Iterator<Item = String> {
+    let folders: Vec<&str> = folders(code).take(MAX_FOLDERS).collect();
+    names(code).flat_map(move |name| {
+        let in_folders =
+            folders.iter().filter(|_| !name.contains('/')).map(|folder| format!("{folder}{name}"));
+        in_folders.collect::<Vec<_>>().into_iter().chain([name])
+    })
+}
+
+/// The folders of markup that stops short of a file's name, as `"<img src='logos/"` does.
+fn folders(code: &str) -> impl Iterator<Item = &str> {
+    let open_ended =
+        literals(code.as_bytes()).map(|range| &code[range]).filter(|literal| literal.ends_with('/'));
+    let paths = open_ended.filter_map(|literal| Some(literal.rsplit_once("src=")?.1));
+    paths
+        .map(|path| path.trim_start_matches(['\\', '"', '\'']))
+        .filter(|path| path.len() <= MAX_LITERAL_BYTES && is_url_text(path))
+}
+
+fn is_url_text(text: &str) -> bool {
+    text.chars().all(|c| c.is_alphanumeric() || "/.-_~%?=&:@,+#".contains(c))
+}
+
+fn names(code: &str) -> impl Iterator<Item = String> {
     literals(code.as_bytes()).filter(|range| range.len() <= MAX_LITERAL_BYTES).filter_map(|range| {
         let before = code[..range.start - 1].trim_ascii_end();
         let after = code[range.end + 1..].trim_ascii_start();
@@ -34,7 +60,7 @@ pub(crate) fn guesses(code: &str) -> impl Iterator<Item = String> {
             return None;
         }
         let url = literal.replace("\\/", "/");
-        url.chars().all(|c| c.is_alphanumeric() || "/.-_~%?=&:@,+#".contains(c)).then_some(url)
+        is_url_text(&url).then_some(url)
     })
 }
 

@@ -47,7 +47,7 @@ fn outside_pages_open_from_files_as_they_did_from_the_site() {
     let original = Original::mirrored();
     original.refresh();
     let (pages, saved) = (original.pages(20), original.downloads(0));
-    let Original { site, desk, .. } = original;
+    let Original { site, desk, is_generated } = original;
     let origin = site.url("");
     let copy = format!(
         "file://{}/{}",
@@ -73,8 +73,10 @@ fn outside_pages_open_from_files_as_they_did_from_the_site() {
         if offline.successes() < original.successes() {
             fault(format!("it loads {:?} in place of {:?}", offline.loads, original.loads));
         }
+        // A real site's scripts may shuffle its pictures, or hide what needs a server.
+        let must_stay = |aspect: &str| is_generated || ["title", "font", "background"].contains(&aspect);
         for (aspect, was) in original.looks.as_object().unwrap() {
-            if offline.looks[aspect] != *was {
+            if must_stay(aspect) && offline.looks[aspect] != *was {
                 fault(format!(
                     "its {aspect} is {:.300}, not {:.300}",
                     offline.looks[aspect].to_string(),

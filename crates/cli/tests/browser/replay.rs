@@ -152,7 +152,9 @@ fn outside_replayweb_page_opens_the_package() {
     for (number, (url, original)) in pages.iter().zip(originals).enumerate() {
         let address = viewer.url(&format!("/?source={}#view=pages&url={url}", viewer.url("/site.wacz")));
         browser.evaluate(&format!("location = {}", json!(address)));
-        let looks = replayed(&mut browser, url);
+        // A page's own scripts may still be at work when it has loaded.
+        let looks = (0..50).map(|_| replayed(&mut browser, url)).find(|looks| *looks == original);
+        let looks = looks.unwrap_or_else(|| replayed(&mut browser, url));
         browser.screenshot(&format!("{number:02}-replayed"));
         assert!(
             looks == original,

@@ -104,6 +104,10 @@ fn scripts_yield_guesses() {
             ("x={u:'\\/a\\/b.json'};import c from './c.mjs'", "Guess:/a/b.json Guess:/d/c.mjs"),
             ("r=/['\"/]/;h=w/2;a='/a.png' // '/no.png'\n/* '/no.gif' */", "Guess:/a.png"),
             ("a=dir+'/a.png';b='.png';c='Node.js';d='see a.png';e=`${x}/a.png`;f='/page'", ""),
+            (
+                "n=['a.png','/b.png'];h+=\"<img src='logos/\"",
+                "Guess:/d/logos/a.png Guess:/d/a.png Guess:/b.png",
+            ),
             ("m={'./src/a.js':function(){require('./b.js')}}", ""),
         ],
     );
