@@ -11,6 +11,7 @@ use wait4::Wait4;
 pub(crate) struct Measure {
     pub(crate) wall: f64,
     pub(crate) cpu: f64,
+    /// Linux never reports less than the peak of the process that started it, so run one workload at a time.
     pub(crate) peak_mb: f64,
 }
 

@@ -174,17 +174,26 @@ impl Office {
         let (hosts, alive) = (in_order(&statuses), workers.iter().filter(|worker| worker.alive).count());
         let slowest = hosts.first().and_then(|host| host.seconds_left).unwrap_or_default();
         // Many hosts may have to share too few requests at once.
-        let answering = |it: &HostStatus| it.turn.saturating_sub(it.pause).as_secs_f64() * it.queued as f64;
+
         let at_once = f64::from(self.settings.concurrency) * alive.max(1) as f64;
         Ok(Status {
             running: running || alive > 0,
             totals: Totals::of(self.scheduler.counters()),
-            seconds_left: slowest.max(statuses.iter().map(answering).sum::<f64>() / at_once),
+            seconds_left: slowest.max(seconds_of_answering(&statuses) / at_once),
             excluded: self.steering.lock().await.excluded.clone(),
             workers,
             hosts,
         })
     }
+}
+
+/// For all queued URLs together. A host that has not been asked yet counts as an average one.
+fn seconds_of_answering(statuses: &[HostStatus]) -> f64 {
+    let response =
+        |host: &HostStatus| Some(host.turn.saturating_sub(host.pause).as_secs_f64()).filter(|it| *it > 0.0);
+    let known: Vec<f64> = statuses.iter().filter_map(response).collect();
+    let average = known.iter().sum::<f64>() / known.len().max(1) as f64;
+    statuses.iter().map(|host| response(host).unwrap_or(average) * host.queued as f64).sum()
 }
 
 fn in_order(statuses: &[HostStatus]) -> Vec<Host> {
