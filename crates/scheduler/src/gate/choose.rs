@@ -225,7 +225,9 @@ impl Site {
     fn next_index(&mut self) -> usize {
         let failing = || self.origins.iter().filter(|origin| origin.failures > 0);
         let untried = |ticket: &Ticket| {
-            ticket.job.tries == 0 && !failing().any(|origin| origin.covers(&ticket.job.url))
+            // Other tickets may be waiting for a robots.txt hop, so it is never passed.
+            !ticket.job.is_listed()
+                || (ticket.job.tries == 0 && !failing().any(|origin| origin.covers(&ticket.job.url)))
         };
         let just_failed = self.pace.just_failed();
         self.window.tickets().iter().position(|ticket| !just_failed || untried(ticket)).unwrap_or(0)

@@ -314,6 +314,19 @@ fn closed_ports_of_healthy_hosts_neither_stall_them_nor_pass_for_an_outage() {
 }
 
 #[test]
+fn a_hop_through_a_failing_origin_is_not_passed_by_the_page_that_waits_for_it() {
+    let mut sim = scripted(Policy::default(), &["a.test/", "a.test:81/"], |ask| match ask.url {
+        "a.test/robots.txt" => Some(Answer::Busy(None)),
+        "a.test:81/robots.txt" => Some(redirect("a.test/rules")),
+        "a.test/rules" => Some(rules("")),
+        _ => None,
+    });
+    sim.policy.delay = std::time::Duration::ZERO;
+    sim.finish();
+    assert!(matches!(sim.outcome("a.test:81/"), Some(Outcome::Fetched { .. })), "{}", sim.requests());
+}
+
+#[test]
 fn hops_to_another_hosts_own_robots_file_keep_the_pause_that_it_asks() {
     let mut sim = scripted(Policy::default(), &["a.test/", "b.test/", "c.test/"], |ask| match ask.url {
         "hub.test/robots.txt" => Some(rules("Crawl-delay: 10")),
