@@ -53,7 +53,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let folder = tempfile::tempdir().unwrap();
     let (file, copy) = (folder.path().join("a-00000.warc.gz"), folder.path().join("copy"));
     fs::write(&file, Vec::from_iter(input.split(|byte| *byte == BREAK).flat_map(gzip))).unwrap();
-    let _ = (read(&file), verify(slice::from_ref(&file), None));
+    let _ = (read(&file), verify(slice::from_ref(&file), &[]));
 
     let mut options = frontier_mirror::Options::default();
     (options.identity, options.max_body) = (frontier_scheduler::identity, 1 << 20);
