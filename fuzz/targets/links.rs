@@ -16,6 +16,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
             assert!(matches!(link.url.scheme(), "http" | "https") && link.url.fragment().is_none());
         }
         let copy = rewrite(&source, |url| (url.as_str().len() % 2 == 0).then(|| "../it's (1).html".into()));
-        assert!(format != Format::Script || copy == body);
+        // UTF-16 and ISO-2022-JP become UTF-8, with a byte order mark.
+        assert!(format != Format::Script || copy == body || copy.starts_with("\u{feff}".as_bytes()));
     }
 });

@@ -15,7 +15,10 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
     let robots = Robots::parse(file, TOKENS);
     assert!(robots.check_str("/robots.txt").allowed());
     let verdict = robots.check_str(first);
-    assert!(verdict.allowed() || verdict.line().is_some() && verdict.rule().is_some());
+    // What is no URL is not allowed, by no line.
+    assert!(
+        verdict.allowed() || !first.starts_with('/') || verdict.line().is_some() && verdict.rule().is_some()
+    );
     assert!(verdict.allowed() || !robots.check_purpose(first, Purpose::Search).allowed());
     let now = SystemTime::UNIX_EPOCH + Duration::from_secs(file.len() as u64 * 997);
     assert!(robots.until_visit(now) <= Duration::from_secs(86_400));
