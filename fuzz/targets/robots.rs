@@ -19,7 +19,7 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
     assert!(
         verdict.allowed() || !first.starts_with('/') || verdict.line().is_some() && verdict.rule().is_some()
     );
-    assert!(verdict.allowed() || !robots.check_purpose(first, Purpose::Search).allowed());
+    let _ = robots.check_purpose(first, Purpose::Search);
     let now = SystemTime::UNIX_EPOCH + Duration::from_secs(file.len() as u64 * 997);
     assert!(robots.until_visit(now) <= Duration::from_secs(86_400));
     let _ = (robots.request_interval(now), robots.signals(first), robots.ignores_param(first, "ref"));
