@@ -106,10 +106,10 @@ pub(crate) enum Robots {
         "robots check https://example.org/private",
         "robots check robots.txt --agent Googlebot --json < urls.txt"
     ))]
-    Check(robots::Check),
+    Check(robots::check::Arguments),
     /// Find mistakes in a robots.txt; exit with 1 if any is an error
     #[command(before_help = examples!("robots lint robots.txt", "robots lint https://example.org/ --json"))]
-    Lint(robots::Lint),
+    Lint(robots::lint::Arguments),
 }
 
 /// Which crawl a command is about.

@@ -12,6 +12,7 @@ mod progress;
 mod report;
 mod seeds;
 mod server;
+mod source;
 mod summary;
 mod text;
 
@@ -61,10 +62,10 @@ async fn dispatch(command: Command, screen: logging::Screen) -> Result<Exit, Fai
         Command::Verify(arguments) => archive::verify(arguments).await,
         Command::Rebuild(arguments) => archive::rebuild(arguments).await,
         Command::Robots(Robots::Check(arguments)) => {
-            robots::check(arguments).await.map_err(Failure::unanswered)
+            robots::check::run(arguments).await.map_err(Failure::unanswered)
         }
         Command::Robots(Robots::Lint(arguments)) => {
-            robots::lint(arguments).await.map_err(Failure::unanswered)
+            robots::lint::run(arguments).await.map_err(Failure::unanswered)
         }
         Command::Sitemap(arguments) => sitemap::run(arguments).await,
         Command::Completions { shell } => manual::completions(shell),

@@ -43,7 +43,7 @@ pub(crate) fn text(standing: &Standing) -> String {
     all.register(
         "remaining_seconds",
         "How long the known URLs will take",
-        ConstGauge::new(status.seconds_left),
+        ConstGauge::new(status.remaining_seconds),
     );
     all.register("workers", "Processes that are crawling", ConstGauge::new(workers as u64));
     let mut text = String::new();

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::io::{self, BufWriter, Stdout, Write};
 use std::path::Path;
 
-use frontier_crawler::{Host, HostState, Record, Totals};
+use frontier_crawler::{Host, HostState, PaceSource, Record, Status, Totals};
 
 /// Whether a terminal would act on this character instead of showing it.
 fn is_control(c: char) -> bool {
@@ -107,12 +107,25 @@ pub(crate) fn totals(totals: &Totals) -> String {
     format!("{done} done, {queued} queued, {forbidden} forbidden, {failed} failed")
 }
 
+pub(crate) fn state(status: &Status) -> &'static str {
+    match (status.running, status.totals.queued + status.totals.postponed) {
+        (true, _) => "Running",
+        (false, 0) => "Finished",
+        (false, _) => "Stopped",
+    }
+}
+
+/// The host that will end last, if any goes on by itself.
+pub(crate) fn slowest(status: &Status) -> Option<&Host> {
+    status.hosts.first().filter(|host| host.queued > 0 && host.remaining_seconds.is_some())
+}
+
 /// `Crawl-delay 10`, `delay 1 s`
 pub(crate) fn pace(host: &Host) -> String {
-    match host.pace_source.as_str() {
+    match host.pace_source {
         _ if host.pace_seconds == 0.0 => "full speed".into(),
-        "Crawl-delay" => format!("Crawl-delay {}", figure(host.pace_seconds)),
-        "response time" => format!("{}, twice the response time", span(host.pace_seconds)),
+        PaceSource::CrawlDelay => format!("Crawl-delay {}", figure(host.pace_seconds)),
+        PaceSource::ResponseTime => format!("{}, twice the response time", span(host.pace_seconds)),
         source => format!("{source} {}", span(host.pace_seconds)),
     }
 }
@@ -136,7 +149,7 @@ pub(crate) fn outlook(host: &Host) -> String {
         HostState::Waiting => format!(", after {} of {}", span(host.wait_seconds), host.wait_source),
         _ => String::new(),
     };
-    let left = span(host.seconds_left.unwrap_or_default());
+    let left = span(host.remaining_seconds.unwrap_or_default());
     format!("{}: {} left at {}{wait}: {left}", host.host, counted(host.queued, "URL"), pace(host))
 }
 

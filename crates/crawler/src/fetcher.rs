@@ -111,7 +111,7 @@ fn failure(error: &fetch::Error) -> Failure {
         ErrorKind::Guarded => {
             return Failure::new(FailureKind::Refused, format_args!("{error} {PRIVATE_HINT}"));
         }
-        ErrorKind::Tls if error.to_string().contains("CA file") => {
+        ErrorKind::Untrusted => {
             return Failure::new(FailureKind::Exchange, format_args!("{error} (ca-file)"));
         }
         ErrorKind::BadUrl => FailureKind::Refused,

@@ -1,16 +1,16 @@
 //! What stopped crawls have archived: checking it, packing it, and making the browsable copy again.
 
-use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use frontier_archive::{PackInfo, Verified};
+use frontier_archive::PackInfo;
 use serde::Serialize;
 use tokio::task::spawn_blocking;
 
+use crate::audit::{Audit, Verification};
 use crate::directory::{Directory, Lock};
 use crate::error::Context;
 use crate::inspect::open_office;
@@ -18,20 +18,6 @@ use crate::journal::Seal;
 use crate::note::Note;
 use crate::settings::SOFTWARE;
 use crate::{Error, Record, Secret, Settings, Size};
-
-/// The result of [`Archive::verify`].
-#[derive(Debug, Clone, Default, Serialize)]
-#[non_exhaustive]
-pub struct Verification {
-    /// The WARC files that were read.
-    pub files: u64,
-    /// Their records, of every type.
-    pub records: u64,
-    /// The finished URLs whose records were looked for.
-    pub urls: u64,
-    /// What is wrong, each starting with the name of its file. Empty for a sound archive.
-    pub problems: Vec<String>,
-}
 
 /// What went into a WACZ file.
 #[derive(Debug, Clone, Copy, Serialize)]
@@ -73,7 +59,7 @@ pub struct Archive {
     _locks: Vec<Lock>,
 }
 
-fn warc_files(dirs: &[Directory]) -> Result<Vec<PathBuf>, Error> {
+pub(crate) fn warc_files(dirs: &[Directory]) -> Result<Vec<PathBuf>, Error> {
     let folders = dirs.iter().map(Directory::captures).filter(|folder| folder.is_dir());
     let lists = folders.map(|folder| frontier_archive::files(&folder).cannot("list", &folder));
     Ok(lists.collect::<Result<Vec<_>, _>>()?.concat())
@@ -191,51 +177,5 @@ impl Archive {
             }
         }
         Ok(audit.finish())
-    }
-}
-
-struct Audit {
-    verified: Verified,
-    names: HashSet<String>,
-    /// By file: how many records it lacks, and the URL of the first.
-    lacking: BTreeMap<String, (u64, String)>,
-    result: Verification,
-}
-
-impl Audit {
-    fn of(dirs: &[Directory]) -> Result<Self, Error> {
-        let (files, mut problems) = (warc_files(dirs)?, Vec::new());
-        let mut indexes = Vec::new();
-        for dir in dirs.iter().filter(|dir| dir.captures().is_dir() || dir.index().exists()) {
-            let manifest = dir.manifest()?;
-            let checked = manifest.as_ref().map(|it| Seal::read(dir).archive.check(&dir.captures(), &it.id));
-            problems.extend(checked.and_then(Result::err).map(|error| error.to_string()));
-            indexes.extend((manifest.is_some() || dir.index().exists()).then(|| dir.index()));
-        }
-        let verified = frontier_archive::verify(&files, &indexes)?;
-        problems.extend(verified.problems.iter().map(ToString::to_string));
-        let names = files.iter().filter_map(|file| Some(file.file_name()?.to_str()?.to_owned())).collect();
-        let result = Verification { files: files.len() as u64, records: verified.records, urls: 0, problems };
-        Ok(Self { verified, names, lacking: BTreeMap::new(), result })
-    }
-
-    fn look_for(&mut self, record: Record) {
-        let Record { url, warc: Some(name), offset: Some(offset), length: Some(length), .. } = record else {
-            return;
-        };
-        self.result.urls += 1;
-        if !self.verified.has(&name, offset, length, &url) {
-            self.lacking.entry(name).or_insert((0, url)).0 += 1;
-        }
-    }
-
-    fn finish(mut self) -> Verification {
-        for (name, (count, url)) in self.lacking {
-            let fault = if self.names.contains(&name) { "lacks" } else { "is missing, and with it" };
-            self.result
-                .problems
-                .push(format!("{name} {fault} the records of {count} finished URLs, such as {url}"));
-        }
-        self.result
     }
 }

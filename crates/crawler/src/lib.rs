@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod audit;
 mod backend;
 mod builder;
 mod capturing;
@@ -28,15 +29,16 @@ mod steering;
 mod trail;
 mod visit;
 
+pub use audit::Verification;
 pub use builder::Builder;
 pub use crawl::{Crawl, Ending, Handle, Summary};
 pub use error::Error;
 pub use frontier_scheduler::{HostSettings, Purpose, Url, http};
 pub use frontier_sitemap::Entry as SitemapEntry;
-pub use holdings::{Archive, Mirrored, Packed, Verification};
+pub use holdings::{Archive, Mirrored, Packed};
 pub use inspect::{
-    Count, Explanation, Filter, Host, HostState, Inspector, Moment, Overview, Progress, Records, Status,
-    Totals, Worker,
+    Count, Explanation, Filter, Host, HostState, Inspector, Moment, Overview, PaceSource, Progress, Records,
+    Status, Totals, Worker,
 };
 pub use pages::{Page, Pages};
 pub use probe::{fetch_robots, list_sitemaps};

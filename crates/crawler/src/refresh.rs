@@ -37,7 +37,7 @@ impl Office {
     pub(crate) async fn refresh(&self, asked: bool) -> Result<(), Error> {
         let mut pass: Pass = memos::get(&self.scheduler, memos::REFRESH).await?;
         let counters = self.scheduler.counters();
-        if asked && pass.stage == Stage::Over && counters.fetched + counters.failed > 0 {
+        if asked && pass.stage == Stage::Over && counters.fetched + counters.failed + counters.forbidden > 0 {
             pass = Pass { number: pass.number + 1, stage: Stage::Queueing };
             memos::set(&self.scheduler, memos::REFRESH, &pass).await?;
             self.pass.store(pass.number, Ordering::Relaxed);
@@ -52,14 +52,16 @@ impl Office {
             let note = Note::of(report);
             let was_asked =
                 report.outcome.status().is_some() || matches!(report.outcome, Outcome::Failed { .. });
-            if report.job.stands_for_seed() && was_asked {
+            if (report.job.stands_for_seed() && was_asked)
+                || matches!(report.outcome, Outcome::Forbidden { .. })
+            {
                 sites.insert(report.job.url()[..Position::BeforePath].to_owned());
             }
             (was_asked && note.pass < pass.number).then(|| note.into_data(report))
         };
         self.scheduler.requeue(stale).await?;
 
-        // robots.txt may name new sitemaps.
+        // robots.txt may name new sitemaps, or allow what it forbade.
         let mut sites = sites.into_iter().peekable();
         while sites.peek().is_some() {
             let reread = |site: String| {

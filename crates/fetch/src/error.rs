@@ -26,7 +26,9 @@ pub enum ErrorKind {
     Unreachable,
     /// The address is not public, and the route had to be.
     Guarded,
-    /// A bad certificate, or no TLS in common.
+    /// No trusted authority has signed the certificate.
+    Untrusted,
+    /// A certificate that is bad in another way, or no TLS in common.
     Tls,
     /// A timeout, a reset or garbage before the answer's head was complete.
     Exchange,

@@ -49,7 +49,7 @@ impl Tls {
             Ok(Ok(socket)) => Ok(Box::new(socket)),
             Ok(Err(cause)) => Err(match cause.get_ref().and_then(|cause| cause.downcast_ref()) {
                 Some(rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer)) => failed(
-                    ErrorKind::Tls,
+                    ErrorKind::Untrusted,
                     &"its certificate is not signed by a trusted authority; give a CA file to trust one",
                 ),
                 Some(cause) => failed(ErrorKind::Tls, cause),

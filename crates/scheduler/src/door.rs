@@ -10,11 +10,12 @@ use tokio::task::{AbortHandle, JoinSet};
 use url::Url;
 
 use crate::error::Error;
+use crate::flight::Flight;
 use crate::gate::Heard;
 use crate::job::Job;
 use crate::link::IntoLink;
 use crate::message::{Failure, FailureKind, Request, Response};
-use crate::permit::{Flight, Permit};
+use crate::permit::Permit;
 use crate::scheduler::Scheduler;
 use crate::status::Reason;
 

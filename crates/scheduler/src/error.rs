@@ -8,6 +8,7 @@ use crate::store::StoreError;
 pub enum Error {
     /// The text is no `http` or `https` URL.
     #[error("{url:?} cannot be crawled: {cause}")]
+    #[non_exhaustive]
     BadUrl {
         /// What was given.
         url: String,
@@ -29,6 +30,7 @@ pub enum Error {
     StoreNotForDoor,
     /// The HTTP client followed a redirect that the scheduler never saw. The scheduler has stopped.
     #[error("{answered} answered a request for {asked}; turn redirects off in the HTTP client")]
+    #[non_exhaustive]
     FollowedRedirect {
         /// The URL of the permit.
         asked: String,

@@ -16,7 +16,6 @@ use crate::seeder;
 pub(crate) struct Unsettled {
     pub(crate) held: Held,
     pub(crate) if_dropped: Option<Failure>,
-
     /// The lock only makes a [`Page`] `Sync`, so that it can be borrowed across an `await`.
     attachment: Mutex<Option<Attachment>>,
 }

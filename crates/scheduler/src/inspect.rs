@@ -149,8 +149,7 @@ impl Scheduler {
             {
                 // A redirect's target stays one, so that it is not taken for the seed that led to it.
                 let hops = report.job.hops.min(1);
-                let job =
-                    Job { data: data.into(), tries: 0, hops, chain_start: None, urgent: false, ..report.job };
+                let job = Job { data: data.into(), tries: 0, hops, chain: None, urgent: false, ..report.job };
                 slice.extend(self.0.policy.refusal(&job).is_none().then_some(job));
             }
         }

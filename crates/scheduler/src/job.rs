@@ -59,7 +59,7 @@ pub struct Job {
     pub(crate) tries: u8,
     pub(crate) hops: u8,
     /// The chain of redirects so far, without this URL.
-    pub(crate) chain_start: Option<Box<[Fingerprint]>>,
+    pub(crate) chain: Option<Box<[Fingerprint]>>,
     pub(crate) data: Box<[u8]>,
 }
 
@@ -82,7 +82,7 @@ impl Job {
             moved: false,
             tries: 0,
             hops: 0,
-            chain_start: None,
+            chain: None,
             data: Box::default(),
         }
     }

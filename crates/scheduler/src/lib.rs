@@ -44,6 +44,7 @@ mod door;
 mod driver;
 mod error;
 mod exchange;
+mod flight;
 mod gate;
 mod host;
 mod identity;

@@ -1,12 +1,12 @@
 use std::net::IpAddr;
-use std::time::Duration;
 
 use tracing::Instrument;
 use url::Url;
 
 use crate::error::Error;
-use crate::exchange::{Exchange, Unsettled};
-use crate::gate::{Conclusion, Grant, Heard};
+use crate::exchange::Exchange;
+use crate::flight::Flight;
+use crate::gate::Grant;
 use crate::identity::Fingerprint;
 use crate::job::{Job, Kind};
 use crate::message::{Failure, FailureKind, Request, Response};
@@ -102,33 +102,9 @@ impl Permit {
             Request { url: self.url().clone(), user_agent: core.policy.user_agent.clone(), body_limit };
         let span = tracing::debug_span!("fetch", url = request.url.as_str(), kind = ?self.job().kind(), tries = self.job().tries);
         let mut flight = self.begin()?;
-        flight.calling = true;
-        let answer = {
-            let answer = tokio::time::timeout(core.policy.timeout, client(request).instrument(span));
-            let mut answer = std::pin::pin!(answer);
-            loop {
-                flight.calling = false;
-                // Another worker may take the host once the lease has run out.
-                let lease = core.driver.read(|gate, now| gate.lease_left(flight.held.grant(), now));
-                if lease == Some(Duration::ZERO) {
-                    return None;
-                }
-                let polled = std::future::poll_fn(|context| {
-                    flight.calling = true;
-                    let poll = answer.as_mut().poll(context);
-                    flight.calling = false;
-                    poll
-                });
-                match lease {
-                    None => break polled.await,
-                    Some(lease) => {
-                        if let Ok(answer) = tokio::time::timeout(lease, polled).await {
-                            break answer;
-                        }
-                    }
-                }
-            }
-        };
+        // The client is called inside `watch`, so that a panic there counts too.
+        let answer = async { client(request).await }.instrument(span);
+        let answer = flight.watch(tokio::time::timeout(core.policy.timeout, answer)).await?;
         let too_slow =
             |_| Err(Failure::new(FailureKind::Exchange, format!("no end after {:?}", core.policy.timeout)));
         Some(flight.land(answer.unwrap_or_else(too_slow)))
@@ -138,7 +114,7 @@ impl Permit {
     pub(crate) fn begin(mut self) -> Option<Flight> {
         let grant = self.0.grant.as_deref_mut()?;
         let good = self.0.scheduler.0.driver.read(|gate, now| gate.begin(grant, now));
-        good.then(|| Flight { held: self.0.pass_on(), heard: Heard::Nothing, calling: false })
+        good.then(|| Flight::new(self.0.pass_on()))
     }
 }
 
@@ -147,50 +123,5 @@ impl Drop for Permit {
         if let Some(grant) = self.0.grant.take() {
             self.0.scheduler.0.driver.tell(|gate, now| gate.give_back(grant, now));
         }
-    }
-}
-
-/// An exchange that has begun. However it ends, the request may have gone, so the host's pause starts.
-#[derive(Debug)]
-pub(crate) struct Flight {
-    pub(crate) held: Held,
-    /// What the gate is told if the flight is dropped.
-    pub(crate) heard: Heard,
-    /// Still set when the flight is dropped only if the client panicked. By then the thread may have stopped
-    /// unwinding, since tokio drops a task's future after it has caught the panic.
-    calling: bool,
-}
-
-impl Flight {
-    fn land(mut self, answer: Result<Response, Failure>) -> Exchange {
-        let mut held = self.held.pass_on();
-        held.scheduler.0.driver.tell(|gate, now| {
-            let heard = match &answer {
-                Ok(response) => response.heard(now.wall),
-                Err(failure) => Heard::Failure(failure.kind),
-            };
-            gate.count_bytes(answer.as_ref().map_or(0, |response| response.size));
-            held.grant.iter_mut().for_each(|grant| gate.ended(grant, heard, now));
-        });
-        Exchange::new(Unsettled::new(held), answer)
-    }
-}
-
-impl Drop for Flight {
-    fn drop(&mut self) {
-        let Some(mut grant) = self.held.grant.take() else { return };
-        // A try is counted for a panic, or a URL that always causes one would come back for ever.
-        let conclusion = if self.calling {
-            Conclusion::Failed {
-                status: None,
-                failure: Failure::new(FailureKind::Exchange, "the fetch panicked"),
-            }
-        } else {
-            Conclusion::Undone
-        };
-        self.held.scheduler.0.driver.tell(|gate, now| {
-            gate.ended(&mut grant, self.heard, now);
-            gate.settle(grant, conclusion, None, now);
-        });
     }
 }

@@ -22,7 +22,7 @@ pub(crate) fn forecast() {
         let crawl =
             job.start(&format!("frontier crawl seeds.txt --quiet --delay 0 --concurrency {concurrency}"));
         std::thread::sleep(Duration::from_secs(3));
-        let (said, asked) = (status(&job)["seconds_left"].as_f64().unwrap(), Instant::now());
+        let (said, asked) = (status(&job)["remaining_seconds"].as_f64().unwrap(), Instant::now());
         crawl.wait();
         let truth = asked.elapsed().as_secs_f64();
         println!(

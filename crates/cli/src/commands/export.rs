@@ -8,7 +8,7 @@ use crate::arguments::Place;
 use crate::failure::{Exit, Failure};
 use crate::text::{Out, printable};
 
-const COLUMNS: [&str; 11] = [
+const COLUMNS: [&str; 14] = [
     "url",
     "outcome",
     "status",
@@ -20,6 +20,9 @@ const COLUMNS: [&str; 11] = [
     "size",
     "title",
     "reason",
+    "line",
+    "rule",
+    "to",
 ];
 
 #[derive(Args)]
@@ -29,6 +32,9 @@ pub(crate) struct Arguments {
     /// JSON Lines, or CSV with a header row
     #[arg(long, default_value = "jsonl")]
     format: Format,
+    /// The same as --format jsonl
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
     /// Only URLs with one of these outcomes
     #[arg(long, value_delimiter = ',', value_parser = outcome())]
     outcome: Vec<Outcome>,
@@ -58,7 +64,7 @@ pub(crate) async fn run(arguments: Arguments) -> Result<Exit, Failure> {
     (filter.outcomes, filter.host, filter.broken) = (arguments.outcome, arguments.host, arguments.broken);
     let inspector = arguments.place.inspector().await?;
     let mut records = inspector.export(filter).await?;
-    match arguments.format {
+    match if arguments.json { Format::Jsonl } else { arguments.format } {
         Format::Jsonl => {
             let mut out = Out::new();
             while let Some(record) = records.next().await? {
@@ -97,7 +103,10 @@ fn cells(record: Record) -> [Option<String>; COLUMNS.len()] {
         record.media_type,
         record.size.map(|size| size.to_string()),
         record.title,
-        record.reason.or(record.rule).or(record.to),
+        record.reason,
+        record.line.map(|line| line.to_string()),
+        record.rule,
+        record.to,
     ]
 }
 

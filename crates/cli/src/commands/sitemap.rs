@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use crate::failure::{Exit, Failure};
 use crate::flags::Flags;
-use crate::seeds::Source;
+use crate::source::Source;
 use crate::text::Out;
 
 #[derive(Args)]

@@ -33,16 +33,11 @@ pub(crate) async fn run(arguments: Arguments) -> Result<Exit, Failure> {
 
 fn lines(status: &Status, shown: usize) -> Vec<String> {
     let totals = &status.totals;
-    let state = match (status.running, totals.queued + totals.postponed) {
-        (true, _) => "Running",
-        (false, 0) => "Finished",
-        (false, _) => "Stopped",
-    };
+    let state = text::state(status);
     let (left_out, size) = (number(totals.left_out), text::size(totals.bytes));
     let mut lines = vec![format!("{state}: {}, {left_out} left out; {size} received", text::totals(totals))];
-    if let Some(slowest) = status.hosts.first().filter(|host| host.queued > 0 && host.seconds_left.is_some())
-    {
-        lines.push(format!("Time to finish the known URLs: {}", text::span(status.seconds_left)));
+    if let Some(slowest) = text::slowest(status) {
+        lines.push(format!("Time to finish the known URLs: {}", text::span(status.remaining_seconds)));
         lines.push(format!("Slowest is {}", text::outlook(slowest)));
     }
     lines.extend(status.excluded.iter().map(|pattern| format!("Excluded: {pattern}")));

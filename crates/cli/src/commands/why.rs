@@ -45,7 +45,7 @@ fn known(why: &Explanation, record: &Record, dir: &Path) -> Vec<String> {
         |label: &str, text: Option<String>| lines.extend(text.map(|text| format!("  {label:<9}{text}")));
     detail("When:", record.time.as_deref().map(text::moment));
     if let Some((ahead, host)) = why.ahead.zip(why.host.as_ref()) {
-        let due = match why.seconds_left {
+        let due = match why.remaining_seconds {
             Some(left) => format!(
                 "in about {}, behind {} at {}",
                 text::span(left),

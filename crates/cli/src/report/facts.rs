@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
 
-use frontier_crawler::{Error, Host, HostState, Inspector, Overview, Status};
+use frontier_crawler::{Error, Host, HostState, Inspector, Overview, PaceSource, Status};
 use jiff::Timestamp;
 
 const MAX_HOSTS: usize = 200;
@@ -26,7 +26,7 @@ pub(crate) struct Standing {
     /// Hosts that [got too short a pause](is_early).
     pub(crate) early: u64,
     /// Hosts with a queue, by the source of their pace.
-    pub(crate) paces: BTreeMap<String, u64>,
+    pub(crate) paces: BTreeMap<PaceSource, u64>,
     states: BTreeMap<HostState, u64>,
     /// Hosts that ask for a pause, and have had one measured.
     pub(super) measured: u64,
@@ -37,18 +37,18 @@ pub(crate) struct Standing {
 
 impl Standing {
     pub(crate) fn of(mut status: Status) -> Self {
+        let slowest = crate::text::slowest(&status).cloned();
         let mut hosts = std::mem::take(&mut status.hosts);
         let (mut states, mut paces) = (BTreeMap::new(), BTreeMap::new());
         for host in &hosts {
             *states.entry(host.state).or_default() += 1;
-            *paces.entry(host.pace_source.as_str()).or_default() += u64::from(host.queued > 0);
+            *paces.entry(host.pace_source).or_default() += u64::from(host.queued > 0);
         }
-        let paces = paces.into_iter().map(|(source, count)| (source.to_owned(), count)).collect();
+
         let count = |holds: fn(&Host) -> bool| hosts.iter().filter(|host| holds(host)).count() as u64;
         let early = count(is_early);
         let measured = count(|host| host.asked_seconds > 0.0 && host.shortest_gap_seconds.is_some());
         let requests = hosts.iter().map(|host| host.requests).sum();
-        let slowest = hosts.first().filter(|host| host.queued > 0 && host.seconds_left.is_some()).cloned();
 
         let mut busiest: Vec<_> = hosts.iter().filter(|host| host.requests + host.queued > 0).collect();
         busiest.sort_by_key(|host| Reverse(host.requests + host.queued));

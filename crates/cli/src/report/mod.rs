@@ -27,11 +27,7 @@ pub(crate) fn policy() -> String {
 /// `refresh` is the seconds between the reloads of a live page.
 pub(crate) fn page(standing: &Standing, results: &Results, refresh: Option<u16>) -> String {
     let (status, overview) = (&standing.status, &results.overview);
-    let state = match (status.running, status.totals.queued + status.totals.postponed) {
-        (true, _) => "Running",
-        (false, 0) => "Finished",
-        (false, _) => "Stopped",
-    };
+    let state = text::state(status);
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -107,7 +103,7 @@ fn outlook(standing: &Standing) -> Markup {
         p {
             (counted(standing.requests, "request")) " sent, and " (counted(standing.host_count(), "host")) " known."
             @if let Some(slowest) = &standing.slowest {
-                " Time to finish the known URLs: " strong { (text::span(standing.status.seconds_left)) }
+                " Time to finish the known URLs: " strong { (text::span(standing.status.remaining_seconds)) }
                 ". Slowest is " (text::outlook(slowest)) "."
             }
         }

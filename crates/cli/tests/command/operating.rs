@@ -37,7 +37,7 @@ fn check_questions(desk: &Desk, done: &Site, slow: &Site, running: bool) {
         (&host["host"], &host["queued"], &host["pace_source"]),
         (&(*name).into(), &2.into(), &"Crawl-delay".into())
     );
-    assert!((900.0..1260.0).contains(&status["seconds_left"].as_f64().unwrap()));
+    assert!((900.0..1260.0).contains(&status["remaining_seconds"].as_f64().unwrap()));
     desk.run("status").exits(0).says(&format!("{name}: 2 URLs left at Crawl-delay 600: "));
 
     let why = |url: String| desk.run(&format!("why {url}")).exits(0);

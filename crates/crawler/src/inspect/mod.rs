@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 pub use overview::{Count, Moment, Overview};
 use query::{Answer, Answers, Query, ended};
 use serde::{Deserialize, Serialize};
-pub use status::{Host, HostState, Progress, Status, Totals, Worker};
+pub use status::{Host, HostState, PaceSource, Progress, Status, Totals, Worker};
 use url::Url;
 pub use why::Explanation;
 

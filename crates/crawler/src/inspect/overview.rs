@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::Totals;
 use crate::note::Note;
 use crate::office::Office;
+use crate::scope::pattern_of;
 use crate::{Change, Error, Flag, Kind, Outcome, Record};
 
 const MAX_LISTED: usize = 1000;
@@ -64,7 +65,7 @@ pub struct Overview {
     pub out_of_scope: Vec<Count>,
     /// The limits that traps hit, each with the pattern of its URLs.
     pub traps: Vec<Count>,
-    /// Why URLs failed, or wait for the next run.
+    /// Why URLs failed, or wait for the next run. Redirects that lead nowhere have the pattern of their URLs.
     pub failures: Vec<Count>,
     /// Answers by flag.
     pub flags: BTreeMap<Flag, u64>,
@@ -162,8 +163,11 @@ impl Tally {
                 overview.forbidden_assets += u64::from(record.kind == Kind::Asset);
             }
             Outcome::OutOfScope => self.out_of_scope.add(reason(), None),
-            Outcome::Trap => self.traps.add(reason(), Some(crate::scope::pattern_of(&record.url))),
-            Outcome::Failed | Outcome::Postponed => self.failures.add(reason(), None),
+            Outcome::Trap => self.traps.add(reason(), Some(pattern_of(&record.url))),
+            Outcome::Failed | Outcome::Postponed => {
+                let is_redirect = matches!(record.status, Some(300..400));
+                self.failures.add(reason(), is_redirect.then(|| pattern_of(&record.url)));
+            }
             _ => {}
         }
         record.status.iter().for_each(|status| *overview.statuses.entry(*status).or_default() += 1);

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use frontier_scheduler::{self as scheduler, Counters, HostStatus};
+use frontier_scheduler::{self as scheduler, Counters, HostStatus, Reason};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -57,6 +57,40 @@ words! {
     }
 }
 
+words! {
+    /// Where a pause or a wait comes from. What a site asks is spelt as the site spells it.
+    PaceSource {
+        /// Our own least pause.
+        Delay = "delay",
+        /// Twice the last response time.
+        ResponseTime = "response-time",
+        /// Back-off after an error.
+        BackOff = "back-off",
+        /// The site's `Crawl-delay`.
+        CrawlDelay = "Crawl-delay",
+        /// The site's `Request-rate`.
+        RequestRate = "Request-rate",
+        /// The site's `Visit-time`.
+        VisitTime = "Visit-time",
+        /// The server's `Retry-After`.
+        RetryAfter = "Retry-After",
+    }
+}
+
+impl PaceSource {
+    fn of(reason: Reason) -> Self {
+        match reason {
+            Reason::ResponseTime => Self::ResponseTime,
+            Reason::BackOff => Self::BackOff,
+            Reason::CrawlDelay => Self::CrawlDelay,
+            Reason::RequestRate => Self::RequestRate,
+            Reason::VisitTime => Self::VisitTime,
+            Reason::RetryAfter => Self::RetryAfter,
+            _ => Self::Delay,
+        }
+    }
+}
+
 /// One host's queue and pace.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -73,20 +107,20 @@ pub struct Host {
     pub requests: u64,
     /// The pause between two exchanges.
     pub pace_seconds: f64,
-    /// Where that pause comes from: `delay`, `response time`, `Crawl-delay`, `Request-rate` or `back-off`.
-    pub pace_source: String,
+    /// Where that pause comes from.
+    pub pace_source: PaceSource,
     /// The pause that its robots.txt asks for.
     pub asked_seconds: f64,
     /// The shortest time from the end of an exchange to the next request, since it asked for that.
     pub shortest_gap_seconds: Option<f64>,
     /// How long until its next request may go.
     pub wait_seconds: f64,
-    /// Where that wait comes from: as `pace_source`, or `Retry-After` or `Visit-time`.
-    pub wait_source: String,
+    /// Where that wait comes from.
+    pub wait_source: PaceSource,
     /// When that wait ends, in UTC as RFC 3339 writes it.
     pub wait_until: Option<String>,
     /// How long its queue will take at its pace. `None` if it will not go on by itself.
-    pub seconds_left: Option<f64>,
+    pub remaining_seconds: Option<f64>,
 }
 
 impl Host {
@@ -108,13 +142,13 @@ impl Host {
             parked: status.parked,
             requests: status.requests,
             pace_seconds: status.pause.as_secs_f64(),
-            pace_source: status.pause_reason.to_string(),
+            pace_source: PaceSource::of(status.pause_reason),
             asked_seconds: status.asked.as_secs_f64(),
             shortest_gap_seconds: status.shortest_gap.as_ref().map(Duration::as_secs_f64),
             wait_seconds: status.wait.as_secs_f64(),
-            wait_source: wait_source.unwrap_or(status.pause_reason).to_string(),
+            wait_source: PaceSource::of(wait_source.unwrap_or(status.pause_reason)),
             wait_until: until.and_then(timestamp),
-            seconds_left: moves.then(|| status.time_for(status.queued).as_secs_f64()),
+            remaining_seconds: moves.then(|| status.time_for(status.queued).as_secs_f64()),
         }
     }
 }
@@ -150,7 +184,7 @@ pub struct Status {
     /// The totals.
     pub totals: Totals,
     /// How long the URLs that are known will take.
-    pub seconds_left: f64,
+    pub remaining_seconds: f64,
     /// Regular expressions that the operator has excluded, beside those of the settings.
     pub excluded: Vec<String>,
     /// The workers of a shared crawl.
@@ -172,14 +206,13 @@ impl Office {
     pub(super) async fn status(&self, running: bool) -> Result<Status, Error> {
         let (statuses, workers) = (self.scheduler.hosts().await?, self.workers().await?);
         let (hosts, alive) = (in_order(&statuses), workers.iter().filter(|worker| worker.alive).count());
-        let slowest = hosts.first().and_then(|host| host.seconds_left).unwrap_or_default();
+        let slowest = hosts.first().and_then(|host| host.remaining_seconds).unwrap_or_default();
         // Many hosts may have to share too few requests at once.
-
         let at_once = f64::from(self.settings.concurrency) * alive.max(1) as f64;
         Ok(Status {
             running: running || alive > 0,
             totals: Totals::of(self.scheduler.counters()),
-            seconds_left: slowest.max(seconds_of_answering(&statuses) / at_once),
+            remaining_seconds: slowest.max(seconds_of_answering(&statuses) / at_once),
             excluded: self.steering.lock().await.excluded.clone(),
             workers,
             hosts,
@@ -199,11 +232,11 @@ fn seconds_of_answering(statuses: &[HostStatus]) -> f64 {
 fn in_order(statuses: &[HostStatus]) -> Vec<Host> {
     let mut hosts: Vec<Host> = statuses.iter().map(Host::of).collect();
     hosts.sort_by_key(|host| {
-        let left = host.seconds_left.unwrap_or_default() as u64;
+        let left = host.remaining_seconds.unwrap_or_default() as u64;
         std::cmp::Reverse((
             left,
             host.state != HostState::Done,
-            host.seconds_left.map(f64::to_bits),
+            host.remaining_seconds.map(f64::to_bits),
             host.requests,
         ))
     });

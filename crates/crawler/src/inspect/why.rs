@@ -22,7 +22,7 @@ pub struct Explanation {
     /// If it is queued, how many URLs of its host go first.
     pub ahead: Option<u64>,
     /// If it is queued and its host goes on by itself, about how long until it is fetched.
-    pub seconds_left: Option<f64>,
+    pub remaining_seconds: Option<f64>,
     /// Its host, if the crawl knows it.
     pub host: Option<Host>,
     /// The links that led to it, from a seed or a robots.txt down to its referrer. At most the last 2,000.
@@ -58,18 +58,18 @@ impl Office {
 
         let status = self.scheduler.host(url.as_str()).await?;
         let host = status.as_ref().map(Host::of);
-        let moves = host.as_ref().is_some_and(|host| host.seconds_left.is_some());
+        let moves = host.as_ref().is_some_and(|host| host.remaining_seconds.is_some());
         let left = status.zip(ahead).filter(|_| moves).map(|(status, ahead)| status.time_for(ahead + 1));
         let (would_be_left_out, similar) = match record {
             Some(_) => (None, None),
             None => (self.fence.judge_link(url).err(), self.similar(url).await?),
         };
-        let seconds_left = left.map(|left| left.as_secs_f64());
+        let remaining_seconds = left.map(|left| left.as_secs_f64());
         Ok(Explanation {
             url: url.to_string(),
             record,
             ahead,
-            seconds_left,
+            remaining_seconds,
             host,
             chain,
             would_be_left_out,

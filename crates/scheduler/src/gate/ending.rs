@@ -44,7 +44,7 @@ impl Tally {
 impl Gate {
     /// Whether the crawl's budget is used up, if this many more pages are fetched.
     pub(super) fn is_over_budget(&self, pages: u64) -> bool {
-        let spent = [self.census.spent, self.link.spending(), self.work.batch.spent];
+        let spent = [self.census.spent, self.footing.spending(), self.work.batch.spent];
         let pages = pages + spent.iter().map(|spent| spent.pages).sum::<u64>();
         let bytes: u64 = spent.iter().map(|spent| spent.bytes).sum();
         self.policy.max_pages.is_some_and(|max| pages >= max)
@@ -53,7 +53,7 @@ impl Gate {
 
     /// Whether nothing is in flight or uncommitted.
     pub(crate) fn is_quiet(&self) -> bool {
-        self.unsettled == 0 && !self.has_changes() && !self.link.is_committing()
+        self.unsettled == 0 && !self.has_changes() && !self.footing.is_committing()
     }
 
     /// Whether this worker is quiet and has nothing to do soon enough to wait for.
@@ -73,7 +73,7 @@ impl Gate {
     }
 
     pub(super) fn wait_or_end(&mut self, now: Now) -> Poll {
-        if !self.policy.keep_open && self.is_resting(now) && self.link.all_rest() {
+        if !self.policy.keep_open && self.is_resting(now) && self.footing.all_rest() {
             return Poll::End(self.ending());
         }
         let linger = Some(self.linger_until).filter(|until| *until > now.steady);

@@ -125,7 +125,7 @@ impl Gate {
 
     /// Whether the request may still go, at this very moment. If not, the grant must be given back.
     pub(crate) fn begin(&mut self, grant: &mut Grant, now: Now) -> bool {
-        if grant.era != self.era || self.stopped || !self.link.may_send(now) {
+        if grant.era != self.era || self.stopped || !self.footing.may_send(now) {
             return false;
         }
         let terms = self.terms(&self.site(grant.site).host);
@@ -161,7 +161,7 @@ impl Gate {
 
     /// For how long a request of this grant may go on. `None` is for ever.
     pub(crate) fn lease_left(&self, grant: &Grant, now: Now) -> Option<Duration> {
-        if grant.era == self.era { self.link.lease_left(now) } else { Some(Duration::ZERO) }
+        if grant.era == self.era { self.footing.lease_left(now) } else { Some(Duration::ZERO) }
     }
 
     /// Takes back a grant that sent nothing.
@@ -201,7 +201,7 @@ impl Gate {
                 site.pace.judge(failed, grant.began, now.steady);
                 if let Some(wait) = retry_after {
                     site.pace.demand(now.steady + wait, Reason::RetryAfter);
-                    self.link.hurry();
+                    self.footing.hurry();
                 }
                 if !site.pace.is_doubtful() {
                     self.last_quick = now.steady;
@@ -213,7 +213,7 @@ impl Gate {
             Heard::Failure(_) => site.pace.judge(true, grant.began, now.steady),
         }
         if site.pace.is_backing_off() {
-            self.link.hurry();
+            self.footing.hurry();
         }
         self.touch(grant.site);
         self.place(grant.site, now);

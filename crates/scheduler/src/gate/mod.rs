@@ -10,6 +10,7 @@ mod callers;
 mod choose;
 mod ending;
 mod exchange;
+mod footing;
 mod line;
 mod origin;
 mod outage;
@@ -90,7 +91,7 @@ pub(crate) struct Gate {
     unsettled: usize,
     reserved: u64,
     work: Work,
-    link: sync::Link,
+    footing: footing::Footing,
     census: Census,
     /// Grows when the lease is lost, which voids every grant.
     era: u32,
@@ -123,7 +124,7 @@ impl Gate {
             unsettled: 0,
             reserved: 0,
             work: Work::default(),
-            link: sync::Link::default(),
+            footing: footing::Footing::default(),
             census,
             era: 0,
             stopped: false,
@@ -137,7 +138,7 @@ impl Gate {
         if self.stopped {
             return Poll::End(Ending::Stopped);
         }
-        self.link.start();
+        self.footing.start();
         self.notice_clock_jump(now);
         while let Some((_, id)) = self.next_deadline().filter(|(due, _)| *due <= now.steady) {
             self.deadlines.pop();
@@ -167,7 +168,7 @@ impl Gate {
     fn has_room(&self, now: Now) -> bool {
         self.out < self.policy.concurrency
             && self.work.entries.len() < MAX_BACKLOG
-            && self.link.may_send(now)
+            && self.footing.may_send(now)
             && !self.is_over_budget(self.reserved)
     }
 

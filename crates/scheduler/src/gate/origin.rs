@@ -20,11 +20,13 @@ const MAX_STAND_IN: Duration = Duration::from_secs(30 * 24 * 3600);
 /// How soon a robots.txt that could not be read is asked for again.
 pub(super) const RETRY_INTERVAL: Duration = Duration::from_secs(3600);
 
-/// What asking for a robots.txt came to.
+/// What asking for a robots.txt came to. Stored by position: add variants only at the end.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Reading {
     Read(RobotsFile),
     Failed(Failure),
+    /// A 408. It may be a passing fault, so it means "no rules" only on the last try.
+    TimedOut(Failure),
 }
 
 /// A robots.txt as it was served. It is empty if the site has none.
@@ -33,6 +35,12 @@ pub(crate) struct RobotsFile {
     pub(crate) body: Vec<u8>,
     pub(crate) fetched: SystemTime,
     pub(crate) max_age: Option<Duration>,
+}
+
+impl RobotsFile {
+    pub(super) fn empty(now: Now) -> Self {
+        Self { body: Vec::new(), fetched: now.wall, max_age: None }
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -36,7 +36,12 @@ impl Gate {
         let origin = Site::origin_of(&mut self.sites[id as usize].origins, of);
         match reading {
             Reading::Read(file) => self.adopt(id, origin, file, now),
-            Reading::Failed(failure) => self.do_without(id, origin, failure, now),
+            Reading::TimedOut(_) if self.is_last_try_without_rules(id, origin, now) => {
+                self.adopt(id, origin, RobotsFile::empty(now), now);
+            }
+            Reading::Failed(failure) | Reading::TimedOut(failure) => {
+                self.do_without(id, origin, failure, now)
+            }
         }
         let site = &mut self.sites[id as usize];
         site.heed_rules(now);
@@ -46,7 +51,14 @@ impl Gate {
             .any(|origin| matches!(origin.inquiry, Inquiry::Wanted | Inquiry::Open) || origin.failures > 0);
         self.touch(id);
         // The rules may hold a new demand.
-        self.link.hurry();
+        self.footing.hurry();
+    }
+
+    fn is_last_try_without_rules(&self, id: SiteId, origin: usize, now: Now) -> bool {
+        let origin = &self.site(id).origins[origin];
+        origin.inquiry == Inquiry::Open
+            && origin.failures >= self.policy.retries
+            && origin.rules.as_ref().is_none_or(|rules| rules.are_too_old_to_stand_in(now))
     }
 
     fn adopt(&mut self, id: SiteId, origin: usize, mut file: RobotsFile, now: Now) {

@@ -108,7 +108,7 @@ impl Gate {
 
     fn follow(&mut self, id: SiteId, job: &Job, status: u16, to: Url) -> Outcome {
         if job.hops >= self.policy.max_redirects {
-            let cause = format!("more than {} redirects", self.policy.max_redirects);
+            let cause = format!("more than {} redirects (max-redirects)", self.policy.max_redirects);
             return Outcome::Failed { status: Some(status), cause };
         }
         let mut next = Job { urgent: true, hops: job.hops + 1, ..job.continued_at(to) };
@@ -116,7 +116,7 @@ impl Gate {
         if let Some((_, cleaned)) = origin.and_then(|origin| origin.rules.as_ref()?.cleaned(&next.url)) {
             next.fingerprint = cleaned;
         }
-        let chain: Box<[_]> = job.chain_start.iter().flatten().copied().chain([job.fingerprint]).collect();
+        let chain: Box<[_]> = job.chain.iter().flatten().copied().chain([job.fingerprint]).collect();
         // A site may set a cookie and send us back, to this page or to one on the way here.
         let visits = chain.iter().filter(|earlier| **earlier == next.fingerprint).count();
         if next.fingerprint == job.fingerprint {
@@ -124,7 +124,7 @@ impl Gate {
         } else if visits > 1 {
             return Outcome::Failed { status: Some(status), cause: "the redirects go in a circle".into() };
         }
-        next.chain_start = Some(chain);
+        next.chain = Some(chain);
         let replaces = if visits > 0 { State::Failed } else { State::Moved };
         let to = next.url.to_string();
         self.work.offers.push(Offer::over(replaces, next, &self.policy));
@@ -149,7 +149,6 @@ impl Gate {
     }
 
     fn settle_rules(&mut self, id: SiteId, job: &Job, of: &Url, conclusion: Conclusion, now: Now) -> Outcome {
-        let no_rules = || Reading::Read(RobotsFile { body: Vec::new(), fetched: now.wall, max_age: None });
         let (outcome, reading) = match conclusion {
             Conclusion::Rules { status, file } => {
                 self.heed_in_passing(id, job, of, &file, now);
@@ -160,10 +159,10 @@ impl Gate {
                 if job.hops < MAX_ROBOTS_REDIRECTS {
                     let hop = Job { hops: job.hops + 1, ..job.continued_at(to) };
                     self.work.offers.push(Offer::again(hop, &self.policy));
-                    self.link.hurry();
+                    self.footing.hurry();
                     return outcome;
                 }
-                (outcome, no_rules())
+                (outcome, Reading::Read(RobotsFile::empty(now)))
             }
             Conclusion::Failed { status, mut failure } => {
                 let outcome = Outcome::Failed { status, cause: failure.cause.clone() };
@@ -173,7 +172,10 @@ impl Gate {
                     Blame::Hopeless if job.hops == 0 => FailureKind::Refused,
                     Blame::Hopeless | Blame::Theirs => FailureKind::Exchange,
                 };
-                (outcome, Reading::Failed(failure))
+                (
+                    outcome,
+                    if status == Some(408) { Reading::TimedOut(failure) } else { Reading::Failed(failure) },
+                )
             }
             Conclusion::Answered { .. } | Conclusion::Undone => {
                 let failure = Failure::new(FailureKind::Exchange, "the answer was not read");

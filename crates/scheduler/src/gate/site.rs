@@ -22,7 +22,7 @@ pub(super) enum Phase {
     /// Its next job is in the store, and it waits for room to load it.
     Cold,
     Loading,
-    /// It has a job that may go at this moment.
+    /// It has a job that may go once this moment has come.
     Waiting(Tick),
     /// It has a job that may go now.
     Ready,

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::footing::{Run, Turn};
 use super::origin::Inquiry;
 use super::site::{Known, Phase, Site};
 use super::{Gate, SiteId};
@@ -14,70 +15,6 @@ use crate::work::{Arrival, Done, Offer, Work};
 const FULL_BATCH: (usize, usize) = (512, 20_000);
 /// Nor if a host that could send within this time needs it to have work.
 const SOON: Duration = Duration::from_millis(50);
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
-enum Run {
-    /// Nobody has asked for a permit, so the store is only being fed or looked into.
-    #[default]
-    NotStarted,
-    Starting,
-    Claimed,
-}
-
-/// The turn that the clerk is on. It is empty between turns.
-#[derive(Debug, Default)]
-struct Turn {
-    began: Tick,
-    commits: bool,
-    spent: Spent,
-    removed: Vec<(SiteId, Slot)>,
-    /// The host of each load.
-    loading: Vec<SiteId>,
-}
-
-/// How the gate stands with the store.
-#[derive(Debug, Default)]
-pub(super) struct Link {
-    run: Run,
-    urgent: bool,
-    turn: Turn,
-    lease_until: Option<Tick>,
-    claimed_resting: bool,
-    /// No other worker had anything to do at the last claim, and nothing has changed here since.
-    others_rest: bool,
-}
-
-impl Link {
-    pub(super) fn start(&mut self) {
-        if self.run == Run::NotStarted {
-            self.run = Run::Starting;
-        }
-    }
-
-    pub(super) fn hurry(&mut self) {
-        self.urgent = true;
-    }
-
-    pub(super) fn lease_left(&self, now: Now) -> Option<Duration> {
-        self.lease_until.map(|until| until.since(now.steady))
-    }
-
-    pub(super) fn may_send(&self, now: Now) -> bool {
-        self.run == Run::Claimed && self.lease_left(now) != Some(Duration::ZERO)
-    }
-
-    pub(super) fn is_committing(&self) -> bool {
-        self.turn.commits
-    }
-
-    pub(super) fn spending(&self) -> Spent {
-        self.turn.spent
-    }
-
-    pub(super) fn all_rest(&self) -> bool {
-        self.run == Run::Claimed && (self.lease_until.is_none() || self.others_rest)
-    }
-}
 
 impl Gate {
     pub(crate) fn offer(&mut self, offers: Vec<Offer>) {
@@ -117,7 +54,7 @@ impl Gate {
         let is_needed = site.phase == Phase::Idle || self.work.offers[first..].iter().any(goes_first);
         let is_soon = || site.pace.deadline(self.terms(&site.host).delay).0 < now.steady + SOON;
         if is_needed && self.tally.ready <= usize::from(site.phase == Phase::Ready) && is_soon() {
-            self.link.hurry();
+            self.footing.hurry();
         }
     }
 
@@ -131,7 +68,10 @@ impl Gate {
 
     /// Whether the clerk should not wait for more work to share the commit's sync.
     pub(crate) fn is_work_urgent(&self) -> bool {
-        self.link.urgent || !self.to_load.is_empty() || self.link.run == Run::Starting || self.is_backlogged()
+        self.footing.urgent
+            || !self.to_load.is_empty()
+            || self.footing.run == Run::Starting
+            || self.is_backlogged()
     }
 
     pub(crate) fn is_backlogged(&self) -> bool {
@@ -140,9 +80,9 @@ impl Gate {
 
     /// `claim_due` says that a shared store should be asked for hosts again.
     pub(crate) fn take_work(&mut self, claim_due: bool, now: Now) -> Work {
-        let claims = self.link.run == Run::Starting || (claim_due && self.link.run == Run::Claimed);
-        self.link.claimed_resting = claims && self.link.run == Run::Claimed && self.is_resting(now);
-        self.work.claim = claims.then_some(self.link.claimed_resting);
+        let claims = self.footing.run == Run::Starting || (claim_due && self.footing.run == Run::Claimed);
+        self.footing.claimed_resting = claims && self.footing.run == Run::Claimed && self.is_resting(now);
+        self.work.claim = claims.then_some(self.footing.claimed_resting);
         self.work.hosts.reserve(self.unsaved.len());
         for id in std::mem::take(&mut self.unsaved) {
             self.save(id, now);
@@ -158,10 +98,10 @@ impl Gate {
             });
         }
         let commits = self.work.has_changes();
-        self.link.others_rest &= !commits;
-        self.link.urgent = false;
+        self.footing.others_rest &= !commits;
+        self.footing.urgent = false;
         let (spent, removed) = (self.work.batch.spent, std::mem::take(&mut self.removed));
-        self.link.turn = Turn { began: now.steady, commits, spent, removed, loading };
+        self.footing.turn = Turn { began: now.steady, commits, spent, removed, loading };
         // The next turn will be much like this one, and entries are large to move.
         let entries = Vec::with_capacity(self.work.entries.len().min(FULL_BATCH.0));
         std::mem::replace(&mut self.work, Work { entries, ..Work::default() })
@@ -182,7 +122,7 @@ impl Gate {
     }
 
     pub(crate) fn apply(&mut self, done: Done, now: Now) {
-        let Turn { began, removed, loading, .. } = std::mem::take(&mut self.link.turn);
+        let Turn { began, removed, loading, .. } = std::mem::take(&mut self.footing.turn);
         let pass = self.census.pass;
         self.census = done.census.unwrap_or(self.census);
         if done.fenced || done.claims.as_ref().is_some_and(|claims| claims.lost) {
@@ -229,7 +169,7 @@ impl Gate {
         }
         // Before the run starts, its first claim will tell of these.
         for (host, ticket) in
-            queued.into_iter().take(if self.link.run == Run::Claimed { usize::MAX } else { 0 })
+            queued.into_iter().take(if self.footing.run == Run::Claimed { usize::MAX } else { 0 })
         {
             let id = self.id_of(&host);
             self.sites[id as usize].queued += 1;
@@ -291,7 +231,7 @@ impl Gate {
         if let Some(ago) = arrival.unsure {
             site.pace.may_have_ended(now.steady - ago);
             // A shared store tells only the next owner, who may hand the host on without having sent to it.
-            if self.link.lease_until.is_some() {
+            if self.footing.lease_until.is_some() {
                 self.touch(id);
             }
         }
@@ -313,10 +253,10 @@ impl Gate {
     }
 
     fn take_claims(&mut self, claims: Claims, began: Tick, now: Now) {
-        self.link.run = Run::Claimed;
-        self.link.lease_until = claims.lease.map(|lease| began + lease);
-        self.link.others_rest =
-            self.link.claimed_resting && !claims.busy_elsewhere && claims.gained.is_empty();
+        self.footing.run = Run::Claimed;
+        self.footing.lease_until = claims.lease.map(|lease| began + lease);
+        self.footing.others_rest =
+            self.footing.claimed_resting && !claims.busy_elsewhere && claims.gained.is_empty();
         if self.sites.is_empty() {
             self.sites.reserve_exact(claims.gained.len());
         }
@@ -347,8 +287,8 @@ impl Gate {
         (self.ids, self.deadlines, self.ready, self.cold) = Default::default();
         (self.tally, self.outage) = Default::default();
         self.addresses.values_mut().for_each(|(_, line)| line.clear());
-        if self.link.run == Run::Claimed {
-            self.link.run = Run::Starting;
+        if self.footing.run == Run::Claimed {
+            self.footing.run = Run::Starting;
         }
     }
 }

@@ -3,6 +3,9 @@
 //! A store keeps, for each host, a queue of opaque rows in the order of their [`Slot`]s, a shelf of parked
 //! rows, a state and cached rules. For each [`Fingerprint`] it keeps a [`State`] and the latest record.
 //! Loading removes nothing, so a crash leaves nothing "in flight" to repair.
+//!
+//! These types do not grow, since a store that passed over a new field would lose data. New abilities come as
+//! methods of [`Store`] that have a default.
 
 mod batch;
 mod memory;

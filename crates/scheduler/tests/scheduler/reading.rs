@@ -28,7 +28,7 @@ async fn a_success_is_obeyed() {
 
 #[tokio::test(start_paused = true)]
 async fn a_client_error_means_no_rules_whatever_its_body() {
-    for status in [400, 401, 403, 404, 410] {
+    for status in [400, 401, 403, 404, 408, 410] {
         assert_eq!(crawl(status, None, |whole| whole.broken("bad gzip")).await, (Ending::Finished, 1));
     }
 }
@@ -42,4 +42,22 @@ async fn what_cannot_be_read_is_never_an_empty_file() {
     }
     assert_eq!(crawl(200, None, |whole| whole.broken("reset")).await, (Ending::Waiting, 0));
     assert_eq!(crawl(200, None, Response::cut).await, (Ending::Waiting, 0));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_408_means_no_rules_only_when_no_try_is_left_and_no_copy() {
+    const RULES: &str = "http://a.test/robots.txt";
+    const NOTHING: &str = "User-agent: *\nDisallow: /";
+    let timing_out = || Web::default().answer(RULES, 408, &[], "");
+    for (web, tries, pages) in [(timing_out(), 4, 1), (timing_out().page(RULES, NOTHING), 2, 0)] {
+        let fetched = web.crawl(&seeded(builder(), &["http://a.test/"]).await).await;
+        assert_eq!((web.requests().len() - fetched.len(), fetched.len()), (tries, pages));
+    }
+
+    let web = Web::default().page(RULES, NOTHING).answer(RULES, 408, &[], "");
+    let scheduler = seeded(builder().retries(0), &["http://a.test/"]).await;
+    web.crawl(&scheduler).await;
+    scheduler.reread_robots("a.test").await.unwrap();
+    web.crawl(&scheduler).await;
+    assert_eq!(web.requests(), [RULES; 2]);
 }

@@ -1,24 +1,25 @@
-//! `robots check` and `robots lint`.
+//! `robots check`.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
-use std::io::{self, BufRead, BufReader, IsTerminal, Read};
-use std::path::{Path, PathBuf};
+use std::io::{self, BufRead, BufReader, IsTerminal};
+use std::path::PathBuf;
 use std::time::SystemTime;
 
 use clap::Args;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use frontier_crawler::{Purpose, Settings, Url, fetch_robots, parse_url};
-use frontier_robots::{Level, MAX_BYTES, Robots};
+use frontier_robots::Robots;
 use serde::Serialize;
 
+use super::read;
 use crate::failure::{Exit, Failure};
 use crate::flags::Flags;
-use crate::seeds::Source;
-use crate::text::{self, Out, counted};
+use crate::source::Source;
+use crate::text::{self, Out};
 
 #[derive(Args)]
-pub(crate) struct Check {
+pub(crate) struct Arguments {
     /// A robots.txt, or any URL of a live site
     #[arg(value_name = "FILE-OR-URL")]
     source: PathBuf,
@@ -38,18 +39,6 @@ pub(crate) struct Check {
     flags: Flags<false>,
 }
 
-#[derive(Args)]
-pub(crate) struct Lint {
-    /// A robots.txt, - for the standard input, or any URL of a live site
-    #[arg(value_name = "FILE-OR-URL")]
-    source: PathBuf,
-    /// Print a JSON object for each finding
-    #[arg(long)]
-    json: bool,
-    #[command(flatten)]
-    flags: Flags<false>,
-}
-
 #[derive(Serialize)]
 struct Judgement<'a> {
     url: &'a str,
@@ -58,20 +47,6 @@ struct Judgement<'a> {
     rule: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<String>,
-}
-
-#[derive(Serialize)]
-struct Finding<'a> {
-    line: u32,
-    level: String,
-    code: &'a str,
-    message: &'a str,
-}
-
-fn read(file: impl Read, name: &Path) -> Result<Vec<u8>, Failure> {
-    let mut bytes = Vec::new();
-    let read = file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes);
-    read.map(|_| bytes).map_err(|cause| Failure::error(format!("cannot read {}: {cause}", name.display())))
 }
 
 /// The rules that URLs are judged by.
@@ -114,7 +89,7 @@ impl Rulebook<'_> {
     }
 }
 
-pub(crate) async fn check(arguments: Check) -> Result<Exit, Failure> {
+pub(crate) async fn run(arguments: Arguments) -> Result<Exit, Failure> {
     let settings = arguments.flags.settings()?;
     let agents = if arguments.agent.is_empty() { vec![settings.full_user_agent()] } else { arguments.agent };
     let tokens = agents.iter().map(|agent| frontier_robots::token(agent.trim())).collect();
@@ -216,37 +191,4 @@ fn terms(robots: Option<&Robots>, token: &str) -> String {
         .chain(host)
         .collect::<Vec<_>>()
         .join("; ")
-}
-
-pub(crate) async fn lint(Lint { source, json, flags }: Lint) -> Result<Exit, Failure> {
-    let bytes = match Source::of(&source)? {
-        Source::File(file) => read(file, &source)?,
-        Source::Url(url) => fetch_robots(&url, &flags.settings()?).await?.unwrap_or_else(|| {
-            tracing::warn!(
-                "{} has no robots.txt, so crawlers may fetch all of it",
-                url.origin().ascii_serialization()
-            );
-            Vec::new()
-        }),
-    };
-    let findings = frontier_robots::lint(&bytes);
-    let errors = findings.iter().filter(|finding| finding.level == Level::Error).count() as u64;
-    let mut out = Out::new();
-    for it in &findings {
-        match json {
-            true => out.json(&Finding {
-                line: it.line,
-                level: it.level.to_string(),
-                code: it.code,
-                message: &it.message,
-            }),
-            false => out.line(format!("line {}: {} [{}]: {}", it.line, it.level, it.code, it.message)),
-        }?;
-    }
-    out.flush()?;
-    if !json {
-        let warnings = findings.len() as u64 - errors;
-        tracing::info!(target: crate::logging::PROGRESS, "{}, {}", counted(errors, "error"), counted(warnings, "warning"));
-    }
-    Ok(Exit::unless(errors > 0))
 }

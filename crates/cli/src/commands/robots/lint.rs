@@ -1,0 +1,67 @@
+//! `robots lint`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use frontier_crawler::fetch_robots;
+use frontier_robots::Level;
+use serde::Serialize;
+
+use super::read;
+use crate::failure::{Exit, Failure};
+use crate::flags::Flags;
+use crate::source::Source;
+use crate::text::{Out, counted};
+
+#[derive(Args)]
+pub(crate) struct Arguments {
+    /// A robots.txt, - for the standard input, or any URL of a live site
+    #[arg(value_name = "FILE-OR-URL")]
+    source: PathBuf,
+    /// Print a JSON object for each finding
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    flags: Flags<false>,
+}
+
+#[derive(Serialize)]
+struct Finding<'a> {
+    line: u32,
+    level: String,
+    code: &'a str,
+    message: &'a str,
+}
+
+pub(crate) async fn run(Arguments { source, json, flags }: Arguments) -> Result<Exit, Failure> {
+    let bytes = match Source::of(&source)? {
+        Source::File(file) => read(file, &source)?,
+        Source::Url(url) => fetch_robots(&url, &flags.settings()?).await?.unwrap_or_else(|| {
+            tracing::warn!(
+                "{} has no robots.txt, so crawlers may fetch all of it",
+                url.origin().ascii_serialization()
+            );
+            Vec::new()
+        }),
+    };
+    let findings = frontier_robots::lint(&bytes);
+    let errors = findings.iter().filter(|finding| finding.level == Level::Error).count() as u64;
+    let mut out = Out::new();
+    for it in &findings {
+        match json {
+            true => out.json(&Finding {
+                line: it.line,
+                level: it.level.to_string(),
+                code: it.code,
+                message: &it.message,
+            }),
+            false => out.line(format!("line {}: {} [{}]: {}", it.line, it.level, it.code, it.message)),
+        }?;
+    }
+    out.flush()?;
+    if !json {
+        let warnings = findings.len() as u64 - errors;
+        tracing::info!(target: crate::logging::PROGRESS, "{}, {}", counted(errors, "error"), counted(warnings, "warning"));
+    }
+    Ok(Exit::unless(errors > 0))
+}

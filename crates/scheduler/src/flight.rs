@@ -1,0 +1,78 @@
+use std::time::Duration;
+
+use crate::exchange::{Exchange, Unsettled};
+use crate::gate::{Conclusion, Heard};
+use crate::message::{Failure, FailureKind, Response};
+use crate::permit::Held;
+
+/// An exchange that has begun. However it ends, the request may have gone, so the host's pause starts.
+#[derive(Debug)]
+pub(crate) struct Flight {
+    pub(crate) held: Held,
+    /// What the gate is told if the flight is dropped.
+    pub(crate) heard: Heard,
+    /// Still set when the flight is dropped only if the client panicked. By then the thread may have stopped
+    /// unwinding, since tokio drops a task's future after it has caught the panic.
+    calling: bool,
+}
+
+impl Flight {
+    pub(crate) fn new(held: Held) -> Self {
+        Self { held, heard: Heard::Nothing, calling: false }
+    }
+
+    /// Drives the exchange while the lease holds. `None` once it has run out, since another worker may take the host.
+    pub(crate) async fn watch<F: Future>(&mut self, exchange: F) -> Option<F::Output> {
+        let mut exchange = std::pin::pin!(exchange);
+        loop {
+            let lease =
+                self.held.scheduler.0.driver.read(|gate, now| gate.lease_left(self.held.grant(), now));
+            let polled = std::future::poll_fn(|context| {
+                self.calling = true;
+                let poll = exchange.as_mut().poll(context);
+                self.calling = false;
+                poll
+            });
+            match lease {
+                None => return Some(polled.await),
+                Some(Duration::ZERO) => return None,
+                Some(lease) => {
+                    if let Ok(answer) = tokio::time::timeout(lease, polled).await {
+                        return Some(answer);
+                    }
+                }
+            }
+        }
+    }
+    pub(crate) fn land(mut self, answer: Result<Response, Failure>) -> Exchange {
+        let mut held = self.held.pass_on();
+        held.scheduler.0.driver.tell(|gate, now| {
+            let heard = match &answer {
+                Ok(response) => response.heard(now.wall),
+                Err(failure) => Heard::Failure(failure.kind),
+            };
+            gate.count_bytes(answer.as_ref().map_or(0, |response| response.size));
+            held.grant.iter_mut().for_each(|grant| gate.ended(grant, heard, now));
+        });
+        Exchange::new(Unsettled::new(held), answer)
+    }
+}
+
+impl Drop for Flight {
+    fn drop(&mut self) {
+        let Some(mut grant) = self.held.grant.take() else { return };
+        // A try is counted for a panic, or a URL that always causes one would come back for ever.
+        let conclusion = if self.calling {
+            Conclusion::Failed {
+                status: None,
+                failure: Failure::new(FailureKind::Exchange, "the fetch panicked"),
+            }
+        } else {
+            Conclusion::Undone
+        };
+        self.held.scheduler.0.driver.tell(|gate, now| {
+            gate.ended(&mut grant, self.heard, now);
+            gate.settle(grant, conclusion, None, now);
+        });
+    }
+}
