@@ -21,6 +21,7 @@ const PIECE: usize = 128 << 10;
 
 /// A body with its chunking removed and its content coding kept.
 #[derive(Clone, Copy)]
+#[non_exhaustive]
 pub enum Payload<'a> {
     /// A body in memory.
     Bytes(&'a [u8]),

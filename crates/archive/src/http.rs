@@ -131,6 +131,13 @@ pub(crate) fn stored_response(wire: &[u8], body_len: Option<u64>) -> io::Result<
         out.push(b':');
         push_line(&mut out, value);
     }
+    // Only the chunks have been removed, and readers know of no other transfer coding.
+    for coding in values("transfer-encoding").flat_map(|value| value.split(|byte| *byte == b',')) {
+        let coding = coding.trim_ascii();
+        if ![&b""[..], b"chunked", b"identity"].iter().any(|plain| coding.eq_ignore_ascii_case(plain)) {
+            push_line(&mut out, &[b"Content-Encoding: ", coding].concat());
+        }
+    }
     out.extend_from_slice(b"\r\n");
     if out.len() > MAX_HEAD { Err(invalid("the response's head is larger than 16 MiB")) } else { Ok(out) }
 }

@@ -41,7 +41,7 @@ pub struct Packed {
     pub files: u64,
     /// Responses and revisits, each a line of the index.
     pub captures: u64,
-    /// Entries in the list of pages: one for each listed capture.
+    /// Entries in the list of pages: one for each listed response, so none for a page that had not changed.
     pub pages: u64,
     /// The size of the package.
     pub bytes: u64,
@@ -100,7 +100,7 @@ impl<'a> Contents<'a> {
         while let Some(record) = reader.next_record()? {
             empty = false;
             let Some(entry) = record.index_entry() else { continue };
-            if record.listed() {
+            if record.listed() && record.field("WARC-Type") == Some("response") {
                 writeln!(self.pages, "{}", page(&record)).cannot("write", out)?;
                 self.counts.pages += 1;
             }
@@ -140,7 +140,8 @@ struct Package<'a> {
 
 impl<'a> Package<'a> {
     fn new(file: &'a File) -> Self {
-        let options = SimpleFileOptions::default().last_modified_time(zip_time_now().unwrap_or_default());
+        let now = DateTime::try_from(TimeZone::UTC.to_datetime(Timestamp::now()));
+        let options = SimpleFileOptions::default().last_modified_time(now.unwrap_or_default());
         Self { zip: ZipWriter::new(BufWriter::with_capacity(BUFFER, file)), options, resources: Vec::new() }
     }
 
@@ -207,13 +208,6 @@ fn to_io(error: zip::result::ZipError) -> io::Error {
         zip::result::ZipError::Io(error) => error,
         other => other.into(),
     }
-}
-
-fn zip_time_now() -> Option<DateTime> {
-    let now = TimeZone::UTC.to_datetime(Timestamp::now());
-    let [month, day, hour, minute, second] =
-        [now.month(), now.day(), now.hour(), now.minute(), now.second()].map(i8::unsigned_abs);
-    DateTime::from_date_and_time(now.year().unsigned_abs(), month, day, hour, minute, second).ok()
 }
 
 struct Hashed<W> {

@@ -201,11 +201,6 @@ impl Record<'_> {
         fields::find(&self.fields, name)
     }
 
-    /// All WARC fields, in order.
-    pub fn fields(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.fields.lines().filter_map(|line| line.split_once(':')).map(|(name, value)| (name, value.trim()))
-    }
-
     /// The URL that was asked for.
     pub fn url(&self) -> Option<&str> {
         self.field("WARC-Target-URI")

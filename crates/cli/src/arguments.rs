@@ -7,6 +7,7 @@ use frontier_crawler::{Inspector, Secret};
 
 use crate::commands::{archive, crawl, export, report, robots, serve, sitemap, status, steer, why};
 use crate::failure::Failure;
+use crate::flags::with_default;
 use crate::logging::Logging;
 
 macro_rules! examples {
@@ -44,6 +45,7 @@ pub(crate) enum Command {
         "mirror https://example.org/docs/ --dir docs",
         "mirror --dir docs --refresh"
     ))]
+    #[command(mut_arg("scope", with_default("prefix")), mut_arg("assets", with_default("any")))]
     Mirror(crawl::Arguments),
     /// Show the totals, the time to finish, and each host's queue and pace
     #[command(before_help = examples!("status", "status --dir docs --json"))]

@@ -66,6 +66,15 @@ fn password_of(name: &str) -> Option<String> {
     std::env::var("FRONTIER_PASSWORD").ok().or_else(|| std::io::stdin().is_terminal().then(ask).flatten())
 }
 
+/// Makes a flag's help name another default.
+pub(crate) fn with_default(default: &'static str) -> impl FnOnce(Arg) -> Arg {
+    move |flag| {
+        let help = flag.get_help().map(ToString::to_string).unwrap_or_default();
+        let meaning = help.split(" [default").next().unwrap_or_default();
+        flag.help(format!("{meaning} [default: {default}]"))
+    }
+}
+
 fn flags_of(setting: &Setting) -> Vec<Arg> {
     let (name, default) = (&setting.name, setting.default.as_deref());
     let help = setting.help.trim_end_matches('.').replace('`', "");
@@ -96,7 +105,13 @@ fn flags_of(setting: &Setting) -> Vec<Arg> {
                     .value_parser(PossibleValuesParser::new(values)),
             ]
         }
-        Shape::One(word) => vec![valued.value_name(word)],
+        Shape::One(word) => vec![match name.as_str() {
+            "dir" => valued.value_name("DIR"),
+            "store" | "proxy" => valued.value_name("URL"),
+            "cookies" | "ca-file" => valued.value_name("FILE"),
+            "depth" => valued.value_name(word).alias("max-depth"),
+            _ => valued.value_name(word),
+        }],
         _ => vec![valued.value_name("TEXT").action(ArgAction::Append)],
     }
 }
@@ -105,7 +120,7 @@ impl<const ALL: bool> Args for Flags<ALL> {
     fn augment_args(command: Command) -> Command {
         let config =
             Arg::new("config").long("config").value_name("FILE").value_parser(value_parser!(PathBuf));
-        let config = config.help("A TOML file of settings, named as these flags are. Flags win");
+        let config = config.help("A TOML file of the settings that have headings below. Flags win");
         command.arg(config).args(Self::settings_listed().flat_map(|setting| flags_of(&setting)))
     }
 

@@ -18,8 +18,8 @@ pub(crate) fn text(standing: &Standing) -> String {
         ("forbidden", totals.forbidden),
         ("postponed", totals.postponed),
         ("failed", totals.failed),
-        ("left_out", totals.left_out),
-        ("duplicates", totals.duplicates),
+        ("left-out", totals.left_out),
+        ("duplicate", totals.duplicate),
     ];
     let hosts = HostState::ALL.iter().map(|state| (state.as_str(), standing.hosts_that_are(*state)));
     let paces = standing.paces.iter().map(|(source, count)| (source.as_str(), *count));

@@ -28,7 +28,7 @@ pub(crate) fn read(arguments: &[PathBuf]) -> Result<Seeds, Failure> {
         }
     }
     if complaints > MAX_COMPLAINTS {
-        tracing::warn!("{} more bad lines were skipped", complaints - MAX_COMPLAINTS);
+        tracing::warn!("{} more lines are bad or doubtful", complaints - MAX_COMPLAINTS);
     }
     if seeds.is_empty() && !arguments.is_empty() {
         let names: Vec<_> = arguments.iter().map(|path| path.to_string_lossy()).collect();

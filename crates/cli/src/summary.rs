@@ -1,6 +1,6 @@
 //! The closing summary of a run.
 
-use frontier_crawler::{Change, Count, Ending, Flag, Overview, Settings, Summary};
+use frontier_crawler::{Change, Count, Ending, Flag, Outcome, Overview, Record, Settings, Summary};
 
 use crate::text::{self, counted, number};
 
@@ -17,6 +17,7 @@ pub(crate) fn lines(summary: &Summary, settings: &Settings) -> Vec<String> {
         );
     }
     lines.extend(changes(overview).into_iter().chain(omissions(overview)).chain(bodies(overview)));
+    lines.extend(fruitless_seeds(overview));
 
     let mirror = summary.mirror.as_ref().map(|mirror| match &mirror.entry {
         _ if !mirror.complete => "not up to date yet".into(),
@@ -35,18 +36,18 @@ pub(crate) fn lines(summary: &Summary, settings: &Settings) -> Vec<String> {
 }
 
 fn headline(summary: &Summary, settings: &Settings) -> String {
-    let Overview { totals, statuses, fruitless_seeds, .. } = &summary.overview;
+    let Overview { totals, successes, fruitless_seeds, .. } = &summary.overview;
     let left = counted(totals.queued + totals.postponed, "URL");
     let ending = match summary.ending {
         Ending::Finished => "Finished".into(),
         Ending::Budget if settings.max_time.is_some_and(|time| time.as_secs_f64() <= summary.seconds) => {
             format!("Stopped by --max-time with {left} left")
         }
-        Ending::Budget => format!("Stopped by a budget with {left} left"),
+        Ending::Budget => format!("Stopped by a budget ({}) with {left} left", budgets(settings)),
         Ending::Waiting => format!("Stopped with {left} left that must wait"),
         _ => format!("Interrupted with {left} left"),
     };
-    if statuses.keys().any(|status| matches!(status, 200..300 | 304)) || !summary.overview.complete {
+    if *successes > 0 || !summary.overview.complete {
         let (fetched, size) = (counted(totals.fetched, "URL"), text::size(totals.bytes));
         return format!(
             "{ending}, after {}. The crawl has fetched {fetched} ({size}).",
@@ -54,14 +55,26 @@ fn headline(summary: &Summary, settings: &Settings) -> String {
         );
     }
     let cause = match (fruitless_seeds.first(), summary.waiting.first()) {
-        (Some(seed), _) => {
-            format!("{} {}", seed.url, text::fate(seed).replace("was fetched, with", "answers with"))
-        }
+        (Some(seed), _) => misfortune(seed),
         (None, Some(host)) => format!("{}: {}", host.host, text::hold_up(host)),
         (None, None) if summary.ending == Ending::Finished => "no seed led to a page".into(),
         (None, None) => ending,
     };
     format!("Nothing was fetched: {cause}.")
+}
+
+/// The settings that may have stopped the run.
+fn budgets(settings: &Settings) -> String {
+    let budgets = [
+        (settings.max_pages.is_some(), "--max-pages"),
+        (settings.max_bytes.is_some(), "--max-bytes"),
+        (settings.max_pages_per_host.is_some(), "--max-pages-per-host"),
+        (
+            settings.hosts.values().any(|host| host.max_pages.is_some()),
+            "a host's max-pages in the settings file",
+        ),
+    ];
+    budgets.into_iter().filter_map(|(is_set, name)| is_set.then_some(name)).collect::<Vec<_>>().join(" or ")
 }
 
 /// The hosts that have to wait, why and until when.
@@ -96,7 +109,7 @@ fn omissions(overview: &Overview) -> Vec<String> {
         (totals.forbidden, format!("forbidden by robots.txt{assets}"), &overview.rules),
         (totals.left_out.saturating_sub(trapped), "out of scope".into(), &overview.out_of_scope),
         (trapped, "in traps".into(), &overview.traps),
-        (totals.duplicates, "duplicate by a session parameter, Clean-param or Host".into(), &[]),
+        (totals.duplicate, "duplicate by a session parameter, Clean-param or Host".into(), &[]),
         (
             totals.failed + totals.postponed,
             if totals.postponed > 0 { "failed or put off" } else { "failed" }.into(),
@@ -116,17 +129,27 @@ fn omissions(overview: &Overview) -> Vec<String> {
             lines.push(format!("  {:>8}  {place}{name:.200}", number(*count)));
         }
     }
-    let strays =
-        overview.fruitless_seeds.iter().filter(|seed| seed.outcome == frontier_crawler::Outcome::OutOfScope);
-    for (seed, target) in
-        strays.filter_map(|target| Some((target.referrer.as_ref()?, target))).take(MAX_CAUSES)
-    {
-        lines.push(format!(
-            "  The seed {seed} redirects out of scope, to {}; give that as a seed to crawl it",
-            target.url
-        ));
-    }
     lines
+}
+
+/// The seeds that gave no page. When none did, the headline has named the first.
+fn fruitless_seeds(overview: &Overview) -> Vec<String> {
+    let line = |(index, seed): (usize, &Record)| match &seed.referrer {
+        Some(given) if seed.outcome == Outcome::OutOfScope => Some(format!(
+            "  The seed {given} redirects out of scope, to {}; give that as a seed to crawl it",
+            seed.url
+        )),
+        _ => (index > 0 || overview.successes > 0)
+            .then(|| format!("  No page came of a seed: {}", misfortune(seed))),
+    };
+    overview.fruitless_seeds.iter().take(MAX_CAUSES).enumerate().filter_map(line).collect()
+}
+
+fn misfortune(seed: &Record) -> String {
+    match seed.status.filter(|_| seed.outcome == Outcome::Fetched) {
+        Some(status) => format!("{} answers with status {status}", seed.url),
+        None => format!("{} {}", seed.url, text::fate(seed)),
+    }
 }
 
 fn bodies(overview: &Overview) -> Vec<String> {
@@ -146,10 +169,12 @@ fn bodies(overview: &Overview) -> Vec<String> {
 
 fn next_steps(summary: &Summary, settings: &Settings) -> Vec<(String, &'static str)> {
     let (overview, ending) = (&summary.overview, summary.ending);
-    let has_pages = !overview.media_types.is_empty();
+    let has_pages = overview.successes > 0;
+    let would_wait = summary.waiting.iter().any(|host| host.remaining_seconds.is_some());
     let how_to_continue = match ending {
         Ending::Budget if settings.max_time.is_none() => "continues, given a larger budget",
-        Ending::Waiting => "continues later; a longer --max-wait would wait",
+        Ending::Waiting if would_wait => "continues later; a longer --max-wait would wait",
+        Ending::Waiting => "continues later",
         _ => "continues",
     };
     let steps = [

@@ -134,7 +134,7 @@ pub(crate) fn pace(host: &Host) -> String {
 pub(crate) fn hold_up(host: &Host) -> String {
     match (host.state, &host.wait_until) {
         (HostState::Paused, _) => format!("paused; `frontier host {} --resume` lets it go on", host.host),
-        (HostState::OverBudget, _) => "it has used its --max-pages-per-host".into(),
+        (HostState::OverBudget, _) => "it has used its budget of pages".into(),
         (HostState::Postponed, _) => "its robots.txt could not be read; the next run tries again".into(),
         (_, Some(until)) => {
             format!("{} holds it for {}, until {}", host.wait_source, span(host.wait_seconds), moment(until))
@@ -146,7 +146,9 @@ pub(crate) fn hold_up(host: &Host) -> String {
 /// `example.org: 4,210 URLs left at Crawl-delay 10: 11 h 42 min`
 pub(crate) fn outlook(host: &Host) -> String {
     let wait = match host.state {
-        HostState::Waiting => format!(", after {} of {}", span(host.wait_seconds), host.wait_source),
+        HostState::Waiting if host.wait_source != host.pace_source => {
+            format!(", after {} of {}", span(host.wait_seconds), host.wait_source)
+        }
         _ => String::new(),
     };
     let left = span(host.remaining_seconds.unwrap_or_default());

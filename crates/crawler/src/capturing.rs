@@ -146,8 +146,8 @@ impl Answer<'_> {
         flags.extend(exchange.cut.map(|cut| match cut {
             Cut::Length => Flag::TruncatedLength,
             Cut::Time => Flag::TruncatedTime,
-            Cut::Disconnect => Flag::TruncatedDisconnect,
             Cut::Unwanted => Flag::Rejected,
+            _ => Flag::TruncatedDisconnect,
         }));
         if !self.is_content || exchange.cut == Some(Cut::Unwanted) {
             return flags;

@@ -1,7 +1,6 @@
 //! The secrets of a run, and where they may go.
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use data_encoding::BASE64;
 use foldhash::HashMap;
 use http::header::{AUTHORIZATION, CONNECTION, CONTENT_LENGTH, HOST, TRANSFER_ENCODING, USER_AGENT};
 use http::{HeaderMap, HeaderName, HeaderValue};
@@ -20,7 +19,7 @@ pub(crate) struct Credentials {
 }
 
 fn basic(login: impl AsRef<[u8]>) -> Option<HeaderValue> {
-    let mut value = HeaderValue::try_from(format!("Basic {}", STANDARD.encode(login))).ok()?;
+    let mut value = HeaderValue::try_from(format!("Basic {}", BASE64.encode(login.as_ref()))).ok()?;
     value.set_sensitive(true);
     Some(value)
 }

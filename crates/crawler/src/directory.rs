@@ -87,9 +87,10 @@ impl Directory {
     }
 
     pub(crate) fn no_crawl(&self) -> Error {
-        self.refusal(
-            "holds no crawl; name a crawl's folder with --dir, or start one with `frontier crawl SEEDS`",
-        )
+        Error::Directory(format!(
+            "the folder {:?} holds no crawl; name a crawl's folder with --dir, or start one with `frontier crawl SEEDS`",
+            self.0
+        ))
     }
 
     pub(crate) fn in_use(&self) -> Error {

@@ -101,8 +101,8 @@ fn response(answer: &fetch::Exchange) -> Response {
     let response = Response::streamed(url, answer.status, headers, size, move || body.decoded(64 << 20));
     match answer.cut {
         Some(Cut::Time) => response.broken("the body stalled, or took longer than the timeout"),
-        Some(Cut::Disconnect) => response.broken("the connection broke before the body ended"),
         Some(Cut::Length | Cut::Unwanted) | None => response,
+        Some(_) => response.broken("the connection broke before the body ended"),
     }
 }
 

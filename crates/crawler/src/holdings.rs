@@ -167,7 +167,7 @@ impl Archive {
             // An archive outlives its database, and may lie on a medium that sled cannot write to.
             Err(error) => {
                 tracing::warn!(
-                    "the finished URLs are taken from the crawl log, as the store cannot be read: {error}"
+                    "only the URLs of a crawl log, if there is one, are looked for; the store cannot be read: {error}"
                 );
                 let logs = self.dirs.iter().filter_map(|dir| File::open(dir.log()).ok());
                 let lines = logs.flat_map(|log| BufReader::new(log).lines().map_while(Result::ok));

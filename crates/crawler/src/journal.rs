@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use frontier_archive::{Info, Position, Prepared, Writer};
 use frontier_scheduler::store::StoreError;
-use frontier_scheduler::{Entry, Journal, Outcome};
+use frontier_scheduler::{Entry, Journal, Outcome, Report};
 use serde::{Deserialize, Serialize};
 use tokio::sync::OwnedSemaphorePermit;
 
@@ -16,7 +16,7 @@ use crate::directory::Directory;
 use crate::error::Context;
 use crate::note::{Note, encode};
 use crate::settings::{Life, SOFTWARE};
-use crate::{Error, Record, Settings};
+use crate::{Error, Record, Scope, Settings};
 
 const SEAL: &str = "archive-end";
 const SEAL_INTERVAL: Duration = Duration::from_secs(1);
@@ -169,14 +169,8 @@ impl Files {
                 note.pass = self.pass.load(Ordering::Relaxed);
                 report.note = encode(&note);
             }
-            if let Outcome::LeftOut { reason, .. } = &report.outcome
-                && report.job.stands_for_seed()
-                && let Some(seed) = report.job.referrer()
-            {
-                tracing::warn!(
-                    "{seed} redirects to {}, which is {reason}; add it as a seed to crawl it",
-                    report.job.url()
-                );
+            if report.job.stands_for_seed() {
+                warn_of_redirect(report, self.settings.scope);
             }
             // Writing to memory cannot fail.
             let _ = serde_json::to_writer(&mut lines, &Record::settled(report, note));
@@ -199,6 +193,25 @@ impl Files {
             frontier_archive::update_index(&self.dir.captures(), &self.dir.index())?;
         }
         self.seal(Moment::Closed)
+    }
+}
+
+/// Says at once if a seed's redirect makes the crawl other than what was meant.
+fn warn_of_redirect(report: &Report, scope: Scope) {
+    let url = report.job.url();
+    match (&report.outcome, report.job.referrer()) {
+        (Outcome::LeftOut { reason, .. }, Some(seed)) => {
+            tracing::warn!("{seed} redirects to {url}, which is {reason}; add it as a seed to crawl it");
+        }
+        (Outcome::Redirected { to, .. }, _)
+            if scope == Scope::Prefix && to.strip_suffix('/') == Some(url.as_str()) =>
+        {
+            tracing::warn!(
+                "{url} lacks its final slash, so the scope is the folder above it. To stay below {to}, give that \
+                 as the seed, with a new --dir"
+            );
+        }
+        _ => {}
     }
 }
 

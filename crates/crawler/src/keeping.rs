@@ -1,14 +1,14 @@
 //! Which bodies are kept, by their type and size.
 
 use frontier_links::Format;
-use http::HeaderMap;
 use http::header::{CONTENT_LENGTH, CONTENT_TYPE};
+use http::{HeaderMap, HeaderValue};
 use url::Url;
 
 use crate::Settings;
 
 pub(crate) fn content_type(headers: &HeaderMap) -> Option<std::borrow::Cow<'_, str>> {
-    headers.get_all(CONTENT_TYPE).iter().next_back().map(|value| String::from_utf8_lossy(value.as_bytes()))
+    frontier_links::content_type(headers.get_all(CONTENT_TYPE).iter().map(HeaderValue::as_bytes))
 }
 
 /// The type without its parameters, in lower case.

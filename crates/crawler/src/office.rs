@@ -18,7 +18,7 @@ use crate::refresh::Pass;
 use crate::scope::{Fence, PRIVATE_HINT};
 use crate::settings::Life;
 use crate::steering::Steering;
-use crate::{Error, Flag, Secret, Settings, Worker, memos, policy};
+use crate::{Error, Flag, Record, Secret, Settings, Worker, memos, policy};
 
 /// How often a worker looks for changes that were made on other machines.
 pub(crate) const WATCH_INTERVAL: Duration = Duration::from_secs(1);
@@ -145,6 +145,17 @@ impl Office {
         }
         self.fence.widen(&block);
         Ok(true)
+    }
+
+    /// What became of a URL. One that is left out gets the reason that holds now, since settings may have changed.
+    pub(crate) fn record(&self, report: &Report, note: Note) -> Record {
+        let mut record = Record::settled(report, note);
+        if matches!(report.outcome, Outcome::LeftOut { .. })
+            && let Err(reason) = self.fence.judge(&report.job)
+        {
+            (record.outcome, record.reason) = (crate::Outcome::left_out_for(&reason), Some(reason));
+        }
+        record
     }
 
     /// Queues what was left out and is now admitted, and says how many URLs that is.

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use frontier_fetch::{Cut, Exchange};
-use frontier_scheduler::{Builder, Ending, Fingerprint, Job, Kind, Link, Scheduler, Sitemaps};
+use frontier_scheduler::{Builder, Ending, Fingerprint, Job, Kind, Link, Outcome, Scheduler, Sitemaps};
 use frontier_sitemap::{Entry, Reader};
 use url::Url;
 
@@ -130,7 +130,12 @@ pub async fn list_sitemaps(
     let mut reports = probe.scheduler.reports();
     while let Some(report) = reports.next().await? {
         if report.job.kind() == Kind::Sitemap && !matches!(report.outcome.status(), Some(200..400)) {
-            problems.push(format!("{}: {}", report.job.url(), report.outcome));
+            problems.push(match report.outcome {
+                Outcome::Fetched { status, .. } => {
+                    format!("{}: no sitemap is there (status {status})", report.job.url())
+                }
+                outcome => format!("{}: {outcome}", report.job.url()),
+            });
         }
     }
     if probe.scheduler.ending() == Some(Ending::Waiting) && probe.scheduler.counters().queued > 0 {

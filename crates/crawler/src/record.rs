@@ -66,6 +66,12 @@ words! {
     }
 }
 
+impl Outcome {
+    pub(crate) fn left_out_for(reason: &str) -> Self {
+        if crate::scope::is_trap(reason) { Self::Trap } else { Self::OutOfScope }
+    }
+}
+
 words! {
     /// What a URL is fetched for.
     Kind {
@@ -233,10 +239,7 @@ impl Record {
             Was::Failed { cause, .. } => (Outcome::Failed, Some(cause), None),
             Was::Forbidden { .. } => (Outcome::Forbidden, None, None),
             Was::Postponed { cause, .. } => (Outcome::Postponed, Some(cause), None),
-            Was::LeftOut { reason, .. } if crate::scope::is_trap(reason) => {
-                (Outcome::Trap, Some(reason), None)
-            }
-            Was::LeftOut { reason, .. } => (Outcome::OutOfScope, Some(reason), None),
+            Was::LeftOut { reason, .. } => (Outcome::left_out_for(reason), Some(reason), None),
             Was::Folded { into: to, .. } | Was::Moved { to, .. } => (Outcome::Duplicate, None, Some(to)),
             _ => (Outcome::Failed, None, None),
         };

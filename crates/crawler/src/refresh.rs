@@ -52,14 +52,14 @@ impl Office {
             let note = Note::of(report);
             let was_asked =
                 report.outcome.status().is_some() || matches!(report.outcome, Outcome::Failed { .. });
-            if (report.job.stands_for_seed() && was_asked)
-                || matches!(report.outcome, Outcome::Forbidden { .. })
-            {
+            if report.job.stands_for_seed() && was_asked {
                 sites.insert(report.job.url()[..Position::BeforePath].to_owned());
             }
             (was_asked && note.pass < pass.number).then(|| note.into_data(report))
         };
         self.scheduler.requeue(stale).await?;
+        let hosts = self.scheduler.hosts().await?.into_iter();
+        sites.extend(hosts.filter(|status| status.parked > 0).map(|it| it.host.to_string()));
 
         // robots.txt may name new sitemaps, or allow what it forbade.
         let mut sites = sites.into_iter().peekable();

@@ -7,7 +7,8 @@ use frontier_scheduler::{Host, HostSettings};
 use serde::{Deserialize, Serialize};
 
 use crate::office::Office;
-use crate::{Error, memos, parse_url};
+use crate::seeds::url_of_host;
+use crate::{Error, memos};
 
 /// A change to a crawl. None goes faster than a site asks, or past its rules.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -41,21 +42,18 @@ struct HostOrders {
 
 impl Office {
     pub(crate) fn host_named(&self, name: &str) -> Result<Host, Error> {
-        let url =
-            if name.contains(['.', ':']) { parse_url(name) } else { parse_url(&format!("https://{name}")) };
-        let url = url.map_err(|cause| Error::Setting(format!("{name:?} names no host: {cause}")))?;
-        Ok(self.host_of(&url))
+        Ok(self.host_of(&url_of_host(name).map_err(Error::Setting)?))
     }
 
     pub(crate) fn host_of(&self, url: &url::Url) -> Host {
         if self.settings.pace_by_domain { Host::domain_of(url) } else { Host::of(url) }
     }
 
-    async fn known_host(&self, name: &str) -> Result<String, Error> {
+    async fn known_host(&self, name: &str) -> Result<Host, Error> {
         let host = self.host_named(name)?;
         let unknown =
             || Error::Site(format!("the crawl has no URL on {host}; `frontier status` lists its hosts"));
-        self.scheduler.host(host.as_str()).await?.map(|_| host.to_string()).ok_or_else(unknown)
+        self.scheduler.host(host.as_str()).await?.map(|status| status.host).ok_or_else(unknown)
     }
 
     /// Stores the order, and then puts it in force.
@@ -65,10 +63,10 @@ impl Office {
         match &order {
             Order::Pause(host) | Order::Resume(host) => {
                 let paused = matches!(order, Order::Pause(_));
-                next.hosts.entry(self.known_host(host).await?).or_default().paused = Some(paused);
+                next.hosts.entry(self.known_host(host).await?.to_string()).or_default().paused = Some(paused);
             }
             Order::Slow(host, delay) => {
-                next.hosts.entry(self.known_host(host).await?).or_default().delay = *delay
+                next.hosts.entry(self.known_host(host).await?.to_string()).or_default().delay = *delay
             }
             Order::RereadRobots(host) => return self.reread_robots(host).await,
             Order::Exclude(pattern) if pattern.is_empty() => {
@@ -82,8 +80,7 @@ impl Office {
             Order::Unexclude(pattern) => {
                 let at = next.excluded.iter().position(|other| other == pattern).ok_or_else(|| {
                     Error::Setting(format!(
-                        "`frontier exclude` has not excluded {pattern:?}, only {:?}",
-                        next.excluded
+                        "`frontier exclude` has not excluded {pattern:?}; `frontier status` lists what it has"
                     ))
                 })?;
                 next.excluded.remove(at);
@@ -104,7 +101,7 @@ impl Office {
 
     async fn reread_robots(&self, name: &str) -> Result<(), Error> {
         let host = self.known_host(name).await?;
-        Ok(self.scheduler.reread_robots(if name.contains("://") { name } else { &host }).await?)
+        Ok(self.scheduler.reread_robots(if name.contains("://") { name } else { host.as_str() }).await?)
     }
 
     pub(crate) fn enforce(&self, in_force: &mut Steering, next: Steering) -> Result<(), Error> {

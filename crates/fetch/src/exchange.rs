@@ -38,6 +38,7 @@ pub struct Exchange {
 
 /// Why a body is not whole.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Cut {
     /// It is longer than [`Request::max_body`](crate::Request::max_body).
     Length,

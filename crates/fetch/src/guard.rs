@@ -10,6 +10,7 @@ use crate::{Error, ErrorKind};
 
 /// Which addresses a route may lead to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Reach {
     /// Only those that [`is_public`] accepts.
     Public,

@@ -31,6 +31,7 @@ mod exchange;
 mod guard;
 mod head;
 mod pool;
+mod proxies;
 mod proxy;
 mod request;
 mod route;

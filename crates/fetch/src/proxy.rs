@@ -1,77 +1,21 @@
-//! Choosing a proxy, and opening a tunnel through it.
+//! One proxy, and opening a tunnel through it.
 
 use std::fmt;
-use std::sync::Arc;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
+use data_encoding::BASE64;
 use http::{HeaderMap, HeaderValue, StatusCode};
-use hyper_util::client::proxy::matcher::Matcher;
 use percent_encoding::percent_decode_str;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio_socks::TargetAddr;
 use tokio_socks::tcp::Socks5Stream;
-use url::{Host, Url};
+use url::{Host, Position, Url};
 
 use crate::head::StatusLine;
 use crate::pool::Socket;
 use crate::route::{Origin, literal};
-use crate::{ConfigError, Error, ErrorKind, Proxy};
+use crate::{ConfigError, Error, ErrorKind};
 
 const MAX_CONNECT_ANSWER: usize = 16 << 10;
-
-#[derive(Default)]
-pub(crate) struct Proxies {
-    http: Option<Arc<ProxyServer>>,
-    https: Option<Arc<ProxyServer>>,
-    /// Intercepts all but the hosts in `no_proxy`.
-    filter: Option<Matcher>,
-}
-
-impl Proxies {
-    pub(crate) fn new(
-        setting: &Proxy,
-        variable: impl Fn(&str) -> Option<String>,
-    ) -> Result<Self, ConfigError> {
-        match setting {
-            Proxy::None => Ok(Self::default()),
-            Proxy::Url(text) => {
-                let proxy = Some(Arc::new(ProxyServer::parse(text, "the proxy URL")?));
-                Ok(Self { http: proxy.clone(), https: proxy, filter: None })
-            }
-            Proxy::Environment => {
-                let first = |names: &[&str]| {
-                    let mut spellings =
-                        names.iter().flat_map(|name| [(*name).to_owned(), name.to_uppercase()]);
-                    spellings.find_map(|name| Some((variable(&name).filter(|v| !v.trim().is_empty())?, name)))
-                };
-                let exempt = first(&["no_proxy"]).map(|(list, _)| list);
-                if exempt.iter().flat_map(|list| list.split(',')).any(|entry| entry.trim() == "*") {
-                    return Ok(Self::default());
-                }
-                let proxy = |name| {
-                    first(&[name, "all_proxy"])
-                        .map(|(text, name)| ProxyServer::parse(&text, &name).map(Arc::new))
-                        .transpose()
-                };
-                let filter =
-                    |list: String| Matcher::builder().all("proxy").no(list.replace("*.", ".")).build();
-                Ok(Self {
-                    http: proxy("http_proxy")?,
-                    https: proxy("https_proxy")?,
-                    filter: exempt.map(filter),
-                })
-            }
-        }
-    }
-
-    pub(crate) fn to(&self, origin: &Origin) -> Option<Arc<ProxyServer>> {
-        let proxy = if origin.tls { &self.https } else { &self.http }.as_ref()?;
-        let exempt = self.filter.as_ref().is_some_and(|filter| {
-            format!("http://{}/", origin.host).parse().is_ok_and(|uri| filter.intercept(&uri).is_none())
-        });
-        (!exempt).then(|| proxy.clone())
-    }
-}
 
 pub(crate) struct ProxyServer {
     pub(crate) origin: Origin,
@@ -91,13 +35,16 @@ impl fmt::Debug for ProxyServer {
 
 impl ProxyServer {
     /// Errors name `source` and never quote `text`, which may hold a password.
-    fn parse(text: &str, source: &str) -> Result<Self, ConfigError> {
+    pub(crate) fn parse(text: &str, source: &str) -> Result<Self, ConfigError> {
         let bad = |cause: &dyn fmt::Display| {
             ConfigError(format!("cannot use {source}: {cause}; write http://HOST:PORT or socks5://HOST:PORT"))
         };
         let text = text.trim();
         let url = if text.contains("://") { Url::parse(text) } else { Url::parse(&format!("http://{text}")) };
         let url = url.map_err(|cause| bad(&cause))?;
+        if url[Position::BeforePath..].contains('@') {
+            return Err(bad(&"a / ? or # in its password must be escaped, as %2F %3F %23"));
+        }
         let host = Host::parse(url.host_str().unwrap_or_default()).map_err(|cause| bad(&cause))?;
         let unescape = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
         let login = (!url.username().is_empty() || url.password().is_some())
@@ -105,7 +52,9 @@ impl ProxyServer {
         let protocol = match url.scheme() {
             "http" | "https" => Protocol::Http {
                 authorization: login.and_then(|(user, password)| {
-                    format!("Basic {}", BASE64_STANDARD.encode(format!("{user}:{password}"))).try_into().ok()
+                    format!("Basic {}", BASE64.encode(format!("{user}:{password}").as_bytes()))
+                        .try_into()
+                        .ok()
                 }),
             },
             "socks" | "socks5" | "socks5h" => Protocol::Socks5 { login },
@@ -204,45 +153,4 @@ pub(crate) fn refusal(status: u16) -> Error {
     let advice =
         if matches!(status, 401 | 407) { "; check the user and password in the proxy URL" } else { "" };
     Error::new(ErrorKind::Unreachable, format!("refused with status {status}{advice}"))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn from(variables: &[(&str, &str)]) -> Result<Proxies, ConfigError> {
-        Proxies::new(&Proxy::Environment, |name| {
-            variables.iter().find(|(key, _)| *key == name).map(|(_, value)| (*value).to_owned())
-        })
-    }
-
-    fn chosen(variables: &[(&str, &str)], url: &str) -> Option<String> {
-        let origin = Origin::of(&url.parse().unwrap()).unwrap();
-        from(variables).unwrap().to(&origin).map(|proxy| format!("{proxy:?}"))
-    }
-
-    #[test]
-    fn each_scheme_has_its_variable() {
-        let variables =
-            [("http_proxy", "a:1"), ("HTTP_PROXY", "b:2"), ("https_proxy", ""), ("ALL_PROXY", "socks5://c")];
-        assert_eq!(chosen(&variables, "http://site.test/").unwrap(), "proxy a:1");
-        assert_eq!(chosen(&variables, "https://site.test/").unwrap(), "proxy c:1080");
-        assert_eq!(chosen(&variables[..2], "https://site.test/"), None);
-    }
-
-    #[test]
-    fn no_proxy_exempts_domains_and_networks() {
-        let variables = [("all_proxy", "a:1"), ("NO_PROXY", "site.test, *.other.test,127.0.0.0/8,::1")];
-        for host in ["site.test", "www.site.test", "a.other.test", "127.1.2.3", "[::1]"] {
-            assert_eq!(chosen(&variables, &format!("http://{host}/")), None, "{host}");
-        }
-        assert!(chosen(&variables, "http://mysite.test/").is_some());
-        assert_eq!(chosen(&[("all_proxy", "a:1"), ("no_proxy", "*")], "http://127.0.0.1/"), None);
-    }
-
-    #[test]
-    fn a_bad_variable_is_named_but_not_shown() {
-        let error = from(&[("HTTPS_PROXY", "ftp://me:hunter2@a")]).err().unwrap().to_string();
-        assert!(error.contains("HTTPS_PROXY") && !error.contains("hunter2"), "{error}");
-    }
 }

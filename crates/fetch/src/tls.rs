@@ -52,6 +52,9 @@ impl Tls {
                     ErrorKind::Untrusted,
                     &"its certificate is not signed by a trusted authority; give a CA file to trust one",
                 ),
+                Some(rustls::Error::InvalidMessage(rustls::InvalidMessage::InvalidContentType)) => {
+                    failed(ErrorKind::Tls, &"this port does not speak it; try http://")
+                }
                 Some(cause) => failed(ErrorKind::Tls, cause),
                 None => failed(ErrorKind::Exchange, &cause),
             }),

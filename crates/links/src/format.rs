@@ -1,5 +1,7 @@
 //! Decides whether a response can hold links.
 
+use std::borrow::Cow;
+
 use encoding_rs::UTF_8;
 use url::Url;
 
@@ -53,6 +55,14 @@ impl Format {
 
 pub(crate) fn names_javascript(essence: &str) -> bool {
     ["javascript", "ecmascript", "jscript"].iter().any(|name| essence.ends_with(name))
+}
+
+/// The `Content-Type` that counts among a response's: the last, which keeps the charset of an earlier one of its type.
+pub fn content_type<'a>(lines: impl IntoIterator<Item = &'a [u8]>) -> Option<Cow<'a, str>> {
+    lines.into_iter().map(String::from_utf8_lossy).reduce(|earlier, later| {
+        let adds_nothing = || !later.contains(';') && essence(Some(&later)) == essence(Some(&earlier));
+        if adds_nothing() { earlier } else { later }
+    })
 }
 
 /// Whether a browser reads this markup with its XML parser.

@@ -9,6 +9,7 @@ use memchr::{memchr, memchr_iter, memmem};
 
 /// Further attributes of a tag are passed over.
 const MAX_ATTRIBUTES: usize = 256;
+const ISLANDS: [&[u8]; 4] = [b"foreignobject", b"desc", b"annotation-xml", b"mtext"];
 
 /// Which of a browser's parsers reads the markup.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,13 +66,23 @@ pub(crate) struct Tags<'a> {
     at: usize,
     syntax: Syntax,
     open_foreign_roots: usize,
+    /// Elements of SVG or MathML that may hold HTML.
+    open_islands: usize,
     doctype_end: usize,
     attributes: Vec<Attribute>,
 }
 
 impl<'a> Tags<'a> {
     pub(crate) fn new(text: &'a [u8], syntax: Syntax) -> Self {
-        Tags { text, at: 0, syntax, open_foreign_roots: 0, doctype_end: 0, attributes: Vec::new() }
+        Tags {
+            text,
+            at: 0,
+            syntax,
+            open_foreign_roots: 0,
+            open_islands: 0,
+            doctype_end: 0,
+            attributes: Vec::new(),
+        }
     }
 
     /// Where the first doctype passed so far ends, or 0.
@@ -108,10 +119,15 @@ impl<'a> Tags<'a> {
         let name_end = skip_until(text, open + 2, SPACE | SLASH | CLOSE);
         let name = &text[open + 1..name_end];
         let (end, self_closing) = self.read_attributes(name_end)?;
+        if self.open_foreign_roots > 0 {
+            self.note_in_foreign(name, self_closing);
+        }
         let foreign = self.is_foreign();
+        let local =
+            if self.syntax == Syntax::Xml { name.strip_prefix(b"svg:").unwrap_or(name) } else { name };
         let mut content_end = end;
         if name.len() >= 3 && !(foreign && self_closing) {
-            match lower_case(name, &mut [0; _]) {
+            match lower_case(local, &mut [0; _]) {
                 b"svg" | b"math" if !self_closing => self.open_foreign_roots += 1,
                 b"script" if !foreign => content_end = script_end(text, end),
                 b"script" | b"style" | b"title" => content_end = text_end(text, end, name),
@@ -126,16 +142,29 @@ impl<'a> Tags<'a> {
         }
         self.at = content_end;
         let attributes = &self.attributes;
-        Some(Tag { text, name, span: open..end, attributes, content: end..content_end, foreign })
+        Some(Tag { text, name: local, span: open..end, attributes, content: end..content_end, foreign })
+    }
+
+    /// A browser ends an `<svg>` or `<math>` that was left open at the first tag that only HTML has.
+    fn note_in_foreign(&mut self, name: &[u8], self_closing: bool) {
+        let buffer = &mut [0; _];
+        let name = lower_case(name, buffer);
+        if ISLANDS.contains(&name) {
+            self.open_islands += usize::from(!self_closing);
+        } else if self.open_islands == 0 && only_html_has(name) {
+            self.open_foreign_roots = 0;
+        }
     }
 
     #[inline]
     fn end_tag(&mut self, open: usize) -> Option<usize> {
         let name_end = skip_until(self.text, open + 3, SPACE | SLASH | CLOSE);
-        if self.open_foreign_roots > 0
-            && matches!(lower_case(&self.text[open + 2..name_end], &mut [0; _]), b"svg" | b"math")
-        {
-            self.open_foreign_roots -= 1;
+        if self.open_foreign_roots > 0 {
+            match lower_case(&self.text[open + 2..name_end], &mut [0; _]) {
+                b"svg" | b"math" => self.open_foreign_roots -= 1,
+                name if ISLANDS.contains(&name) => self.open_islands = self.open_islands.saturating_sub(1),
+                _ => {}
+            }
         }
         match self.text.get(name_end)? {
             b'>' => Some(name_end + 1),
@@ -189,6 +218,17 @@ impl<'a> Tags<'a> {
         }
         Some(end)
     }
+}
+
+#[rustfmt::skip]
+fn only_html_has(name: &[u8]) -> bool {
+    matches!(
+        name,
+        b"b" | b"big" | b"blockquote" | b"body" | b"br" | b"center" | b"code" | b"dd" | b"div" | b"dl" | b"dt" | b"em"
+            | b"embed" | [b'h', b'1'..=b'6' | b'r'] | b"head" | b"i" | b"img" | b"li" | b"listing" | b"menu" | b"meta"
+            | b"nobr" | b"ol" | b"p" | b"pre" | b"ruby" | b"s" | b"small" | b"span" | b"strike" | b"strong" | b"sub"
+            | b"sup" | b"table" | b"tt" | b"u" | b"ul" | b"var"
+    )
 }
 
 /// `name` in lower case, or nothing if it is longer than any name that matters.

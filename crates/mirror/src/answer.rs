@@ -4,6 +4,7 @@ use std::io::Read;
 
 use frontier_archive::Record;
 use frontier_links::Format;
+use percent_encoding::{CONTROLS, percent_encode};
 use url::Url;
 
 const SNIFFED_BYTES: u64 = 1024;
@@ -27,20 +28,23 @@ impl Answer {
     pub(crate) fn of(record: &Record<'_>) -> Option<Self> {
         let values = |wanted: &'static str| {
             let named = record.headers().filter(move |(name, _)| name.eq_ignore_ascii_case(wanted));
-            named.map(|(_, value)| String::from_utf8_lossy(value))
+            named.map(|(_, value)| value)
         };
         Some(Self {
             url: web_url(record.url()?)?,
-            content_type: values("content-type").last().map(String::from),
-            coding: values("content-encoding").collect::<Vec<_>>().join(","),
+            content_type: frontier_links::content_type(values("content-type")).map(String::from),
+            coding: values("content-encoding").map(String::from_utf8_lossy).collect::<Vec<_>>().join(","),
         })
     }
 
     pub(crate) fn meaning(&self, record: &Record<'_>) -> Meaning {
         let text = |name| record.header(name).map(String::from_utf8_lossy);
         match record.status() {
-            Some(300..=303 | 307 | 308) => {
-                let target = text("location").and_then(|location| self.url.join(&location).ok());
+            Some(300..=303 | 305..=399) => {
+                // Browsers escape raw bytes one by one, whatever their encoding.
+                let location =
+                    record.header("location").map(|bytes| percent_encode(bytes, CONTROLS).to_string());
+                let target = location.and_then(|location| self.url.join(&location).ok());
                 target.map_or(Meaning::Nothing, Meaning::Redirect)
             }
             _ if record.truncated().is_some() => Meaning::Nothing,

@@ -71,7 +71,7 @@ pub struct Options {
     /// Two URLs with one identity are one page. An identity that is itself a URL also gives the page its name.
     /// The default is the URL without its fragment.
     pub identity: fn(&Url) -> String,
-    /// A body that decodes to more bytes than this counts as cut. The default is 4 GiB.
+    /// A body with a content coding that decodes to more bytes than this counts as cut. The default is 4 GiB.
     pub max_body: u64,
     /// Set it to end the build early. The next build goes on from there.
     pub stop: Arc<AtomicBool>,

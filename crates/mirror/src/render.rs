@@ -145,7 +145,8 @@ impl Job<'_> {
             Treatment::Verbatim => ("", PIECE),
         };
 
-        let body = frontier_fetch::decode(coding, &mut record, self.options.max_body);
+        let limit = if coding.is_empty() { u64::MAX } else { self.options.max_body };
+        let body = frontier_fetch::decode(coding, &mut record, limit);
         let spilled = self.read(body, first_piece, buffer, || self.folder.draft(*slot, target));
         if let Ok(_) | Err(Halt::Undecodable) = spilled {
             // A decoder stops before the record's checksum, which alone tells if the fault is the server's.

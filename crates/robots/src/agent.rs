@@ -85,7 +85,7 @@ impl<'a> Audience<'a> {
             Key::ContentUsage => 4,
         };
         self.above[kind].spent = true;
-        // A pace or signal at the top of a file is meant for everyone.
+        // A pace or signal at the top of a file counts as part of `*`.
         !self.started || self.is_ours(if self.run_ended { self.group } else { self.above[kind].rank })
     }
 

@@ -79,8 +79,9 @@ impl Page {
     pub fn links(&self) -> Vec<crate::Link> {
         use frontier_links::{Format, LinkKind, Options, Source, find};
 
-        let content_type =
-            self.headers().get(http::header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
+        let lines = self.headers().get_all(http::header::CONTENT_TYPE).iter();
+        let content_type = frontier_links::content_type(lines.map(|line| line.as_bytes()));
+        let content_type = content_type.as_deref();
         let Some(format) = Format::of(content_type, self.url(), self.body()) else { return Vec::new() };
         let found = find(&Source::new(format, self.body(), self.url(), content_type), &Options::default());
         let follow = !self.rules(found.metas.iter().map(|(name, content)| (&**name, &**content))).nofollow;

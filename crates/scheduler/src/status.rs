@@ -115,7 +115,7 @@ pub struct Counters {
     /// URLs that the filter or a limit left out.
     pub left_out: u64,
     /// URLs that are other spellings of a page, by a session parameter, `Clean-param` or `Host`.
-    pub duplicates: u64,
+    pub duplicate: u64,
     /// Bytes of bodies received since the budgets were last renewed.
     pub bytes: u64,
 }
@@ -130,7 +130,7 @@ impl From<&Census> for Counters {
             postponed: count(State::Postponed),
             failed: count(State::Failed),
             left_out: count(State::LeftOut) + count(State::LeftOutAsset),
-            duplicates: count(State::Folded) + count(State::Moved),
+            duplicate: count(State::Folded) + count(State::Moved),
             bytes: census.spent.bytes,
         }
     }

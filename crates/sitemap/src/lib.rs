@@ -41,6 +41,7 @@ const MAX_FIELD: usize = 16 << 10;
 
 /// What an entry points to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Kind {
     /// A page.
     Page,

@@ -33,7 +33,7 @@ fn a_capture_is_a_request_and_a_response_that_name_each_other() {
     assert_eq!((response.date(), response.status()), (Some(time(0)), Some(200)));
     assert_eq!(response.field("warc-ip-address"), Some("192.0.2.1"));
     assert_eq!(response.title().unwrap(), "Caf\u{e9} 100%\r\nInjected: x");
-    assert!(response.listed() && response.fields().all(|(name, _)| name != "Injected"));
+    assert!(response.listed() && response.field("Injected").is_none());
     let sha256_of_abc = "sha256:ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
     assert_eq!(response.payload_digest().unwrap().to_string(), sha256_of_abc);
     assert!(reader.next_record().unwrap().is_none());

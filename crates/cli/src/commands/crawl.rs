@@ -61,6 +61,11 @@ pub(crate) async fn run(arguments: Arguments, mirror: bool, screen: Screen) -> R
     };
 
     let (handle, settings) = (crawl.handle(), crawl.settings().clone());
+    if settings.per_host > 1 && !settings.delay.is_zero() && settings.hosts.is_empty() {
+        tracing::warn!(
+            "--per-host has no effect while there is a pause; on sites that you own, add --delay 0"
+        );
+    }
     if let Some(server) = server {
         live::start(server, handle.inspector());
     }

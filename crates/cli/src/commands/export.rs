@@ -8,7 +8,7 @@ use crate::arguments::Place;
 use crate::failure::{Exit, Failure};
 use crate::text::{Out, printable};
 
-const COLUMNS: [&str; 14] = [
+const COLUMNS: [&str; 19] = [
     "url",
     "outcome",
     "status",
@@ -23,6 +23,11 @@ const COLUMNS: [&str; 14] = [
     "line",
     "rule",
     "to",
+    "change",
+    "flags",
+    "warc",
+    "offset",
+    "length",
 ];
 
 #[derive(Args)]
@@ -107,6 +112,11 @@ fn cells(record: Record) -> [Option<String>; COLUMNS.len()] {
         record.line.map(|line| line.to_string()),
         record.rule,
         record.to,
+        record.change.map(|change| change.to_string()),
+        Some(record.flags.iter().map(|flag| flag.as_str()).collect::<Vec<_>>().join(" ")),
+        record.warc,
+        record.offset.map(|offset| offset.to_string()),
+        record.length.map(|length| length.to_string()),
     ]
 }
 

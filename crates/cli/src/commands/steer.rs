@@ -56,7 +56,7 @@ pub(crate) async fn add(Add { seeds, place }: Add) -> Result<Exit, Failure> {
     let (count, inspector) = (seeds.len(), place.inspector().await?);
     let taken_up = match inspector.add(seeds).await? {
         0 => String::new(),
-        count => format!(", and queued {} that had been left out", counted(count, "URL")),
+        count => format!(", which widened the scope to {} that had been left out", counted(count, "URL")),
     };
     let status = inspector.status().await?;
     let next = (!status.running)

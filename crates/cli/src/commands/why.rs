@@ -95,6 +95,9 @@ fn unknown(why: &Explanation, dir: &Path) -> Vec<String> {
     let similar = why.similar.as_ref().map(|url| format!("  The crawl does know {url}"));
     let scope =
         why.would_be_left_out.as_ref().map(|reason| format!("  A link to it would be left out: {reason}"));
-    let add = format!("  `frontier add URL{}` queues it as a seed.", text::dir_flag(dir));
+    let add = format!(
+        "  `frontier add URL{}` queues it as a seed, which widens the scope to it.",
+        text::dir_flag(dir)
+    );
     [Some(first), similar, scope, Some(add)].into_iter().flatten().collect()
 }

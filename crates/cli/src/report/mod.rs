@@ -92,7 +92,7 @@ fn totals(standing: &Standing) -> Markup {
         ("Queued", number(totals.queued + totals.postponed)),
         ("Forbidden", number(totals.forbidden)),
         ("Failed", number(totals.failed)),
-        ("Left out", number(totals.left_out + totals.duplicates)),
+        ("Left out", number(totals.left_out + totals.duplicate)),
         ("Received", text::size(totals.bytes)),
     ];
     html! { dl #totals { @for (name, value) in tiles { div { dt { (name) } dd { (value) } } } } }

@@ -140,9 +140,9 @@ pub(super) fn omissions(overview: &Overview, excluded: &[String]) -> Markup {
             row(*count, what, why)
         }));
     }
-    if overview.totals.duplicates > 0 {
+    if overview.totals.duplicate > 0 {
         rows.push(row(
-            overview.totals.duplicates,
+            overview.totals.duplicate,
             "A duplicate",
             html! { "by a session parameter, Clean-param or Host in robots.txt" },
         ));

@@ -76,7 +76,7 @@ fn metrics_count_what_the_servers_saw_and_name_no_host() {
     for (series, total) in [
         ("frontier_urls{state=\"fetched\"}", "fetched"),
         ("frontier_urls{state=\"forbidden\"}", "forbidden"),
-        ("frontier_urls{state=\"left_out\"}", "left_out"),
+        ("frontier_urls{state=\"left-out\"}", "left_out"),
         ("frontier_received_bytes_total", "bytes"),
     ] {
         assert!(metrics[series] > 0.0 && status["totals"][total] == metrics[series], "{series}: {metrics:?}");

@@ -2,7 +2,7 @@ use std::io::Read;
 
 use frontier_testweb::Reply;
 
-use crate::support::{Desk, Running};
+use crate::support::{Desk, Running, wait_until};
 use crate::{fan, leaf};
 
 const SECRETS: [&str; 4] = ["hunter2", "YW5uOmh1bnRlcjI=", "key-123", "crumb-456"];
@@ -82,4 +82,20 @@ fn a_proxy_comes_from_the_flag_or_the_environment_and_its_password_is_a_secret()
     }
     proxy.hits().assert_once(&site.url("/b"));
     assert_eq!(crate::asked(&site), ["/c"]);
+}
+
+#[test]
+fn a_socks_proxy_is_asked_in_socks() {
+    let proxy = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let (desk, address) = (Desk::new(), proxy.local_addr().unwrap());
+    let _crawl = desk.start(&format!("crawl http://a.test/ --proxy socks5://{address}"));
+    proxy.set_nonblocking(true).unwrap();
+    let mut client = None;
+    wait_until("it connects", || {
+        client = proxy.accept().ok();
+        client.is_some()
+    });
+    let mut version = [0];
+    client.unwrap().0.read_exact(&mut version).unwrap();
+    assert_eq!(version, [5]);
 }

@@ -155,3 +155,25 @@ fn a_killed_crawl_is_verified_and_packed_but_a_running_one_is_not() {
     desk.run("verify").exits(0).says("1 finished URL");
     desk.run("pack -o a.wacz").exits(0).says("2 captures");
 }
+
+#[test]
+fn an_error_page_may_say_noarchive_too() {
+    let (desk, site) = (Desk::new(), fan(&[]));
+    site.set("/", Reply::html("<meta name=robots content=noarchive>secret").with_status(404));
+    desk.crawl(&site.url("/"));
+    assert_eq!(desk.logged(&site.url("/"))["flags"], serde_json::json!(["noarchive", "withheld"]));
+    assert!(desk.captures("crawl").iter().all(|it| !String::from_utf8_lossy(&it.body).contains("secret")));
+}
+
+#[test]
+fn the_mirror_follows_a_location_of_raw_bytes_as_the_crawl_did() {
+    let (desk, site) = (Desk::new(), fan(&["/go"]));
+    let head = b"HTTP/1.1 302 Found\r\nLocation: /caf\xe9\r\nContent-Length: 0\r\nConnection: close\r\n\r\n";
+    site.set("/go", Reply::raw(&head[..]));
+    desk.crawl(&format!("{} --mirror", site.url("/")));
+    site.hits().assert_once("/caf%E9");
+    let copies = desk.snapshot("crawl/mirror").into_values();
+    assert!(
+        !copies.map(|it| String::from_utf8_lossy(&it).into_owned()).any(|it| it.contains(&site.url("/go")))
+    );
+}

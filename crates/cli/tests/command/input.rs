@@ -1,4 +1,4 @@
-use crate::support::{Desk, Ran};
+use crate::support::{Desk, Ran, Running};
 use crate::{asked, fan};
 
 #[test]
@@ -19,7 +19,7 @@ fn bad_input_names_its_cause_and_creates_nothing() {
         ("ok.txt --max-body big", 2, "no size"),
         ("ok.txt --concurrency 0", 2, "more than 0"),
         ("ok.txt --scope world", 2, "prefix"),
-        ("ok.txt --exclude (", 2, "regular expression"),
+        ("ok.txt --exclude (", 2, "regular expression, such as \\.pdf$, not (: unclosed group"),
         ("ok.txt --user-agent /1", 2, "user agent"),
         ("ok.txt --header nocolon", 2, "Name: value"),
         ("ok.txt --user ann", 2, "FRONTIER_PASSWORD"),
@@ -78,4 +78,13 @@ fn logs_go_to_the_standard_error_and_quiet_silences_the_rest() {
     assert!(logs.iter().any(|line| line["fields"]["url"] == site.url("/")));
     let ran = desk.crawl("--quiet");
     assert_eq!(ran.out + &ran.err, "");
+}
+
+#[test]
+fn rust_log_wins_over_the_flags_but_hides_no_failure() {
+    let (desk, site) = (Desk::new(), fan(&[]));
+    let run = |arguments: &str, filter| Running::of(desk.command(arguments).env("RUST_LOG", filter)).wait();
+    run("status", "off").exits(1).says("holds no crawl");
+    let ran = run(&format!("crawl {} --delay 0 -q", site.url("/")), "frontier=debug").exits(0);
+    assert!(ran.err.contains(&site.url("/robots.txt")), "{}", ran.err);
 }

@@ -57,11 +57,11 @@ fn check_questions(desk: &Desk, done: &Site, slow: &Site, running: bool) {
     let urls = |flags: &str| -> Vec<Value> {
         desk.run(&format!("export {flags}")).exits(0).json().iter().map(|line| line["url"].clone()).collect()
     };
-    assert_eq!(urls("").len(), 9);
+    assert_eq!((urls("").len(), urls("--json").len()), (9, 9));
     assert_eq!(urls("--outcome forbidden,trap").len(), 2);
     assert_eq!(urls(&format!("--host {name}")), [slow.url("/1"), slow.url("/2")]);
     let csv = desk.run("export --format csv").exits(0).says(",'=1+1\\u{1b}[2J,");
-    assert!(csv.out.starts_with("url,outcome,status,referrer,"));
+    assert!(csv.out.starts_with("url,outcome,status,referrer,") && csv.out.contains(",2,Disallow: /no,"));
     let broken = desk.run("export --broken --format csv").says(&format!(
         "{},fetched,404,{}",
         done.url("/gone"),

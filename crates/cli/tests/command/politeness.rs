@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use frontier_testweb::{Authority, Reply, Site};
 
-use crate::support::Desk;
+use crate::support::{Desk, wait_until};
 use crate::{asked, fan, leaf};
 
 #[test]
@@ -110,4 +110,73 @@ fn a_cookie_goes_back_to_its_site_unless_that_is_off() {
         Desk::new().crawl(&format!("{} {flags}", site.url("/")));
         assert_eq!(site.hits().of("/a")[0].header("cookie"), cookie);
     }
+}
+
+#[test]
+fn a_domain_may_have_one_pace_which_cannot_change() {
+    let (desk, proxy) = (Desk::new(), Site::start());
+    proxy.fallback(|_| leaf());
+    let seeds = "http://a.site.test/ http://b.site.test/";
+    desk.run(&format!("crawl {seeds} --pace-by-domain --delay 100ms --proxy {}", proxy.url("/"))).exits(0);
+    assert_eq!(proxy.hits().assert_paced(Duration::from_millis(100)).len(), 4);
+    desk.run("crawl --no-pace-by-domain").exits(2).says("cannot change");
+}
+
+#[test]
+fn a_limit_on_the_rate_stretches_a_download() {
+    let site = fan(&["/large", "/after"]);
+    site.set("/large", Reply::text("x".repeat(300_000)));
+    Desk::new().crawl(&format!("{} --limit-rate 100KB", site.url("/")));
+    let arrived = |path| site.hits().of(path)[0].arrived;
+    assert!(arrived("/after") - arrived("/large") >= Duration::from_millis(1500));
+}
+
+#[test]
+fn robots_txt_is_read_past_max_body() {
+    let site = fan(&["/no", "/yes"]);
+    site.robots(format!("User-agent: *\n{}Disallow: /no\n", "# padding\n".repeat(70_000)));
+    Desk::new().crawl(&format!("{} --max-body 1KB", site.url("/")));
+    assert_eq!(asked(&site), ["/", "/yes"]);
+}
+
+#[test]
+fn retry_after_on_robots_txt_outlasts_a_kill() {
+    let (desk, site) = (Desk::new(), fan(&[]));
+    site.set("/robots.txt", Reply::status(503).header("Retry-After", 3600));
+    let crawl = desk.start(&format!("crawl {} --delay 0 --max-wait 2h", site.url("/")));
+    wait_until("the demand is stored", || desk.run("status").out.contains("Retry-After"));
+    crawl.kill();
+    desk.run("crawl --max-wait 1m").exits(3).says("a longer --max-wait would wait");
+    assert_eq!(site.hits().targets(), ["/robots.txt"]);
+}
+
+#[test]
+fn a_408_is_tried_again_after_a_back_off() {
+    let (desk, site) = (Desk::new(), fan(&[]));
+    site.set_each("/", [Reply::status(408), leaf()]);
+    desk.crawl(&site.url("/"));
+    site.hits().of("/").assert_paced(Duration::from_secs(1));
+    assert_eq!(desk.logged(&site.url("/"))["status"], 200);
+}
+
+#[test]
+fn a_cookie_gate_is_passed_and_its_cookie_joins_the_users() {
+    let (desk, site) = (Desk::new(), fan(&[]));
+    site.set("/gate", Reply::redirect("/").header("Set-Cookie", "seen=1"));
+    site.set_with("/", |hit| match hit.header("cookie") {
+        Some("own=1; seen=1" | "seen=1; own=1") => Reply::page(["/inside"]),
+        _ => Reply::redirect("/gate?back=/"),
+    });
+    desk.crawl(&format!("{} --header Cookie:own=1", site.url("/")));
+    assert_eq!(asked(&site), ["/", "/", "/gate?back=/", "/inside"]);
+}
+
+#[test]
+fn an_outage_is_called_ours_and_costs_no_try() {
+    let (desk, sites) = (Desk::new(), [fan(&["/a"]), fan(&["/a"])]);
+    desk.crawl(&format!("{} {} --max-pages-per-host 1", sites[0].url("/"), sites[1].url("/")));
+    drop(sites);
+    let ran = desk.run("crawl --max-pages-per-host none --retries 1 --max-wait 1.5").exits(3);
+    ran.says("The fault may be in this machine's network");
+    assert_eq!(desk.run("status --json").json()[0]["totals"]["failed"], 0);
 }

@@ -101,3 +101,11 @@ fn sitemap_falls_back_on_the_usual_name_and_reads_a_file_with_no_request() {
     assert_eq!((desk.run("sitemap index.xml").exits(0).out, site.hits().len()), (child + "\n", before));
     desk.write("page.html", "<!doctype html><p>").run("sitemap page.html").exits(1);
 }
+
+#[test]
+fn check_reports_the_host_line_and_says_that_a_sites_url_is_not_judged() {
+    let site = Site::start();
+    site.robots("Host: main.test\nHost: second.test\nUser-agent: *\nDisallow: /no");
+    let ran = Desk::new().run(&format!("robots check {} /yes", site.url("/no"))).exits(0);
+    assert!(!ran.says("Host main.test").says("give /no again").out.contains("second.test"));
+}

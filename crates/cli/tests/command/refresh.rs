@@ -52,6 +52,7 @@ fn a_later_refresh_still_points_to_the_first_capture() {
     desk.crawl("");
     let statuses: Vec<_> = site.hits().of("/").iter().map(|hit| hit.status.unwrap()).collect();
     assert_eq!(statuses, [200, 304, 304]);
+    desk.run("pack -o a.wacz").exits(0).says(" 1 page.");
     desk.run("verify").exits(0);
 }
 
@@ -70,5 +71,30 @@ fn a_killed_refresh_continues_with_or_without_its_flag() {
         site.set("/a", Reply::page(["/b"]));
         desk.crawl(flag).says("3 unchanged");
         assert_eq!(asked(&site), ["/", "/", "/a", "/a", "/a", "/b", "/b"]);
+    }
+}
+
+#[test]
+fn last_modified_alone_makes_a_request_conditional() {
+    const DATE: &str = "Sun, 06 Nov 1994 08:00:00 GMT";
+    let (desk, site) = (Desk::new(), fan(&[]));
+    site.set_with("/", |hit| match hit.header("if-modified-since") {
+        Some(DATE) => Reply::status(304),
+        _ => Reply::html("old").header("Last-Modified", DATE),
+    });
+    desk.crawl(&site.url("/"));
+    desk.crawl("--refresh").says("1 unchanged");
+    assert_eq!(site.hits().of("/")[1].status, Some(304));
+}
+
+#[test]
+fn a_refresh_goes_by_the_new_rules() {
+    let (desk, site) = (Desk::new(), fan(&["/a", "/b"]));
+    for (rules, flags, pages) in
+        [("/", "", ""), ("/a", "--refresh", "/ /b"), ("/b", "--refresh", "/ / /a /b")]
+    {
+        site.robots(format!("User-agent: *\nDisallow: {rules}"));
+        desk.crawl(&format!("{} {flags}", site.url("/")));
+        assert_eq!(asked(&site).join(" "), pages);
     }
 }

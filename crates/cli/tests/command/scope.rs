@@ -66,10 +66,10 @@ fn redirects_refreshes_and_frames_add_no_depth() {
     let site = fan(&[]);
     site.set("/", Reply::redirect("/1"))
         .set("/1", Reply::html("<meta http-equiv=refresh content='0; url=/2'>"));
-    site.set("/2", leaf().header("Refresh", "5; url=/3"))
-        .set("/3", Reply::html("<iframe src=/4></iframe><a href=/5>"));
+    site.set("/2", leaf().header("Refresh", "5; url=/3é"))
+        .set("/3%C3%A9", Reply::html("<iframe src=/4></iframe><a href=/5>"));
     Desk::new().crawl(&format!("{} --depth 0", site.url("/")));
-    assert_eq!(asked(&site), ["/", "/1", "/2", "/3", "/4"]);
+    assert_eq!(asked(&site), ["/", "/1", "/2", "/3%C3%A9", "/4"]);
 }
 
 #[test]
@@ -129,4 +129,89 @@ fn session_parameters_are_sent_as_found_and_fetched_once() {
     let site = fan(&["/a;jsessionid=1?x=%7e", "/a;jsessionid=2?x=~"]);
     Desk::new().crawl(&site.url("/"));
     assert_eq!(asked(&site), ["/", "/a;jsessionid=1?x=%7e"]);
+}
+
+#[test]
+fn twins_subdomains_and_a_host_line_are_told_by_name() {
+    let proxy = Site::start();
+    proxy.fallback(|hit| match hit.target.trim_start_matches("http://") {
+        "a.test/docs/" => Reply::redirect("http://www.a.test/docs/"),
+        "www.a.test/docs/" => Reply::page(["1", "http://b.a.test/docs/2", "http://other.test/docs/3"]),
+        "b.a.test/robots.txt" => Reply::text("Host: www.a.test"),
+        _ => leaf(),
+    });
+    for (flags, more) in [
+        ("--scope prefix", ""),
+        ("--scope domain", " b.a.test/docs/2"),
+        ("--scope domain --follow-host-line", " www.a.test/docs/2"),
+    ] {
+        let before = proxy.hits().len();
+        Desk::new().crawl(&format!("http://a.test/docs/ --proxy {} {flags}", proxy.url("/")));
+        let hits = proxy.hits();
+        let pages = hits.targets().split_off(before).into_iter().filter(|it| !it.ends_with("robots.txt"));
+        let mut pages: Vec<_> = pages.map(|url| url.trim_start_matches("http://")).collect();
+        pages.sort_by_key(|url| url.rsplit('/').next());
+        assert_eq!(
+            pages.join(" "),
+            format!("a.test/docs/ www.a.test/docs/ www.a.test/docs/1{more}"),
+            "{flags}"
+        );
+    }
+}
+
+#[test]
+fn a_seed_may_be_a_sitemap_or_redirect_to_one_whatever_the_scope() {
+    for (seed, flags) in [("/map.xml", "--scope page"), ("/map.xml", "--no-sitemaps"), ("/go", "--depth 0")] {
+        let site = fan(&[]);
+        let map = format!("<urlset><url><loc>{}</loc></url></urlset>", site.url("/listed"));
+        site.set("/go", Reply::redirect("/map.xml")).set("/map.xml", Reply::bytes("text/xml", map));
+        Desk::new().crawl(&format!("{} {flags}", site.url(seed)));
+        site.hits().assert_once("/listed");
+    }
+}
+
+#[test]
+fn long_urls_and_long_chains_of_redirects_end_and_the_summary_names_their_patterns() {
+    let (desk, site) = (Desk::new(), fan(&["/hop/0", &format!("/long/{}", "x".repeat(100))]));
+    site.fallback(|hit| Reply::redirect(hit.target[5..].parse::<u32>().unwrap() + 1));
+    desk.crawl(&format!("{} --max-redirects 2 --max-url-length 100", site.url("/")))
+        .says("/hop/#  more than 2 redirects (max-redirects)")
+        .says("xxx  a trap: more than 100 characters (max-url-length)");
+    assert_eq!(asked(&site), ["/", "/hop/0", "/hop/1", "/hop/2"]);
+}
+
+#[test]
+fn a_mirror_that_is_continued_keeps_its_scope() {
+    let (desk, (site, other)) = (Desk::new(), manual());
+    let flags = "--delay 0 --scope host --assets none --allow-private --max-pages 1";
+    desk.run(&format!("mirror {} {flags}", site.url("/docs/"))).exits(0).says("budget (--max-pages)");
+    desk.run("mirror --max-pages none").exits(0);
+    site.hits().assert_once("/blog").assert_never("/near.png");
+    assert!(other.hits().is_empty());
+    desk.run("mirror --help").says("[default: prefix]").says("[default: any]");
+}
+
+#[test]
+fn a_seed_that_lacks_its_final_slash_gets_a_warning() {
+    let (site, _other) = manual();
+    site.set("/docs", Reply::redirect("/docs/"));
+    Desk::new().crawl(&format!("{} --scope prefix", site.url("/docs"))).says("lacks its final slash");
+}
+
+#[test]
+fn a_url_that_stays_out_has_the_reason_that_holds_now() {
+    let (desk, site) = (Desk::new(), fan(&["/a"]));
+    desk.crawl(&format!("{} --exclude /a", site.url("/")));
+    desk.crawl("--exclude nothing --depth 0").says("(depth 0)");
+    desk.run(&format!("why {}", site.url("/a"))).says("(depth 0)");
+}
+
+#[test]
+fn a_sitemap_alone_is_no_success_and_each_fruitless_seed_is_named() {
+    let (desk, (site, _other)) = (Desk::new(), manual());
+    site.set("/members/", Reply::status(401));
+    let named = format!("{} answers with status 401", site.url("/members/"));
+    desk.crawl(&format!("{} --scope prefix", site.url("/members/")))
+        .says(&format!("Nothing was fetched: {named}"));
+    desk.crawl(&site.url("/docs/")).says(&format!("No page came of a seed: {named}"));
 }

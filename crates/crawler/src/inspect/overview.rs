@@ -55,6 +55,8 @@ pub struct Overview {
     pub progress: Vec<Moment>,
     /// Answers by HTTP status.
     pub statuses: BTreeMap<u16, u64>,
+    /// Successful answers for pages and assets, which leaves out sitemaps.
+    pub successes: u64,
     /// Successful answers by media type.
     pub media_types: Vec<Count>,
     /// The rules of robots.txt that kept URLs out, each with its site.
@@ -141,10 +143,10 @@ struct Tally {
 }
 
 impl Tally {
-    fn add(&mut self, report: &Report, pass: u32) {
+    fn add(&mut self, report: &Report, office: &Office) {
         let note = Note::of(report);
-        let change = note.change.filter(|_| note.pass == pass);
-        let (record, overview) = (Record::settled(report, note), &mut self.overview);
+        let change = note.change.filter(|_| note.pass == office.pass.load(Ordering::Relaxed));
+        let (record, overview) = (office.record(report, note), &mut self.overview);
         let list =
             |records: &mut Vec<Record>| records.extend((records.len() < MAX_LISTED).then(|| record.clone()));
         let reason = || record.reason.clone().unwrap_or_default();
@@ -154,6 +156,8 @@ impl Tally {
                     .add(report.at.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64);
                 if matches!(record.status, Some(200..300 | 304)) {
                     self.media_types.add(record.media_type.as_deref().unwrap_or("not stated"), None);
+                    // What was named as a sitemap may have been a page.
+                    overview.successes += u64::from(record.kind != Kind::Sitemap || record.title.is_some());
                 }
             }
             Outcome::Forbidden => {
@@ -192,12 +196,12 @@ impl Tally {
 impl Office {
     /// Counts for at most `time`.
     pub(crate) async fn overview(&self, time: Option<Duration>) -> Result<Overview, Error> {
-        let (began, pass) = (Instant::now(), self.pass.load(Ordering::Relaxed));
+        let began = Instant::now();
         let (mut reports, mut tally) = (self.scheduler.reports(), Tally::default());
         let complete = loop {
             match reports.next().await? {
                 Some(_) if time.is_some_and(|time| began.elapsed() > time) => break false,
-                Some(report) => tally.add(&report, pass),
+                Some(report) => tally.add(&report, self),
                 None => break true,
             }
         };

@@ -26,16 +26,16 @@ pub struct Totals {
     /// Out of scope, or in a trap.
     pub left_out: u64,
     /// Other spellings of a page, by a session parameter, Clean-param or Host.
-    pub duplicates: u64,
+    pub duplicate: u64,
     /// Bytes of bodies received, since the latest refresh began if there was one.
     pub bytes: u64,
 }
 
 impl Totals {
     pub(crate) fn of(counters: Counters) -> Self {
-        let Counters { fetched, queued, forbidden, postponed, failed, left_out, duplicates, bytes, .. } =
+        let Counters { fetched, queued, forbidden, postponed, failed, left_out, duplicate, bytes, .. } =
             counters;
-        Self { fetched, queued, forbidden, postponed, failed, left_out, duplicates, bytes }
+        Self { fetched, queued, forbidden, postponed, failed, left_out, duplicate, bytes }
     }
 }
 

@@ -20,8 +20,15 @@ use crate::{Assets, Error, Scope, Settings};
 pub(crate) const PRIVATE_HINT: &str = "(allow-private)";
 
 pub(crate) fn patterns(name: &str, texts: &[String]) -> Result<RegexSet, Error> {
-    let refuse =
-        |cause| Error::Setting(format!("{name} takes a regular expression, such as \\.pdf$: {cause}"));
+    let refuse = |cause: regex::Error| {
+        // The message is drawn over several lines, of which the last has the cause.
+        let cause = cause.to_string();
+        let cause = cause.lines().next_back().unwrap_or_default().trim_start_matches("error: ");
+        Error::Setting(format!(
+            "{name} takes a regular expression, such as \\.pdf$, not {}: {cause}",
+            texts.join(" ")
+        ))
+    };
     RegexSet::new(texts).map_err(refuse)
 }
 
@@ -131,7 +138,9 @@ impl Fence {
         if !self.has_host(site) {
             Err("the sitemap of another host (scope)".into())
         } else if site.path() == "/robots.txt" && !self.settings.reads_sitemaps() {
-            Err("a sitemap (no-sitemaps)".into())
+            let implied =
+                "a sitemap, which is not read with a depth or the scope page unless asked (sitemaps)";
+            Err(if self.settings.sitemaps.is_some() { "a sitemap (no-sitemaps)" } else { implied }.into())
         } else {
             Ok(())
         }

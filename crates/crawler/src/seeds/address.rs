@@ -25,6 +25,12 @@ pub fn parse_url(text: &str) -> Result<Url, String> {
     }
 }
 
+/// A URL on the host that is named as `example.org` or by one of its URLs.
+pub(crate) fn url_of_host(name: &str) -> Result<Url, String> {
+    let url = if name.contains(['.', ':']) { parse_url(name) } else { parse_url(&format!("https://{name}")) };
+    url.map_err(|cause| format!("{name:?} names no host: {cause}"))
+}
+
 pub(super) fn unwrapped(text: &str) -> &str {
     const PAIRS: [(char, char); 7] =
         [('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’'), ('„', '“'), ('<', '>'), ('`', '`')];

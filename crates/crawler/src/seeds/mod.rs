@@ -7,6 +7,7 @@ mod table;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
 
 pub use address::parse_url;
+pub(crate) use address::url_of_host;
 use address::{unwrapped, without_password};
 use lines::{Lines, MAX_LINE};
 use table::{Layout, heading_rank};
@@ -60,6 +61,9 @@ impl Seeds {
         let mut lines =
             Lines::new(file).filter(|line| line.as_ref().map_or(true, |(_, line)| is_content(line)));
         let sample: Vec<_> = lines.by_ref().take(SAMPLE).collect::<Result<_, _>>().map_err(unreadable)?;
+        if sample.first().is_some_and(|(_, line)| line.starts_with("{\\rtf")) {
+            return Err(Error::Seeds(format!("{name} is rich text (RTF); save it as plain text")));
+        }
         let mut layout = Layout::of(&sample);
         if let Layout::Doubtful(separator) = layout {
             complain(format!(
@@ -86,7 +90,15 @@ impl Seeds {
                 _ => line.split(" #").next().unwrap_or_default().to_owned(),
             };
             match parse_url(&text) {
-                Ok(url) => self.keep(&url)?,
+                Ok(url) => {
+                    if unwrapped(&text).contains(' ') || unwrapped(&text).ends_with([',', ';']) {
+                        let shown = without_password(url.as_str());
+                        complain(format!(
+                            "{name}, line {number}: all of it is taken as one URL, {shown:.200}"
+                        ));
+                    }
+                    self.keep(&url)?;
+                }
                 Err(_) if self.count == before && heading_rank(&text).is_some() => {}
                 Err(cause) => {
                     let shown = without_password(line.trim());
@@ -165,6 +177,9 @@ mod tests {
         let (urls, complaints) = read("http://a.org/1,2\nhttp://a.org/3,4\n").unwrap();
         assert_eq!(urls[1], "http://a.org/3,4");
         assert!(complaints[0].contains("header row"));
+        let (urls, complaints) =
+            read("http://a.org/\nhttp://a.org/x (old)\nhttp://a.org/y,\nb.org\nc.org").unwrap();
+        assert_eq!((urls.len(), complaints.len()), (5, 2));
     }
 
     #[test]
@@ -175,6 +190,7 @@ mod tests {
         assert!(read(b"PK\x03\x04\0\0").unwrap_err().to_string().contains("binary"));
         let (urls, complaints) = read(b"a.org\nb.\0org\nc.org\n").unwrap();
         assert_eq!((urls.len(), complaints.len()), (2, 1));
+        assert!(read("{\\rtf1\\ansi\nhttp://a.org/}").unwrap_err().to_string().contains("plain text"));
         let endless = Seeds::default().read("f", io::repeat(b'a'), drop);
         assert!(endless.unwrap_err().to_string().contains("64 KiB"));
     }

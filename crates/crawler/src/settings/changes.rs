@@ -4,12 +4,13 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use frontier_scheduler::HostSettings;
+use frontier_scheduler::{Host, HostSettings};
 use toml::{Table, Value as Toml};
 
 use super::value::Value;
 use super::{Life, Settings, Shape};
 use crate::Error;
+use crate::seeds::url_of_host;
 
 const MAX_FILE: u64 = 4 << 20;
 const HOST_KEYS: [&str; 4] = ["delay", "per-host", "max-pages", "paused"];
@@ -80,13 +81,16 @@ impl Changes {
                 let read = match spelt(key).as_str() {
                     "delay" => Value::read(&texts).map(|value| settings.delay = value),
                     "per-host" => Value::read(&texts).map(|value| settings.per_host = value),
-                    "max-pages" => Value::read(&texts).map(|value| settings.max_pages = value),
+                    "max-pages" | "max-pages-per-host" => {
+                        Value::read(&texts).map(|value| settings.max_pages = value)
+                    }
                     "paused" => Value::read(&texts).map(|value| settings.paused = value),
                     _ => return Err(format!("for the host {host}, {}", unknown(key, HOST_KEYS.into_iter()))),
                 };
                 read.map_err(|cause| format!("{key} of the host {host}: {cause}"))?;
             }
-            self.hosts.push((host.clone(), settings));
+            // One spelling, so that a later table replaces this one.
+            self.hosts.push((Host::name_of(&url_of_host(host)?).to_owned(), settings));
         }
         Ok(())
     }
@@ -156,10 +160,12 @@ fn unknown<'a>(key: &str, known: impl Iterator<Item = &'a str>) -> String {
         |name: &str| strsim::jaro_winkler(&spelt(key), name) + f64::from(spelt(key).ends_with(name));
     match known
         .max_by(|one, other| likeness(one).total_cmp(&likeness(other)))
-        .filter(|name| likeness(name) > 0.7)
+        .filter(|name| likeness(name) > 0.8)
     {
         Some(name) => format!("there is no setting {key:?}; did you mean {name:?}?"),
-        None => format!("there is no setting {key:?}; the keys are the flags of `frontier crawl --help`"),
+        None => format!(
+            "there is no setting {key:?}; `frontier crawl --help` lists them, under every heading but Options and Logging"
+        ),
     }
 }
 
@@ -202,6 +208,13 @@ mod tests {
             (settings.warc, settings.scope, settings.exclude),
             (false, crate::Scope::Prefix, vec!["x".into()])
         );
+    }
+
+    #[test]
+    fn a_host_has_one_table_however_it_is_spelt() {
+        let settings =
+            read("[hosts.'A.org:81']\ndelay = 1\n[hosts.'www.a.org']\nmax-pages-per-host = 2").unwrap();
+        assert_eq!((settings.hosts.len(), settings.hosts["a.org"].max_pages), (1, Some(2)));
     }
 
     #[test]

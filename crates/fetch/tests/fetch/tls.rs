@@ -30,15 +30,15 @@ async fn a_trusted_site_is_fetched_by_name_or_address_on_kept_connections() {
 async fn a_bad_certificate_gets_no_request() {
     let authority = Authority::new();
     let client = trusting(&authority);
-    for (issuer, cause) in [
-        (Authority::new(), "not signed by a trusted authority"),
-        (authority.expired(), "expired"),
-        (authority.misnamed(), "not valid for name"),
+    for (issuer, kind, cause) in [
+        (Authority::new(), ErrorKind::Untrusted, "not signed by a trusted authority"),
+        (authority.expired(), ErrorKind::Tls, "expired"),
+        (authority.misnamed(), ErrorKind::Tls, "not valid for name"),
     ] {
         let site = Site::start_tls(&issuer);
         let error = get(&client, &site.url("/")).await.unwrap_err();
         assert_says(&error, cause);
-        assert!(error.kind() == ErrorKind::Tls && site.hits().is_empty());
+        assert!(error.kind() == kind && site.hits().is_empty());
     }
 }
 
@@ -63,4 +63,16 @@ fn a_ca_file_with_no_certificate_is_refused_by_name() {
             path.to_str().unwrap(),
         );
     }
+}
+
+#[tokio::test]
+async fn a_port_that_speaks_plain_http_is_named_as_one() {
+    let plain = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("https://{}/", plain.local_addr().unwrap());
+    let server = std::thread::spawn(move || {
+        let mut socket = plain.accept().unwrap().0;
+        std::io::Write::write_all(&mut socket, b"HTTP/1.1 400 Bad Request\r\n\r\n").map(|()| socket)
+    });
+    assert_says(&get(&trusting(&Authority::new()), &url).await.unwrap_err(), "try http://");
+    server.join().unwrap().unwrap();
 }

@@ -141,3 +141,16 @@ fn refresh_headers() {
         assert_eq!(target(value), None, "for {value}");
     }
 }
+
+#[test]
+fn an_svg_that_is_left_open_ends_at_the_first_tag_that_only_html_has() {
+    let script = "<script><!--<script></script><a href=/no>--></script>";
+    assert_eq!(links("text/html", format!("<svg><p>{script}<a href=/yes>")), "Page:/yes");
+    let island = "<svg><foreignObject><p></p></foreignObject><style/><rect fill=url(/a.svg#x) /></svg>";
+    assert_eq!(links("text/html", island), "Asset:/a.svg");
+}
+
+#[test]
+fn svg_elements_may_have_their_usual_prefix() {
+    assert_eq!(links("image/svg+xml", r#"<svg:svg><svg:image href="/a.png"/></svg:svg>"#), "Asset:/a.png");
+}

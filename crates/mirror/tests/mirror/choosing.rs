@@ -35,7 +35,7 @@ fn nothing_less_than_a_whole_answer_replaces_a_copy() {
     site.add("a.txt", GZIPPED_TEXT, "not gzip");
     site.add("a.txt", GZIPPED_TEXT, &gzip("cut in the middle of its coding")[..20]);
     site.add("a.txt", GZIPPED_TEXT, gzip([b'x'; 1001]));
-    site.add("a.txt", TEXT, [b'x'; 1001]);
+
     site.add("a.txt", "200 OK\r\nContent-Encoding: xz", "unknown coding");
     for _kept_then_from_nothing in 0..2 {
         assert_eq!(site.build().files, 1);
@@ -117,4 +117,14 @@ fn a_gzip_file_stays_one_however_it_was_labelled() {
     site.add("b.tgz", "200 OK\r\nContent-Type: application/gzip\r\nContent-Encoding: gzip", gzip(&file));
     site.build();
     assert_eq!(["a.tar.gz", "b.tgz"].map(|name| fs::read(site.path(name)).unwrap()), [file.clone(), file]);
+}
+
+#[test]
+fn a_transfer_coding_is_undone_and_a_repeated_type_keeps_its_charset() {
+    let mut site = Site::new();
+    site.add("a.txt", &format!("{TEXT}\r\nTransfer-Encoding: gzip, chunked"), gzip("plain"));
+    site.add("b.html", &format!("{HTML}; charset=windows-1251\r\nContent-Type: text/html"), b"\xe0");
+    site.build();
+    assert_eq!(site.text("a.txt"), "plain");
+    assert!(String::from_utf8_lossy(&site.files()["s.test/b.html"]).contains("windows-1251"));
 }

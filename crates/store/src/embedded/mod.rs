@@ -44,7 +44,7 @@ pub struct SledStore {
 
 impl SledStore {
     /// The version of the stored format that this crate reads and writes.
-    pub const FORMAT: u32 = 1;
+    pub(crate) const FORMAT: u32 = 1;
 
     /// Opens the store in `dir`, or makes one if `dir` is missing or empty.
     ///

@@ -83,7 +83,7 @@ impl Tree {
                     return Ok(Some((key[..key.len().saturating_sub(size_of::<u32>())].to_vec(), value)));
                 }
             }
-            Ok(None)
+            if value.is_empty() { Ok(None) } else { Err(Fault::damaged("a value is cut short")) }
         };
         std::iter::from_fn(move || next().transpose())
     }

@@ -75,7 +75,7 @@ pub struct Worker {
 
 impl PostgresStore {
     /// The version of the schema that this crate reads and writes.
-    pub const FORMAT: u32 = 1;
+    pub(crate) const FORMAT: u32 = 1;
 
     /// Connects to a crawl, and makes its schema if it is new. It blocks, inside or outside a tokio runtime.
     ///

@@ -95,7 +95,15 @@ pub(crate) async fn run(arguments: Arguments) -> Result<Exit, Failure> {
     let tokens = agents.iter().map(|agent| frontier_robots::token(agent.trim())).collect();
     let mut book = Rulebook { tokens, settings: &settings, site: None, files: BTreeMap::new() };
     match Source::of(&arguments.source)? {
-        Source::Url(url) => book.site = Some(url),
+        Source::Url(url) => {
+            if !arguments.urls.is_empty() && !matches!(url.path(), "/" | "/robots.txt") {
+                tracing::warn!(
+                    "the first URL only names the site; give {} again to have it judged",
+                    url.path()
+                );
+            }
+            book.site = Some(url);
+        }
         Source::File(file) => {
             let robots = Robots::parse(&read(file, &arguments.source)?, &book.tokens);
             book.files.insert(arguments.source.display().to_string(), Some(robots));
@@ -170,9 +178,9 @@ fn sentence(judgement: &Judgement, group: &str) -> String {
 /// The group and the pace that apply.
 fn terms(robots: Option<&Robots>, token: &str) -> String {
     let Some(robots) = robots else { return "the site has none, so there are no rules".into() };
-    let group = robots
-        .group()
-        .map_or(format!("no group applies to {token}"), |group| format!("the group for {group} applies"));
+    let group = robots.group().map_or(format!("no group applies to {token}"), |group| {
+        format!("the group for {group} applies to {token}")
+    });
     let delay =
         robots.crawl_delay().map(|delay| format!("Crawl-delay {}", text::figure(delay.as_secs_f64())));
     let rates = robots.request_rates().iter().map(|rate| format!("Request-rate {rate}"));
