@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use frontier_crawler::{Changes, Life, Setting, Settings, Shape};
+use serde_json::Value;
 
 use crate::support::Desk;
 use crate::{asked, fan};
@@ -117,5 +118,25 @@ fn the_manuals_links_lead_somewhere() {
         {
             assert!(path.parent().unwrap().join(target).exists(), "{}: {target}", path.display());
         }
+    }
+}
+
+#[test]
+fn the_manual_names_every_field_that_is_printed() {
+    fn check(value: &Value, page: &str) {
+        value.as_array().into_iter().flatten().for_each(|item| check(item, page));
+        for (name, inner) in value.as_object().into_iter().flatten() {
+            assert!(page.contains(&format!("`{name}`")), "{name}");
+            if name != "statuses" {
+                check(inner, page);
+            }
+        }
+    }
+    let (desk, site) = (Desk::new(), fan(&["/no", "/go"]));
+    site.robots("User-agent: *\nDisallow: /no").set("/go", frontier_testweb::Reply::redirect("/there"));
+    let (page, seed) = (fs::read_to_string(project("docs/output.md")).unwrap(), site.url("/"));
+    for command in [&format!("mirror {seed} --delay 0"), "status", &format!("why {seed}"), "export", "verify"]
+    {
+        check(&desk.run(&format!("{command} --json")).exits(0).json().into(), &page);
     }
 }
