@@ -14,7 +14,7 @@ use crate::journal::Seal;
 use crate::office::{Charter, Office, stored_fence};
 use crate::scope::Fence;
 use crate::settings::Life;
-use crate::{Crawl, Error, Seeds, Settings, memos, policy};
+use crate::{Crawl, Error, Seeds, Settings, memos};
 
 /// How long to wait for a command that is only looking at the crawl.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -97,8 +97,7 @@ impl Builder {
     fn check_and_open(&mut self) -> Result<Opened, Error> {
         let given = self.edited(Settings::default())?;
         let dir = Directory::new(&given.dir);
-        Credentials::of(&given)?;
-        policy::client(&given, dir.state(""))?;
+        Fetcher::check(&given)?;
         let (mut backend, lock, mut manifest) = self.open_store(&dir, &given)?;
         let setup = backend.lock_setup()?;
 
@@ -112,16 +111,14 @@ impl Builder {
         let mut credentials = Credentials::of(&settings)?;
         self.check_seeds(&dir, &mut backend, &scope.0, &mut credentials)?;
         let secrets = check_secrets(&mut backend, &manifest.id, &credentials, &settings)?;
-        let client = policy::client(&settings, dir.state(""))?;
+        let fetcher = Fetcher::new(settings.clone(), credentials, scope.0.clone(), dir.state(""))?;
 
         let before = manifest.clone();
         (manifest.settings, manifest.store) = (settings.table(Life::Worker), backend.label());
         if manifest != before {
             dir.save(&manifest)?;
         }
-        let office =
-            Arc::new(Office::open(backend, settings.clone(), scope, Some((dir.clone(), manifest.id)))?);
-        let fetcher = Fetcher { client, credentials, fence: office.fence.clone(), settings };
+        let office = Arc::new(Office::open(backend, settings, scope, Some((dir.clone(), manifest.id)))?);
         Ok(Opened { office, fetcher, dir, lock, setup, secrets })
     }
 

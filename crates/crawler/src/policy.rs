@@ -1,22 +1,22 @@
-//! From settings to a scheduler and an HTTP client.
+//! From settings to a scheduler.
 
 use std::time::Duration;
 
-use frontier_fetch::{Client, Config, Proxy};
 use frontier_scheduler::{Builder, Scheduler, Sitemaps};
 use rustix::process::{Resource, getrlimit};
 
-use crate::{Error, Settings};
+use crate::Settings;
 
 /// Open files that are not for exchanges: the store, the archive, the log, the runtime and the operator.
 const RESERVED_FILES: u64 = 48;
 /// Connections that are kept for hosts that are waiting out their pause.
 const IDLE_SOCKETS: u64 = 2048;
 
-/// What the hard limit on open files leaves room for; the client raises the soft one. An exchange may need a socket and two temporary files.
+/// What the hard limit on open files leaves room for; the client raises the soft one.
+/// An exchange may need a socket and two temporary files.
 pub(crate) struct Room {
     pub(crate) exchanges: usize,
-    sockets: usize,
+    pub(crate) sockets: usize,
 }
 
 impl Room {
@@ -48,31 +48,4 @@ pub(crate) fn scheduler(settings: &Settings) -> Builder {
         .max_pages_per_host(settings.max_pages_per_host)
         .max_bytes(settings.max_bytes.map(|size| size.0));
     settings.hosts.iter().fold(builder, |builder, (host, own)| builder.host(host, *own))
-}
-
-pub(crate) fn client(settings: &Settings, spool: std::path::PathBuf) -> Result<Client, Error> {
-    let mut config = Config::default();
-    config.user_agent = settings.full_user_agent();
-    (config.timeout, config.stall_timeout) = (settings.timeout, settings.stall_timeout);
-    config.max_sockets = Room::of(settings).sockets;
-    config.ca_file.clone_from(&settings.ca_file);
-    config.proxy = match settings.proxy.as_ref().map(|proxy| proxy.expose()) {
-        None => Proxy::Environment,
-        Some("direct") => Proxy::None,
-        Some(url) => Proxy::Url(url.into()),
-    };
-    config.limit_rate = settings.limit_rate.map(|size| size.0);
-    (config.site_cookies, config.spool_dir) = (settings.site_cookies, spool);
-
-    let refuse = |error: frontier_fetch::ConfigError| Error::Setting(error.to_string());
-    let client = Client::new(config).map_err(refuse)?;
-    if let Some(file) = &settings.cookies
-        && client.load_cookies(file).map_err(refuse)? == 0
-    {
-        return Err(Error::Setting(format!(
-            "every cookie in {} has expired; export them again",
-            file.display()
-        )));
-    }
-    Ok(client)
 }

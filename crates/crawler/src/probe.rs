@@ -28,9 +28,9 @@ impl Probe {
         fence.widen(&block);
         let mut credentials = Credentials::of(&settings)?;
         credentials.take_login(url);
-        let client = policy::client(&settings, std::env::temp_dir())?;
+
         let scheduler = adjust(policy::scheduler(&settings)).build()?;
-        Ok(Self { scheduler, fetcher: Fetcher { client, credentials, fence, settings } })
+        Ok(Self { scheduler, fetcher: Fetcher::new(settings, credentials, fence, std::env::temp_dir())? })
     }
 
     fn knows_no_url(&self) -> bool {

@@ -1,5 +1,8 @@
 //! Spends a permit on one exchange. There is no other way to the network.
 
+mod client;
+
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use frontier_fetch::{self as fetch, Client, Cut, ErrorKind, Request};
@@ -18,9 +21,9 @@ const MAX_RATIO: u64 = 200;
 pub(crate) const MAX_DOCUMENT: u64 = 32 << 20;
 
 pub(crate) struct Fetcher {
-    pub(crate) client: Client,
-    pub(crate) credentials: Credentials,
-    pub(crate) fence: Arc<Fence>,
+    client: Client,
+    credentials: Credentials,
+    fence: Arc<Fence>,
     pub(crate) settings: Arc<Settings>,
 }
 
@@ -28,6 +31,21 @@ pub(crate) struct Fetcher {
 pub(crate) type Sent = (Exchange, Result<fetch::Exchange, String>);
 
 impl Fetcher {
+    /// Large bodies wait in `spool`.
+    pub(crate) fn new(
+        settings: Arc<Settings>,
+        credentials: Credentials,
+        fence: Arc<Fence>,
+        spool: PathBuf,
+    ) -> Result<Self, Error> {
+        Ok(Self { client: client::open(&settings, spool)?, credentials, fence, settings })
+    }
+
+    /// Refuses what [`new`](Self::new) would, before there is a crawl.
+    pub(crate) fn check(settings: &Settings) -> Result<(), Error> {
+        Credentials::of(settings).and_then(|_| client::open(settings, PathBuf::new())).map(drop)
+    }
+
     /// `None` if the permit was no longer good. With `previous` the request is conditional.
     pub(crate) async fn send(
         &self,
