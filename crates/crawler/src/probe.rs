@@ -28,7 +28,6 @@ impl Probe {
         fence.widen(&block);
         let mut credentials = Credentials::of(&settings)?;
         credentials.take_login(url);
-
         let scheduler = adjust(policy::scheduler(&settings)).build()?;
         Ok(Self { scheduler, fetcher: Fetcher::new(settings, credentials, fence, std::env::temp_dir())? })
     }
@@ -70,7 +69,8 @@ pub async fn fetch_robots(url: &Url, settings: &Settings) -> Result<Option<Vec<u
             read.map(|_| Some(body)).map_err(|cause| format!("the body cannot be read: {cause}"))
         }
         answer if answer.status.is_success() => Err("the body broke off".to_owned()),
-        answer if answer.status.is_client_error() && answer.status.as_u16() != 429 => Ok(None),
+        // One try cannot tell whether a 408 would last.
+        answer if answer.status.is_client_error() && !matches!(answer.status.as_u16(), 408 | 429) => Ok(None),
         answer if answer.status.is_redirection() && job.hops() >= 5 => Ok(None),
         answer => Err(format!("HTTP {}", answer.status)),
     };

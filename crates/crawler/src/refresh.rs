@@ -1,6 +1,6 @@
 //! Fetching finished URLs again.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
 
 use frontier_scheduler::{Outcome, Report};
@@ -47,22 +47,25 @@ impl Office {
             return Ok(());
         }
         self.scheduler.renew_budgets().await?;
-        let mut sites = BTreeSet::new();
+        // One order has all of a host's origins read again, so a second would read them twice.
+        let mut sites = BTreeMap::new();
         let stale = |report: &Report| {
             let note = Note::of(report);
             let was_asked =
                 report.outcome.status().is_some() || matches!(report.outcome, Outcome::Failed { .. });
             if report.job.stands_for_seed() && was_asked {
-                sites.insert(report.job.url()[..Position::BeforePath].to_owned());
+                let url = report.job.url();
+                sites.insert(self.host_of(url), url[..Position::BeforePath].to_owned());
             }
             (was_asked && note.pass < pass.number).then(|| note.into_data(report))
         };
         self.scheduler.requeue(stale).await?;
-        let hosts = self.scheduler.hosts().await?.into_iter();
-        sites.extend(hosts.filter(|status| status.parked > 0).map(|it| it.host.to_string()));
+        for status in self.scheduler.hosts().await?.into_iter().filter(|status| status.parked > 0) {
+            sites.entry(status.host).or_insert_with_key(ToString::to_string);
+        }
 
         // robots.txt may name new sitemaps, or allow what it forbade.
-        let mut sites = sites.into_iter().peekable();
+        let mut sites = sites.into_values().peekable();
         while sites.peek().is_some() {
             let reread = |site: String| {
                 let scheduler = self.scheduler.clone();

@@ -39,13 +39,15 @@ fn check_reads_each_origins_own_file_and_nothing_else() {
 
 #[test]
 fn what_cannot_be_judged_is_never_allowed() {
-    let (desk, site) = (Desk::new(), Site::start());
+    let (desk, site, slow) = (Desk::new(), Site::start(), Site::start());
     site.set("/robots.txt", Reply::status(503));
+    slow.set("/robots.txt", Reply::status(408));
     desk.write("robots.txt", "");
     for (arguments, cause) in [
         ("missing.txt /a".to_owned(), "cannot read missing.txt"),
         ("robots.txt http://[bad".into(), "no valid URL"),
         (site.url("/a"), "503"),
+        (slow.url("/a"), "408"),
         ("http://127.0.0.1:1/a".into(), "cannot be read"),
     ] {
         assert!(!desk.run(&format!("robots check {arguments}")).exits(2).says(cause).out.contains("allowed"));

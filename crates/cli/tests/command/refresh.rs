@@ -97,4 +97,5 @@ fn a_refresh_goes_by_the_new_rules() {
         desk.crawl(&format!("{} {flags}", site.url("/")));
         assert_eq!(asked(&site).join(" "), pages);
     }
+    assert_eq!(site.hits().of("/robots.txt").len(), 3);
 }
