@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use frontier_crawler::Handle;
+use frontier_crawler::{Handle, Host};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::logging::{PROGRESS, Screen};
@@ -39,7 +39,7 @@ pub(crate) async fn show(handle: Handle, screen: &Screen) -> std::convert::Infal
         let rate = done.saturating_sub(before) as f64 / (now - then).max(TICK).as_secs_f64();
         let totals =
             format!("{}, {rate:.1$} URLs/s", text::totals(&progress.totals), if rate < 10.0 { 2 } else { 0 });
-        let outlook = progress.slowest.as_ref().map(text::outlook);
+        let outlook = progress.slowest.as_ref().map(|slowest| outlook(slowest, progress.totals.queued, rate));
         match (&lines, outlook) {
             (Some([first, second]), outlook) => {
                 first.set_message(totals);
@@ -51,5 +51,34 @@ pub(crate) async fn show(handle: Handle, screen: &Screen) -> std::convert::Infal
         }
         tokio::time::sleep(TICK).await;
         tick += 1;
+    }
+}
+
+/// In a broad crawl the hosts wait for each other, and the slowest alone would promise far too little time.
+fn outlook(slowest: &Host, queued: u64, rate: f64) -> String {
+    let (alone, together) = (slowest.remaining_seconds.unwrap_or_default(), queued as f64 / rate);
+    if together.is_finite() && queued > slowest.queued * 2 && together > alone * 2.0 {
+        format!("{} left at this rate: {}", text::counted(queued, "URL"), text::span(together))
+    } else {
+        text::outlook(slowest)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_outlook_is_the_slowest_hosts_unless_the_crowd_takes_longer() {
+        let host = serde_json::from_value(serde_json::json!({
+            "host": "a.test", "state": "active", "queued": 10, "parked": 0, "requests": 1,
+            "pace_seconds": 2, "pace_source": "Crawl-delay", "asked_seconds": 2,
+            "wait_seconds": 0, "wait_source": "Crawl-delay", "remaining_seconds": 20,
+        }));
+        let host: Host = host.unwrap();
+        assert_eq!(outlook(&host, 360_000, 100.0), "360,000 URLs left at this rate: 1 h");
+        for (queued, rate) in [(1000, 100.0), (10, 0.1), (360_000, 0.0)] {
+            assert_eq!(outlook(&host, queued, rate), "a.test: 10 URLs left at Crawl-delay 2: 20 s");
+        }
     }
 }

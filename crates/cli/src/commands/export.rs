@@ -66,14 +66,16 @@ fn outcome() -> impl TypedValueParser<Value = Outcome> {
 
 pub(crate) async fn run(arguments: Arguments) -> Result<Exit, Failure> {
     let mut filter = Filter::default();
-    (filter.outcomes, filter.host, filter.broken) = (arguments.outcome, arguments.host, arguments.broken);
+    (filter.outcomes, filter.host, filter.broken) =
+        (arguments.outcome, arguments.host.clone(), arguments.broken);
     let inspector = arguments.place.inspector().await?;
-    let mut records = inspector.export(filter).await?;
+    let (mut records, mut count) = (inspector.export(filter).await?, 0_u64);
     match if arguments.json { Format::Jsonl } else { arguments.format } {
         Format::Jsonl => {
             let mut out = Out::new();
             while let Some(record) = records.next().await? {
                 out.json(&record)?;
+                count += 1;
             }
             out.flush()?;
         }
@@ -82,9 +84,13 @@ pub(crate) async fn run(arguments: Arguments) -> Result<Exit, Failure> {
             out.write_record(COLUMNS).map_err(io_error)?;
             while let Some(record) = records.next().await? {
                 out.write_record(cells(record).map(harmless)).map_err(io_error)?;
+                count += 1;
             }
             out.flush()?;
         }
+    }
+    if let Some(host) = arguments.host.filter(|_| count == 0) {
+        tracing::warn!("no URL on {host} matches; `frontier status` lists the crawl's hosts");
     }
     Ok(Exit::Success)
 }

@@ -158,6 +158,7 @@ fn bad_questions_get_a_message() {
     desk.crawl(&site.url("/"));
     desk.run("why http://[bad").exits(2).says("no valid URL");
     desk.run("host a.test --pause").exits(1).says("no URL on a.test");
+    desk.run("export --host a.test").exits(0).says("no URL on a.test");
     desk.run("exclude (").exits(2).says("regular expression");
     desk.run("exclude --remove x").exits(2).says("has not excluded");
 }

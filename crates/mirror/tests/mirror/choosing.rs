@@ -58,6 +58,15 @@ fn a_body_over_the_limit_is_taken_up_when_the_limit_grows() {
 }
 
 #[test]
+fn the_limit_spares_a_body_that_was_sent_as_it_is() {
+    let mut site = Site::new();
+    site.options.max_body = 2;
+    site.add("a.txt", TEXT, "all");
+    site.build();
+    assert_eq!(site.text("a.txt"), "all");
+}
+
+#[test]
 fn a_range_that_is_the_whole_body_counts() {
     let mut site = Site::new();
     site.add("a.txt", "206 Part\r\nContent-Range: bytes 0-2/3", "all");

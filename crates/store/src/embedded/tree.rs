@@ -122,3 +122,18 @@ impl Tree {
 fn part_key(key: &[u8], number: usize) -> Vec<u8> {
     [key, &(number as u32).to_be_bytes()].concat()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_that_lacks_its_last_part_is_damage() {
+        let dir = tempfile::tempdir().unwrap();
+        let (tree, value) = (Tree::open(dir.path()).unwrap(), vec![7; PART * 2]);
+        tree.write([(b"k".to_vec(), Change::Set(value.clone()))].into_iter().collect()).unwrap();
+        assert_eq!(tree.get(b"k").ok(), Some(Some(value)));
+        tree.db.remove(part_key(b"k", 2)).unwrap();
+        assert!(tree.get(b"k").is_err() && tree.scan_all(b"k").next().unwrap().is_err());
+    }
+}
