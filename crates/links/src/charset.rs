@@ -86,6 +86,10 @@ pub(crate) fn declare(format: Format, syntax: Syntax, encoding: &'static Encodin
         }
     }
     let (at, declaration) = match (format, syntax) {
+        // It needs none, and may be a script or JSON that was sent as HTML.
+        (Format::Html, Syntax::Html) if !text.trim_ascii_start().starts_with(b"<") && text.is_ascii() => {
+            return;
+        }
         (Format::Html, Syntax::Html) => (start_of_head(text), format!("<meta charset=\"{name}\">")),
         (Format::Html, Syntax::Xml) if encoding != UTF_8 => {
             let old = xml_declaration(text).map_or(0, |declaration| declaration.end);

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use encoding_rs::UTF_8;
+use encoding_rs::{Encoding, UTF_8};
 use url::Url;
 
 /// A language in which URLs can be found.
@@ -27,7 +27,8 @@ impl Format {
     /// The format of a response, from its `Content-Type`. Without a usable one, the start of the decoded body
     /// decides (1,024 bytes are enough), then the URL's ending.
     ///
-    /// As in browsers, a stated type is believed, except that a `.js` file may be served as plain text.
+    /// As in browsers, a stated type is believed, except that a `.js` file may be served as plain text, and a
+    /// [`binary_type`] as HTML.
     pub fn of(content_type: Option<&str>, url: &Url, prefix: &[u8]) -> Option<Format> {
         let by_name = || match extension(url).as_str() {
             "html" | "htm" | "xhtml" | "svg" => Some(Format::Html),
@@ -44,6 +45,7 @@ impl Format {
             };
         };
         match essence.as_str() {
+            "text/html" if binary_type(prefix).is_some() => None,
             "text/html" | "application/xhtml+xml" | "image/svg+xml" => Some(Format::Html),
             "text/css" => Some(Format::Css),
             "text/xml" | "application/xml" => has_page_root(&start_of(prefix)).then_some(Format::Html),
@@ -51,6 +53,17 @@ impl Format {
             other => names_javascript(other).then_some(Format::Script),
         }
     }
+}
+
+/// The media type of a binary file that is known by its first 64 bytes. Server scripts often send one as HTML.
+pub fn binary_type(prefix: &[u8]) -> Option<&'static str> {
+    let start = &prefix[..prefix.len().min(64)];
+    // Some signatures are two letters, with which a page could start too.
+    let is_binary =
+        start.starts_with(b"%PDF-") || start.iter().any(|byte| *byte < b' ' && !byte.is_ascii_whitespace());
+    let may_be_page = start.trim_ascii_start().starts_with(b"<") || Encoding::for_bom(start).is_some();
+    let kind = (is_binary && !may_be_page).then(|| infer::get(start))??;
+    (kind.matcher_type() != infer::MatcherType::Text).then(|| kind.mime_type())
 }
 
 pub(crate) fn names_javascript(essence: &str) -> bool {
@@ -75,7 +88,8 @@ pub(crate) fn is_xml(content_type: Option<&str>, body: &[u8]) -> bool {
 
 /// The lower-case `type/subtype`, unless it says nothing. Of a list, browsers take the last.
 fn essence(content_type: Option<&str>) -> Option<String> {
-    let essence = content_type?.split(';').next()?.rsplit(',').next()?.trim().to_ascii_lowercase();
+    let essence =
+        content_type?.split(';').next()?.rsplit(',').next()?.split_whitespace().next()?.to_ascii_lowercase();
     let unknown = matches!(essence.as_str(), "unknown/unknown" | "application/unknown" | "*/*");
     (essence.contains('/') && !unknown).then_some(essence)
 }

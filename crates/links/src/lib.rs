@@ -37,6 +37,6 @@ mod values;
 mod visit;
 
 pub use find::{Found, Link, LinkKind, Options, find, refresh_target};
-pub use format::{Format, content_type};
+pub use format::{Format, binary_type, content_type};
 pub use rewrite::rewrite;
 pub use source::Source;

@@ -27,7 +27,9 @@ pub fn rewrite(source: &Source, local: impl FnMut(&Url) -> Option<String>) -> Ve
     let mut rewriter =
         Rewriter { local, decided: HashMap::default(), key: Vec::new(), made_local: false, written_bytes: 0 };
     let mut text = source.walk(&mut rewriter).unwrap_or_else(|| source.text.to_vec());
-    charset::declare(source.format, source.syntax, source.encoding, &mut text);
+    if !source.inherits_encoding {
+        charset::declare(source.format, source.syntax, source.encoding, &mut text);
+    }
     text
 }
 

@@ -99,9 +99,21 @@ impl Base {
     }
 
     fn join(&self, written: &str) -> Option<Url> {
-        let encode: &dyn Fn(&str) -> Cow<[u8]> = &|query| self.query_encoding.encode(query).0;
+        let encode: &dyn Fn(&str) -> Cow<[u8]> = &|query| encode_query(query, self.query_encoding);
         let options = Url::options().base_url(Some(&self.url));
         let url = options.encoding_override((self.query_encoding != UTF_8).then_some(encode)).parse(written);
         url.ok().filter(|url| url.as_str().len() <= MAX_URL_BYTES)
+    }
+}
+
+/// What the charset lacks becomes a character reference, escaped so that its `&` parts no parameters.
+fn encode_query<'a>(query: &'a str, encoding: &'static Encoding) -> Cow<'a, [u8]> {
+    let one = |character: char| match encoding.encode(character.encode_utf8(&mut [0; 4])) {
+        (bytes, _, false) => bytes.into_owned(),
+        _ => format!("%26%23{}%3B", u32::from(character)).into_bytes(),
+    };
+    match encoding.encode(query) {
+        (bytes, _, false) => bytes,
+        _ => query.chars().flat_map(one).collect(),
     }
 }

@@ -8,6 +8,8 @@ use percent_encoding::{CONTROLS, percent_encode};
 use url::Url;
 
 const SNIFFED_BYTES: u64 = 1024;
+/// Enough to tell a page from a binary file.
+const SIGNATURE_BYTES: u64 = 64;
 
 /// The parts of a head that decide how its body is saved.
 pub(crate) struct Answer {
@@ -60,18 +62,21 @@ impl Answer {
     /// The lower-case `type/subtype`, or nothing.
     pub(crate) fn essence(&self) -> String {
         let types = self.content_type.as_deref().and_then(|value| value.split(';').next());
-        types.and_then(|types| types.rsplit(',').next()).unwrap_or_default().trim().to_ascii_lowercase()
+        types
+            .and_then(|types| types.rsplit(',').next()?.split_whitespace().next())
+            .unwrap_or_default()
+            .to_ascii_lowercase()
     }
 
-    /// The start of the decoded body, as far as it can be read. The commonest types need none.
+    /// The start of the decoded body, as far as it can be read. The commonest types need little or none.
     pub(crate) fn sniff(&self, payload: impl Read + Send) -> Vec<u8> {
         let (mut start, essence) = (Vec::new(), self.essence());
-        if essence == "text/html" || essence.starts_with("image/") {
+        if essence.starts_with("image/") {
             return start;
         }
         // A fault shows again when the whole body is read.
         let _ = frontier_fetch::decode(&self.coding, payload, u64::MAX)
-            .take(SNIFFED_BYTES)
+            .take(if essence == "text/html" { SIGNATURE_BYTES } else { SNIFFED_BYTES })
             .read_to_end(&mut start);
         start
     }

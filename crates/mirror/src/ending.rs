@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use frontier_links::Format;
+use frontier_links::{Format, binary_type};
 
 const UNKNOWN: &str = "application/octet-stream";
 const PAGE: &[&str] = &["html", "htm"];
@@ -45,6 +45,12 @@ pub(crate) fn needed(essence: &str, format: Option<Format>, start: &[u8], own: &
         (Some(Format::Html), _) => PAGE,
         (Some(Format::Css), _) => &["css"],
         (Some(Format::Script), _) => &["js", "mjs"],
+        (None, "text/html") => {
+            // Office files are ZIP files, and their own ending says more.
+            let is_document =
+                mime_guess::from_ext(own).first().is_some_and(|it| it.subtype().as_str().starts_with("vnd."));
+            return for_plain_file(binary_type(start).filter(|_| !is_document).unwrap_or(UNKNOWN), own);
+        }
         _ => return for_plain_file(essence, own),
     };
     (!allowed.contains(&own)).then(|| allowed[0])

@@ -7,6 +7,10 @@ fn the_path_is_utf8_and_the_query_is_in_the_charset_of_the_page() {
     let page = |head: &str| [head.as_bytes(), b"<a href='/caf\xe9?n=\xe9'>"].concat();
     assert_eq!(links("text/html; Charset=\"latin1\"", page("<meta charset=utf-8>")), CAFE);
     assert_eq!(links("text/html; charset=nonsense", page("")), CAFE);
+    assert_eq!(
+        links("text/html; charset=latin1", "<a href='/?a=&#1103;&b=&#233;'>"),
+        "Page:/?a=%26%231103%3B&b=%E9"
+    );
     let cyrillic = "Page:/caf%D0%B9?n=%E9";
     assert_eq!(links("text/html", page("<!-- <meta charset=utf-8> --><meta charset=cp1251>")), cyrillic);
     let late = format!("<title>{}</title>", "x".repeat(2000));
@@ -42,6 +46,7 @@ fn a_copy_declares_its_charset() {
         (latin, "<meta charset=iso-8859-1>", "<meta charset=iso-8859-1>"),
         (latin, "<meta charset='utf-8'>", "<meta charset='windows-1252'>"),
         ("text/html", "é", "<meta charset=\"utf-8\">é"),
+        ("text/html", "if (a<1) b()", "if (a<1) b()"),
         ("image/svg+xml", "<svg>é", "<svg>é"),
         (
             "image/svg+xml;charset=koi8-r",
@@ -53,6 +58,7 @@ fn a_copy_declares_its_charset() {
     ] {
         assert_eq!(String::from_utf8_lossy(&rewritten(content_type, body)), expected);
     }
+    assert_eq!(rewritten("text/css", b"p{content:'\xe9'}"), b"p{content:'\xe9'}");
     let late = format!("<head><title>{}</title><meta charset=utf-8>", "x".repeat(2000));
     assert!(rewritten("text/html", late).starts_with(b"<head><meta charset=\"utf-8\"><title>"));
 }

@@ -7,6 +7,11 @@ fn the_type_decides_then_the_body_then_the_name() {
     for (content_type, path, body, expected) in [
         (Some("Text/HTML; charset=utf-8"), "a.css", "", Some(Html)),
         (Some("text/html, text/html"), "a", "", Some(Html)),
+        (Some("text/html charset=utf-8"), "a", "", Some(Html)),
+        (Some("text/html"), "a", "GIF89a\x01\0", None),
+        (Some("text/html"), "a", "%PDF-1.4", None),
+        (Some("text/html"), "a", "BMW <a href=x>", Some(Html)),
+        (Some("text/html"), "a", "\0\0<a href=x>", Some(Html)),
         (Some("application/xhtml+xml"), "a", "", Some(Html)),
         (Some("application/x-javascript"), "a", "", Some(Script)),
         (Some("text/plain"), "a.html", "<html>", None),

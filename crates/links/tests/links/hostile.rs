@@ -1,4 +1,4 @@
-use frontier_links::{Options, find, rewrite};
+use frontier_links::{Options, binary_type, find, rewrite};
 
 use crate::{found, links, source};
 
@@ -49,6 +49,9 @@ fn random_documents_keep_their_links_when_rewritten() {
     for round in 0..30_000 {
         let body: Vec<u8> =
             (0..random.usize(1..25)).flat_map(|_| pieces[random.usize(..pieces.len())]).copied().collect();
+        if binary_type(&body).is_some() {
+            continue;
+        }
         let content_type = types[round % types.len()];
         let original = source(content_type, &body);
         let urls = |source| -> Vec<String> {

@@ -180,3 +180,20 @@ fn a_page_that_changes_type_frees_no_name_for_another() {
     site.build();
     assert!(site.files().keys().filter(|name| !before.contains_key(*name)).eq(["s.test/a.html.pdf"]));
 }
+
+#[test]
+fn a_binary_file_that_is_sent_as_html_keeps_its_bytes_and_gets_its_real_ending() {
+    let (png, zip) = (&b"\x89PNG\r\n\x1a\n\0<a href=x>"[..], &b"PK\x03\x04\x14\0\0\0"[..]);
+    for (url, body, name) in [
+        ("logo.png", png, "logo.png"),
+        ("image.php", png, "image.php.png"),
+        ("get", &b"%PDF-1.4\n%\xe2"[..], "get.pdf"),
+        ("a.html", zip, "a.html.zip"),
+        ("a.docx", zip, "a.docx"),
+    ] {
+        let mut site = Site::new();
+        site.add(url, HTML, body);
+        assert_eq!(site.build().entry, None);
+        assert_eq!(fs::read(site.path(name)).unwrap(), body);
+    }
+}
