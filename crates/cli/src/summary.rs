@@ -170,6 +170,8 @@ fn bodies(overview: &Overview) -> Vec<String> {
 fn next_steps(summary: &Summary, settings: &Settings) -> Vec<(String, &'static str)> {
     let (overview, ending) = (&summary.overview, summary.ending);
     let has_pages = overview.successes > 0;
+    let broke_off =
+        [Flag::TruncatedTime, Flag::TruncatedDisconnect].iter().any(|flag| overview.flags.contains_key(flag));
     let would_wait = summary.waiting.iter().any(|host| host.remaining_seconds.is_some());
     let how_to_continue = match ending {
         Ending::Budget if settings.max_time.is_none() => "continues, given a larger budget",
@@ -179,7 +181,7 @@ fn next_steps(summary: &Summary, settings: &Settings) -> Vec<(String, &'static s
     };
     let steps = [
         (ending != Ending::Finished, "crawl", how_to_continue),
-        (overview.totals.failed > 0, "crawl --retry-failed", "tries again what was given up"),
+        (overview.totals.failed > 0 || broke_off, "crawl --retry-failed", "tries again what was given up"),
         (overview.broken_count > 0, "export --broken", "lists the broken links"),
         (ending == Ending::Finished && has_pages && summary.mirror.is_some(), "serve", "browses the mirror"),
         (

@@ -95,6 +95,7 @@ impl Answer<'_> {
             None => is_whole.then_some(Change::New),
             Some(_) if same.is_some() => Some(Change::Unchanged),
             Some(_) if is_whole => Some(Change::Changed),
+            Some(_) if exchange.status.is_redirection() => Some(Change::Redirected),
             Some(_) => matches!(exchange.status.as_u16(), 400..=407 | 410 | 451).then_some(Change::Gone),
         };
         Ok((note, prepared))

@@ -65,6 +65,16 @@ pub(crate) fn warc_files(dirs: &[Directory]) -> Result<Vec<PathBuf>, Error> {
     Ok(lists.collect::<Result<Vec<_>, _>>()?.concat())
 }
 
+fn check_whole(files: &[PathBuf], effect: &str) -> Result<(), Error> {
+    match frontier_archive::verify(files, &[])?.problems.first() {
+        None => Ok(()),
+        Some(problem) => Err(Error::Storage(format!(
+            "{problem}; so {effect}. Restore the file from a copy, or name the other workers' folders with --also. \
+             `frontier verify` lists every problem"
+        ))),
+    }
+}
+
 /// Writes the copy into the first of `dirs`. It blocks.
 pub(crate) fn mirror(dirs: &[Directory], max_body: Size, stop: Arc<AtomicBool>) -> Result<Mirrored, Error> {
     let mut options = frontier_mirror::Options::default();
@@ -119,11 +129,15 @@ impl Archive {
         if files.is_empty() { Err(empty()) } else { Ok(files) }
     }
 
-    /// Writes all of it as one WACZ file, atomically.
+    /// Writes all of it as one WACZ file, atomically. WARC files that are not whole are refused.
     pub async fn pack(mut self, out: PathBuf, title: Option<String>) -> Result<Packed, Error> {
         let mut info = PackInfo::default();
         (info.title, info.software) = (title, Some(SOFTWARE.into()));
-        let pack = move || Ok::<_, Error>(frontier_archive::pack(&self.files()?, &out, &info)?);
+        let pack = move || {
+            let files = self.files()?;
+            check_whole(&files, "nothing was packed")?;
+            Ok::<_, Error>(frontier_archive::pack(&files, &out, &info)?)
+        };
         let packed = spawn_blocking(pack).await??;
         Ok(Packed {
             files: packed.files,
@@ -133,14 +147,16 @@ impl Archive {
         })
     }
 
-    /// Makes the browsable copy and the index again, from the WARC files alone.
+    /// Makes the browsable copy and the index again, from the WARC files alone. Files that are not whole
+    /// are an error, though what they still give is written.
     pub async fn rebuild(mut self) -> Result<Mirrored, Error> {
         let rebuild = move || {
-            self.files()?;
+            let files = self.files()?;
             for dir in self.dirs.iter().filter(|dir| dir.captures().is_dir()) {
                 frontier_archive::update_index(&dir.captures(), &dir.index())?;
             }
-            mirror(&self.dirs, Settings::default().max_body, Arc::default())
+            let mirrored = mirror(&self.dirs, Settings::default().max_body, Arc::default())?;
+            check_whole(&files, "the copy may lack pages").map(|()| mirrored)
         };
         spawn_blocking(rebuild).await?
     }

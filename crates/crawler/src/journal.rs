@@ -8,15 +8,16 @@ use std::time::{Duration, Instant};
 
 use frontier_archive::{Info, Position, Prepared, Writer};
 use frontier_scheduler::store::StoreError;
-use frontier_scheduler::{Entry, Journal, Outcome, Report};
+use frontier_scheduler::{Entry, Journal, Outcome};
 use serde::{Deserialize, Serialize};
 use tokio::sync::OwnedSemaphorePermit;
 
 use crate::directory::Directory;
 use crate::error::Context;
 use crate::note::{Note, encode};
+use crate::scope::Fence;
 use crate::settings::{Life, SOFTWARE};
-use crate::{Error, Record, Scope, Settings};
+use crate::{Error, Record, Settings};
 
 const SEAL: &str = "archive-end";
 const SEAL_INTERVAL: Duration = Duration::from_secs(1);
@@ -68,6 +69,7 @@ pub(crate) struct Files {
     dir: Directory,
     id: String,
     settings: Arc<Settings>,
+    fence: Arc<Fence>,
     pass: Arc<AtomicU32>,
     archive: Option<Writer>,
     log: Option<File>,
@@ -76,11 +78,18 @@ pub(crate) struct Files {
 }
 
 impl Files {
-    pub(crate) fn new(dir: Directory, id: String, settings: Arc<Settings>, pass: Arc<AtomicU32>) -> Self {
+    pub(crate) fn new(
+        dir: Directory,
+        id: String,
+        settings: Arc<Settings>,
+        fence: Arc<Fence>,
+        pass: Arc<AtomicU32>,
+    ) -> Self {
         Self {
             dir,
             id,
             settings,
+            fence,
             pass,
             archive: None,
             log: None,
@@ -170,7 +179,7 @@ impl Files {
                 report.note = encode(&note);
             }
             if report.job.stands_for_seed() {
-                warn_of_redirect(report, self.settings.scope);
+                self.fence.warn_of_redirect(report);
             }
             // Writing to memory cannot fail.
             let _ = serde_json::to_writer(&mut lines, &Record::settled(report, note));
@@ -193,25 +202,6 @@ impl Files {
             frontier_archive::update_index(&self.dir.captures(), &self.dir.index())?;
         }
         self.seal(Moment::Closed)
-    }
-}
-
-/// Says at once if a seed's redirect makes the crawl other than what was meant.
-fn warn_of_redirect(report: &Report, scope: Scope) {
-    let url = report.job.url();
-    match (&report.outcome, report.job.referrer()) {
-        (Outcome::LeftOut { reason, .. }, Some(seed)) => {
-            tracing::warn!("{seed} redirects to {url}, which is {reason}; add it as a seed to crawl it");
-        }
-        (Outcome::Redirected { to, .. }, _)
-            if scope == Scope::Prefix && to.strip_suffix('/') == Some(url.as_str()) =>
-        {
-            tracing::warn!(
-                "{url} lacks its final slash, so the scope is the folder above it. To stay below {to}, give that \
-                 as the seed, with a new --dir"
-            );
-        }
-        _ => {}
     }
 }
 

@@ -14,8 +14,8 @@ pub(crate) fn content_type(headers: &HeaderMap) -> Option<std::borrow::Cow<'_, s
 /// The type without its parameters, in lower case.
 pub(crate) fn media_type(headers: &HeaderMap) -> Option<String> {
     let stated = content_type(headers)?;
-    let name = stated.split([';', ',']).next()?.trim();
-    (!name.is_empty() && name.len() <= 127).then(|| name.to_ascii_lowercase())
+    let name = stated.split([';', ',']).next()?.split_whitespace().next()?;
+    (name.len() <= 127).then(|| name.to_ascii_lowercase())
 }
 
 #[derive(Clone, Copy)]

@@ -51,7 +51,7 @@ impl Note {
     /// The data to queue the URL with again: its trail, with the last whole answer that it gave.
     pub(crate) fn into_data(self, report: &Report) -> Vec<u8> {
         let (trail, url) = (Trail::of(&report.job), report.job.url());
-        let gone = self.change == Some(Change::Gone);
+        let gone = matches!(self.change, Some(Change::Gone | Change::Redirected));
         let earlier =
             || trail.previous(url).map(|version| Version { gone: gone || version.gone, ..version.clone() });
         let version = self.version.or_else(earlier);

@@ -89,7 +89,7 @@ impl Office {
         let (shared, stop_waiting) = (backend.label().and(settings.store.clone()), backend.stop_flag());
         let mut builder = backend.give_to(policy::scheduler(&settings)).filter(move |job| filter.judge(job));
         if let Some((dir, id)) = files {
-            builder = builder.journal(Files::new(dir, id, settings.clone(), pass.clone()));
+            builder = builder.journal(Files::new(dir, id, settings.clone(), fence.clone(), pass.clone()));
         }
         let (scheduler, steering) = (builder.build()?, Mutex::default());
         Ok(Self {

@@ -8,7 +8,7 @@ use frontier_links::{Format, Found, LinkKind, Options, Source};
 use frontier_scheduler::{Kind, Link, PageRules, Url};
 
 use crate::fetcher::{MAX_DOCUMENT, inflation_limit};
-use crate::keeping::content_type;
+use crate::keeping::{content_type, media_type};
 use crate::record::Flag;
 use crate::trail::Trail;
 use crate::{Assets, Settings};
@@ -97,7 +97,8 @@ impl Reading {
             None => self.decode(answer, settings, format_of),
         };
         let Some(format) = format else { return Found::default() };
-        self.is_page = format == Format::Html && answer.status.is_success();
+        let is_drawing = media_type(&answer.headers).is_some_and(|name| name.starts_with("image/"));
+        self.is_page = format == Format::Html && matches!(answer.status.as_u16(), 200..=203) && !is_drawing;
         let source = Source::new(format, &body, &answer.url, content_type.as_deref());
         let mut options = Options::default();
         options.guess_in_scripts = guess_in_scripts;

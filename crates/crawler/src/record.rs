@@ -126,6 +126,8 @@ words! {
         Unchanged = "unchanged",
         /// It was there, and the server now answers with a 4xx status.
         Gone = "gone",
+        /// It was there, and the server now points elsewhere.
+        Redirected = "redirected",
     }
 }
 

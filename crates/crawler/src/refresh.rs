@@ -12,7 +12,7 @@ use crate::directory::Directory;
 use crate::error::Context;
 use crate::note::Note;
 use crate::office::Office;
-use crate::{Error, memos};
+use crate::{Error, Flag, memos};
 
 /// How many orders to read a robots.txt share a commit.
 const AT_ONCE: usize = 1000;
@@ -87,8 +87,18 @@ impl Office {
     }
 
     pub(crate) async fn retry_failed(&self) -> Result<(), Error> {
-        let failed = |report: &Report| matches!(report.outcome, Outcome::Failed { .. });
-        self.scheduler.requeue(|report| failed(report).then(|| Note::of(report).into_data(report))).await?;
+        let again = |report: &Report| {
+            let note = Note::of(report);
+            let may_end_whole = |flag: &Flag| match flag {
+                Flag::TruncatedTime | Flag::TruncatedDisconnect => true,
+                Flag::TruncatedLength => note.size < Some(self.settings.max_body.0),
+                _ => false,
+            };
+            let failed =
+                matches!(report.outcome, Outcome::Failed { .. }) || note.flags.iter().any(may_end_whole);
+            failed.then(|| note.into_data(report))
+        };
+        self.scheduler.requeue(again).await?;
         Ok(())
     }
 }

@@ -32,7 +32,7 @@ pub enum ErrorKind {
     Tls,
     /// A timeout, a reset or garbage before the answer's head was complete.
     Exchange,
-    /// A kept connection ended with no answer. The next try gets a new one.
+    /// A kept connection ended within 2 s, with no answer. The next try gets a new one.
     Stale,
     /// This machine is out of file descriptors, ports or buffers.
     Local,

@@ -26,6 +26,9 @@ use crate::{Body, Cut, Error, ErrorKind, Request, head};
 /// Bytes a second, over each stall timeout.
 const LEAST_RATE: f64 = 256.0;
 
+/// A kept connection that had closed shows it within a round trip. Later, the server has hung up on the request.
+const STALE_WITHIN: Duration = Duration::from_secs(2);
+
 pub(crate) struct Transfer<'a> {
     pub(crate) request: &'a Request,
     pub(crate) spool: &'a Arc<Spool>,
@@ -96,7 +99,7 @@ impl Transfer<'_> {
             Some(Ok(response)) => response.into_parts(),
             Some(Err(cause)) => {
                 drop(driver);
-                return Err(self.explain(&wire, &cause));
+                return Err(self.explain(&wire, &cause, began.elapsed()));
             }
             None => {
                 let message = format!("timed out after {:.1?} with no answer", began.elapsed());
@@ -178,7 +181,7 @@ impl Transfer<'_> {
         }
     }
 
-    fn explain(&self, wire: &Wire<'_>, cause: &hyper::Error) -> Error {
+    fn explain(&self, wire: &Wire<'_>, cause: &hyper::Error, waited: Duration) -> Error {
         let (unanswered, message) = match &wire.answer {
             // On a kept connection, garbage is most likely the late excess of the last answer.
             Answer::Failed(failure) => (
@@ -190,7 +193,7 @@ impl Transfer<'_> {
             }
             Answer::Begun(_) => (false, format!("the answer's head is malformed: {cause}")),
         };
-        if unanswered && self.kept {
+        if unanswered && self.kept && waited < STALE_WITHIN {
             return Error::new(ErrorKind::Stale, format!("on a kept connection, {message}"));
         }
         Error::new(ErrorKind::Exchange, message)

@@ -49,8 +49,12 @@ impl ReqwestClient {
     /// Sends the request, for [`Permit::fetch`](crate::Permit::fetch) or [`Builder::door`](crate::Builder::door).
     pub fn get(&self, request: Request) -> impl Future<Output = Result<Response, Failure>> + Send + use<> {
         let limit = usize::try_from(request.body_limit.unwrap_or(self.max_body)).unwrap_or(usize::MAX);
-        let request = self.client.get(request.url).header(USER_AGENT, request.user_agent);
-        async move { Ok(read(request.send().await.map_err(failure)?, limit).await) }
+        let message = self.client.get(request.url.clone()).header(USER_AGENT, &request.user_agent);
+        async move {
+            let answer = message.send().await.map_err(failure)?;
+            request.saw_headers(answer.headers());
+            Ok(read(answer, limit).await)
+        }
     }
 }
 

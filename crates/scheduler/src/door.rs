@@ -10,7 +10,7 @@ use tokio::task::{AbortHandle, JoinSet};
 use url::Url;
 
 use crate::error::Error;
-use crate::flight::Flight;
+use crate::flight::{Ear, Flight};
 use crate::gate::Heard;
 use crate::job::Job;
 use crate::link::IntoLink;
@@ -163,6 +163,7 @@ impl Turn {
 
     /// Notes the answer, so that the host backs off after a 408, 429 or 5xx and its `Retry-After` is kept.
     pub fn answered(&mut self, status: StatusCode, headers: &HeaderMap) {
+        Ear::of(&self.0.held).hear(headers);
         let response = Response::new(self.url().clone(), status, headers.clone(), "");
         self.0.heard = response.heard(self.0.held.scheduler.0.driver.now().wall);
     }

@@ -134,6 +134,13 @@ async fn absorb(held: &Unsettled, response: &Response) -> Result<Option<Conclusi
                 .then(|| Conclusion::Answered { status, links: Vec::new() })
         }
         (None, _) if job.kind() == Kind::Sitemap => Some(Conclusion::Answered { status, links: Vec::new() }),
+        (None, _)
+            if response.status.is_success()
+                && seeder::may_be_named(held.held.grant(), response, &scheduler.0.policy) =>
+        {
+            // It was asked for as a page, so it is yielded as one too.
+            seeder::read(scheduler, job, response).await.map(|_| None)?
+        }
         (None, _) => None,
     })
 }

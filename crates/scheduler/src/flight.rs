@@ -1,9 +1,14 @@
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use http::HeaderMap;
+
+use crate::driver::Driver;
 use crate::exchange::{Exchange, Unsettled};
-use crate::gate::{Conclusion, Heard};
+use crate::gate::{Conclusion, Heard, Tenure};
 use crate::message::{Failure, FailureKind, Response};
 use crate::permit::Held;
+use crate::waits::retry_after;
 
 /// An exchange that has begun. However it ends, the request may have gone, so the host's pause starts.
 #[derive(Debug)]
@@ -44,6 +49,7 @@ impl Flight {
             }
         }
     }
+
     pub(crate) fn land(mut self, answer: Result<Response, Failure>) -> Exchange {
         let mut held = self.held.pass_on();
         held.scheduler.0.driver.tell(|gate, now| {
@@ -55,6 +61,27 @@ impl Flight {
             held.grant.iter_mut().for_each(|grant| gate.ended(grant, heard, now));
         });
         Exchange::new(Unsettled::new(held), answer)
+    }
+}
+
+/// Takes a site's demand to the gate while the exchange is still going on.
+#[derive(Debug, Clone)]
+pub(crate) struct Ear {
+    driver: Weak<Driver>,
+    tenure: Tenure,
+}
+
+impl Ear {
+    pub(crate) fn of(held: &Held) -> Self {
+        Self { driver: Arc::downgrade(&held.scheduler.0.driver), tenure: held.grant().tenure() }
+    }
+
+    pub(crate) fn hear(&self, headers: &HeaderMap) {
+        if let Some(driver) = self.driver.upgrade()
+            && let Some(wait) = retry_after(headers, driver.now().wall)
+        {
+            driver.tell(|gate, now| gate.hold(self.tenure, wait, now));
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use crate::gate::Reading;
-use crate::identity::Fingerprint;
+use crate::identity::{Fingerprint, has_session};
 
 /// What a URL is fetched for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -93,6 +93,18 @@ impl Job {
         Self { url, fingerprint, referrer: Some(self.url.as_str().into()), tries: 0, ..self.clone() }
     }
 
+    /// Rules often forbid session parameters, so such a URL takes its page's identity only once they have allowed it.
+    pub(crate) fn go_by_spelling(&mut self) {
+        if has_session(&self.url) {
+            self.fingerprint = Fingerprint::of_spelling(&self.url);
+        }
+    }
+
+    /// How often the chain of redirects that led here has passed this page.
+    pub(crate) fn visits_to(&self, page: Fingerprint) -> usize {
+        self.chain.iter().flatten().filter(|earlier| **earlier == page).count()
+    }
+
     /// The URL as it was first found, which is what is sent.
     pub fn url(&self) -> &Url {
         &self.url
@@ -166,7 +178,7 @@ impl Job {
     }
 
     pub(crate) fn goes_before_pages(&self) -> bool {
-        self.urgent || self.kind() == Kind::Asset
+        self.urgent || (self.kind() == Kind::Asset && self.tries == 0)
     }
 
     /// Its place in the host's queue; the lowest goes first.
@@ -174,7 +186,7 @@ impl Job {
         match self.kind() {
             Kind::Robots => 0,
             _ if self.urgent => 1,
-            // A last try waits behind the other assets.
+            _ if self.tries > 0 => 1 << 31,
             Kind::Asset => 2,
             Kind::Page | Kind::Sitemap => {
                 let lateness = u32::from(i8::MAX.abs_diff(self.priority));

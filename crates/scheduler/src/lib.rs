@@ -67,6 +67,7 @@ mod simulation;
 mod status;
 pub mod store;
 mod time;
+mod waits;
 mod work;
 
 pub use builder::Builder;

@@ -6,12 +6,13 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
-use http::header::{CACHE_CONTROL, DATE, LOCATION, RETRY_AFTER};
+use http::header::{CACHE_CONTROL, LOCATION};
 use http::{HeaderMap, HeaderValue, StatusCode};
 use url::Url;
 
+use crate::flight::Ear;
 use crate::gate::Heard;
-use crate::time::FOREVER;
+use crate::waits::{retry_after, seconds};
 
 /// One GET request to send, with redirects off.
 #[derive(Debug, Clone)]
@@ -23,6 +24,15 @@ pub struct Request {
     pub user_agent: HeaderValue,
     /// For a robots.txt or a sitemap, how many bytes of the body to read, whatever the spider's own limit is.
     pub body_limit: Option<u64>,
+    pub(crate) ear: Ear,
+}
+
+impl Request {
+    /// Shows the scheduler the answer's headers before its body is read, so that a `Retry-After` binds at once.
+    /// Without this call, it binds when the exchange ends.
+    pub fn saw_headers(&self, headers: &HeaderMap) {
+        self.ear.hear(headers);
+    }
 }
 
 pub(crate) type Opener = Arc<dyn Fn() -> Box<dyn Read + Send> + Send + Sync>;
@@ -73,7 +83,7 @@ impl Response {
     pub(crate) fn heard(&self, now: SystemTime) -> Heard {
         Heard::Answer {
             failed: self.asks_for_retry() || self.broken.is_some(),
-            retry_after: self.retry_after(now),
+            retry_after: retry_after(&self.headers, now),
         }
     }
 
@@ -98,47 +108,12 @@ impl Response {
         Some(target.ok_or_else(|| format!("redirect to {text:?}, which cannot be crawled")))
     }
 
-    fn retry_after(&self, now: SystemTime) -> Option<Duration> {
-        let sent = self.headers.get(DATE).and_then(|value| date(value.to_str().ok()?));
-        let wait = |value: &HeaderValue| {
-            let text = value.to_str().ok()?.trim();
-            if let Some(until) = date(text) {
-                // Either clock may be wrong, so the longer reading holds.
-                return until.duration_since(sent.map_or(now, |sent| sent.min(now))).ok();
-            }
-            text.split(',').filter_map(|part| seconds(part).or_else(|| with_units(part))).max()
-        };
-        self.headers.get_all(RETRY_AFTER).iter().filter_map(wait).max().map(|wait| wait.min(FOREVER))
-    }
-
     pub(crate) fn max_age(&self) -> Option<Duration> {
         let values = self.headers.get_all(CACHE_CONTROL).iter().filter_map(|value| value.to_str().ok());
         let pairs = values.flat_map(|value| value.split(',')).filter_map(|part| part.split_once('='));
         let ages = pairs.filter(|(name, _)| name.trim().eq_ignore_ascii_case("max-age"));
         ages.filter_map(|(_, value)| seconds(value.trim().trim_matches('"'))).min()
     }
-}
-
-/// An HTTP date, or what servers send for one: a date as in mail, or in ISO 8601.
-fn date(text: &str) -> Option<SystemTime> {
-    let as_in_mail = || jiff::fmt::rfc2822::parse(&text.replace("UTC", "GMT")).map(|date| date.timestamp());
-    let other = || {
-        let seconds = as_in_mail().or_else(|_| text.parse()).ok()?.as_duration().as_secs_f64();
-        Some(SystemTime::UNIX_EPOCH + Duration::try_from_secs_f64(seconds).ok()?)
-    };
-    httpdate::parse_http_date(text).ok().or_else(other)
-}
-
-fn seconds(text: &str) -> Option<Duration> {
-    let number = text.trim().parse::<f64>().ok().filter(|number| *number >= 0.0)?;
-    // "inf" is a word, while a long row of digits is a long time.
-    text.trim()
-        .starts_with(|c: char| !c.is_alphabetic())
-        .then(|| Duration::try_from_secs_f64(number).unwrap_or(FOREVER))
-}
-
-fn with_units(text: &str) -> Option<Duration> {
-    humantime::parse_duration(&text.to_ascii_lowercase()).ok()
 }
 
 impl fmt::Debug for Response {
@@ -202,35 +177,6 @@ mod tests {
         let headers =
             headers.iter().map(|(name, value)| (name.parse().unwrap(), (*value).try_into().unwrap()));
         Response::new("http://a.test/x/".parse().unwrap(), status.try_into().unwrap(), headers.collect(), "")
-    }
-
-    #[test]
-    fn retry_after_is_read_in_every_form() {
-        let now = httpdate::parse_http_date("Sun, 06 Nov 1994 08:00:00 GMT").unwrap();
-        for (value, seconds) in [
-            ("120", Some(120.0)),
-            (" 1.5 ", Some(1.5)),
-            ("2m", Some(120.0)),
-            ("10 Seconds", Some(10.0)),
-            ("5, 30", Some(30.0)),
-            ("Sun, 06 Nov 1994 08:01:00 GMT", Some(60.0)),
-            ("Sun, 06 Nov 1994 08:01:00 -0000", Some(60.0)),
-            ("Sun, 6 Nov 1994 08:01:00 UTC", Some(60.0)),
-            ("1994-11-06T09:01:00+01:00", Some(60.0)),
-            ("Sun, 06 Nov 1994 07:00:00 GMT", None),
-            ("99999999999999999999999999", Some(FOREVER.as_secs_f64())),
-            ("-3", None),
-            ("inf", None),
-            ("soon", None),
-        ] {
-            let wait = answer(429, &[("retry-after", value.as_bytes())]).retry_after(now);
-            assert_eq!(wait.map(|wait| wait.as_secs_f64()), seconds, "{value}");
-        }
-        let slow_clock = [
-            ("retry-after", &b"Sun, 06 Nov 1994 07:01:00 GMT"[..]),
-            ("date", b"Sun, 06 Nov 1994 07:00:00 GMT"),
-        ];
-        assert_eq!(answer(503, &slow_clock).retry_after(now), Some(Duration::from_secs(60)));
     }
 
     #[test]

@@ -9,7 +9,7 @@ use url::Url;
 use crate::error::Error;
 use crate::exchange::Unsettled;
 use crate::gate::Conclusion;
-use crate::identity::{Fingerprint, has_session};
+use crate::identity::Fingerprint;
 use crate::job::Job;
 use crate::link::IntoLink;
 use crate::message::{Failure, FailureKind, Response};
@@ -119,11 +119,7 @@ impl Page {
                 return None;
             }
             let job = Job { referrer: Some(referrer.clone()), ..link.into_job(Some(self.job())) };
-            let mut offer = Offer::new(job, &core.policy);
-            // Rules often forbid session parameters, and such a link must not use up the page's identity.
-            if offer.refusal.is_none() && has_session(&offer.job.url) {
-                offer.job.fingerprint = Fingerprint::of_spelling(&offer.job.url);
-            }
+            let offer = Offer::new(job, &core.policy);
             (!Recent::key_of(&offer).is_some_and(|key| core.recent.contains(key))).then_some(offer)
         };
         let links =

@@ -5,7 +5,7 @@ use url::Url;
 
 use crate::error::Error;
 use crate::exchange::Exchange;
-use crate::flight::Flight;
+use crate::flight::{Ear, Flight};
 use crate::gate::Grant;
 use crate::identity::Fingerprint;
 use crate::job::{Job, Kind};
@@ -98,8 +98,12 @@ impl Permit {
             Kind::Page | Kind::Asset => None,
         };
         let core = self.0.scheduler.0.clone();
-        let request =
-            Request { url: self.url().clone(), user_agent: core.policy.user_agent.clone(), body_limit };
+        let request = Request {
+            url: self.url().clone(),
+            user_agent: core.policy.user_agent.clone(),
+            body_limit,
+            ear: Ear::of(&self.0),
+        };
         let span = tracing::debug_span!("fetch", url = request.url.as_str(), kind = ?self.job().kind(), tries = self.job().tries);
         let mut flight = self.begin()?;
         // The client is called inside `watch`, so that a panic there counts too.

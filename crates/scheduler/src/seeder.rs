@@ -4,10 +4,12 @@ use std::io::Read;
 use std::sync::Arc;
 
 use frontier_sitemap::{Entry, Kind as EntryKind, Reader};
+use http::header::CONTENT_TYPE;
 use tokio::task::spawn_blocking;
 use url::Url;
 
 use crate::error::Error;
+use crate::gate::Grant;
 use crate::host::Host;
 use crate::job::{Job, Kind, Task};
 use crate::link::crawlable;
@@ -22,18 +24,35 @@ const MAX_LEVEL: u8 = 5;
 const SNIFF_BYTES: u64 = 8192;
 const SLICE: usize = 2000;
 
+/// Whether a page may be one of its site's sitemaps. A link can queue one before an index or a redirect names it.
+pub(crate) fn may_be_named(grant: &Grant, response: &Response, policy: &Policy) -> bool {
+    let stated = response.headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
+    let passes_filter = |rules: Url| {
+        let task = Task::Sitemap { level: 0, named_by: Box::new(rules) };
+        policy.refusal(&Job::new(grant.job.url.clone(), task)).is_none()
+    };
+    grant.site_has_sitemaps
+        && grant.job.kind() == Kind::Page
+        && ["/xml", "gzip", "octet-stream"].iter().any(|kind| stated.contains(kind))
+        && grant.job.url.join("/robots.txt").is_ok_and(passes_filter)
+}
+
 /// Says whether the answer was a sitemap. Its entries are committed before the job is, so none can be lost.
 #[tracing::instrument(name = "sitemap", level = "debug", skip_all, fields(url = job.url.as_str()))]
 pub(crate) async fn read(scheduler: &Scheduler, job: &Job, response: &Response) -> Result<bool, Error> {
     let open = response.opener();
     let lost = |error: tokio::task::JoinError| scheduler.0.driver.fail(StoreError::from(error).into());
     if job.kind() != Kind::Sitemap {
-        let open = open.clone();
+        let (open, from_seed) = (open.clone(), job.from_seed);
         let sniff = move || {
             let mut prefix = Vec::new();
             // What was read before an error is enough to go by.
             let _ = open().take(SNIFF_BYTES).read_to_end(&mut prefix);
-            frontier_sitemap::sniff(&prefix)
+            if from_seed {
+                frontier_sitemap::sniff(&prefix)
+            } else {
+                frontier_sitemap::sniff_strictly(&prefix)
+            }
         };
         if !spawn_blocking(sniff).await.map_err(lost)? {
             return Ok(false);

@@ -21,7 +21,11 @@ pub(crate) struct Offer {
 impl Offer {
     /// Taken if the URL is new, or has only been left out so far.
     pub(crate) fn new(job: Job, policy: &Policy) -> Self {
-        Self::over(State::LeftOutAsset, job, policy)
+        let mut offer = Self::over(State::LeftOutAsset, job, policy);
+        if offer.refusal.is_none() {
+            offer.job.go_by_spelling();
+        }
+        offer
     }
 
     /// Taken if the URL's state is at most `state`.

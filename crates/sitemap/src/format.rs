@@ -49,7 +49,7 @@ impl Format {
                 at += tag.find("-->").unwrap_or(tag.len());
                 continue;
             }
-            let name = tag.split(|c: char| c.is_whitespace() || "<>/".contains(c)).next().unwrap_or_default();
+            let name = name_of(tag);
             let is = |own: &str| split_name(name).1.eq_ignore_ascii_case(own);
             // RDF is a feed only as RSS 1.0.
             if is("rdf") && !tag.contains("purl.org/rss/") {
@@ -66,6 +66,15 @@ impl Format {
             !head.trim_start().starts_with('<') && lines(head).any(|line| text::url(line).is_some());
         is_list.then_some(Format::Text)
     }
+}
+
+fn name_of(tag: &str) -> &str {
+    tag.split(|c: char| c.is_whitespace() || "<>/".contains(c)).next().unwrap_or_default()
+}
+
+pub(crate) fn is_xml_sitemap(head: &str) -> bool {
+    let Some(Format::Xml { root_at }) = Format::of(head) else { return false };
+    matches!(Root::named(name_of(&head[root_at + 1..])), Some(Root::UrlSet | Root::Index))
 }
 
 fn lines(head: &str) -> impl Iterator<Item = &str> {

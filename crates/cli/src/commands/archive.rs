@@ -46,6 +46,11 @@ impl Folders {
 }
 
 pub(crate) async fn pack(Pack { output, title, folders }: Pack) -> Result<Exit, Failure> {
+    if output.as_os_str() == "-" {
+        return Err(Failure::usage(
+            "a WACZ file cannot be written to the standard output; give -o a file's name",
+        ));
+    }
     let packed = folders.open().await?.pack(output.clone(), title).await?;
     let (captures, pages) = (counted(packed.captures, "capture"), counted(packed.pages, "page"));
     Out::lines([format!("Wrote {} ({}): {captures}, {pages}.", output.display(), text::size(packed.bytes))])?;

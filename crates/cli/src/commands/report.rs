@@ -43,6 +43,11 @@ pub(crate) async fn run(Arguments { place, output, host }: Arguments) -> Result<
     let path = output.unwrap_or_else(|| place.dir.join("report.html"));
     if path.as_os_str() == "-" {
         std::io::stdout().write_all(html.as_bytes())?;
+    } else if path.to_string_lossy().ends_with(".warc.gz") {
+        return Err(Failure::usage(format!(
+            "{} is the name of a WARC file; name another with -o",
+            path.display()
+        )));
     } else {
         std::fs::write(&path, html).map_err(|cause| {
             Failure::error(format!("cannot write {}: {cause}; name another file with -o", path.display()))

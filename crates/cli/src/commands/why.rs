@@ -62,10 +62,12 @@ fn known(why: &Explanation, record: &Record, dir: &Path) -> Vec<String> {
     let flags: Vec<&str> = record.flags.iter().map(|flag| flag.as_str()).collect();
     detail("Flags:", (!flags.is_empty()).then(|| flags.join(", ")));
     detail("Refresh:", record.change.map(|change| change.to_string()));
+    // With --no-warc, or for another worker's record, there is no such folder here.
+    let folder = Some(dir.join("warc")).filter(|folder| folder.is_dir()).unwrap_or_default();
     let place = record.warc.as_ref().zip(record.offset);
     detail(
         "Archive:",
-        place.map(|(name, offset)| format!("{} at offset {offset}", dir.join("warc").join(name).display())),
+        place.map(|(name, offset)| format!("{} at offset {offset}", folder.join(name).display())),
     );
     let advice = match record.outcome {
         Outcome::Failed => Some(format!("frontier crawl --retry-failed{}", text::dir_flag(dir))),

@@ -65,6 +65,42 @@ fn a_body_past_the_limit_is_marked_and_makes_no_file() {
     assert_eq!(kept(&desk, &site.url("/long")), (1000, Some("length".into())));
     assert_eq!(kept(&desk, &site.url("/packed")).1.as_deref(), Some("length"));
     assert!(!mirror_has(&desk, "LONG"));
+    desk.crawl("--retry-failed");
+    site.hits().assert_once("/long");
+    desk.crawl("--retry-failed --max-body 1MB");
+    assert_eq!(kept(&desk, &site.url("/long")), (4000, None));
+}
+
+#[test]
+fn a_body_that_broke_off_is_tried_again_on_request() {
+    let (desk, site) = (Desk::new(), fan(&["/cut"]));
+    site.set("/cut", Reply::raw(&b"HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\nWH"[..]));
+    desk.crawl(&format!("{} --retries 0 --mirror", site.url("/"))).says("--retry-failed");
+    site.set("/cut", Reply::text("WHOLE"));
+    desk.crawl("--retry-failed");
+    assert!(mirror_has(&desk, "WHOLE"));
+    assert_eq!(asked(&site), ["/", "/cut", "/cut"]);
+}
+
+#[test]
+fn only_whole_pages_are_listed() {
+    let (desk, site) = (Desk::new(), fan(&["/empty", "/drawing"]));
+    site.set("/empty", Reply::html("").with_status(204))
+        .set("/drawing", Reply::bytes("image/svg+xml", "<svg/>"));
+    desk.crawl(&site.url("/"));
+    desk.run("pack -o a.wacz").exits(0).says(" 1 page.");
+}
+
+#[test]
+fn a_missing_file_is_noticed_from_the_others_alone() {
+    let (desk, _site) = crawled_into_several_files();
+    let file = warcs(&desk).remove(1);
+    fs::remove_file(&file).unwrap();
+    ["crawl/state", "crawl/mirror"].iter().for_each(|name| fs::remove_dir_all(desk.path(name)).unwrap());
+    for command in ["pack -o a.wacz", "rebuild"] {
+        desk.run(command).exits(1).says(file.file_name().unwrap().to_str().unwrap());
+    }
+    assert!(mirror_has(&desk, "A leaf") && !desk.path("a.wacz").exists());
 }
 
 #[test]
@@ -136,6 +172,7 @@ fn verify_names_a_cut_altered_or_missing_file() {
         if harm(&mut bytes) { fs::write(&file, bytes) } else { fs::remove_file(&file) }.unwrap();
         desk.run("verify").exits(1).says(file.file_name().unwrap().to_str().unwrap());
         desk.run("pack -o a.wacz").exits(1);
+        desk.run("rebuild").exits(1);
         assert!(!desk.path("a.wacz").exists());
     }
     let (desk, _site) = crawled_into_several_files();

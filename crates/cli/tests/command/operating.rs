@@ -159,6 +159,9 @@ fn bad_questions_get_a_message() {
     desk.run("why http://[bad").exits(2).says("no valid URL");
     desk.run("host a.test --pause").exits(1).says("no URL on a.test");
     desk.run("export --host a.test").exits(0).says("no URL on a.test");
+    desk.run("pack -o -").exits(2).says("standard output");
+    desk.run("report -o crawl/warc/a.warc.gz").exits(2).says("WARC file");
+    desk.run(&format!("robots lint {}", site.url("/draft.txt"))).says("only names the site");
     desk.run("exclude (").exits(2).says("regular expression");
     desk.run("exclude --remove x").exits(2).says("has not excluded");
 }

@@ -180,3 +180,15 @@ fn an_outage_is_called_ours_and_costs_no_try() {
     ran.says("The fault may be in this machine's network");
     assert_eq!(desk.run("status --json").json()[0]["totals"]["failed"], 0);
 }
+
+#[test]
+fn retry_after_is_stored_before_its_body_has_ended() {
+    let (desk, site) = (Desk::new(), fan(&[]));
+    let head = b"HTTP/1.1 429 Wait\r\nRetry-After: 600\r\nContent-Length: 9\r\n\r\n";
+    site.set("/", Reply::raw(&head[..]).then_stall());
+    let crawl = desk.start(&format!("crawl {} --delay 0 --stall-timeout 1h", site.url("/")));
+    wait_until("the demand is stored", || desk.run("status").out.contains("Retry-After"));
+    crawl.kill();
+    desk.run("crawl").exits(3).says("Retry-After");
+    site.hits().assert_once("/");
+}

@@ -99,3 +99,13 @@ fn a_refresh_goes_by_the_new_rules() {
     }
     assert_eq!(site.hits().of("/robots.txt").len(), 3);
 }
+
+#[test]
+fn a_page_that_now_redirects_is_reported_once() {
+    let (desk, site) = (Desk::new(), fan(&["/a"]));
+    desk.crawl(&site.url("/"));
+    site.set("/a", Reply::redirect("/"));
+    desk.crawl("--refresh").says("0 gone, 1 redirected");
+    assert_eq!(desk.logged(&site.url("/a"))["change"], "redirected");
+    desk.crawl("--refresh").says("0 gone, 0 redirected");
+}

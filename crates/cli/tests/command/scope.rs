@@ -199,6 +199,16 @@ fn a_seed_that_lacks_its_final_slash_gets_a_warning() {
 }
 
 #[test]
+fn a_seed_that_redirects_to_another_folder_says_how_to_follow_it() {
+    let (desk, (site, _other)) = (Desk::new(), manual());
+    site.set("/old/", Reply::redirect("/docs/"));
+    desk.crawl(&format!("{} --scope prefix", site.url("/old/"))).says("add that as a seed");
+    site.hits().assert_never("/docs/a");
+    desk.crawl(&site.url("/docs/"));
+    site.hits().assert_once("/docs/").assert_once("/docs/a");
+}
+
+#[test]
 fn a_url_that_stays_out_has_the_reason_that_holds_now() {
     let (desk, site) = (Desk::new(), fan(&["/a"]));
     desk.crawl(&format!("{} --exclude /a", site.url("/")));
@@ -214,4 +224,27 @@ fn a_sitemap_alone_is_no_success_and_each_fruitless_seed_is_named() {
     desk.crawl(&format!("{} --scope prefix", site.url("/members/")))
         .says(&format!("Nothing was fetched: {named}"));
     desk.crawl(&site.url("/docs/")).says(&format!("No page came of a seed: {named}"));
+}
+
+#[test]
+fn a_sitemap_that_a_page_links_before_its_index_does_is_read_if_sitemaps_are() {
+    for (flags, more) in [("", " /index.xml /listed"), ("--no-sitemaps", "")] {
+        let site = fan(&["/child.xml", "/feed.xml"]);
+        let xml = |text: String| Reply::bytes("text/xml", text);
+        site.robots("Sitemap: /index.xml");
+        site.set(
+            "/index.xml",
+            xml(format!(
+                "<sitemapindex><sitemap><loc>{}</loc></sitemap></sitemapindex>",
+                site.url("/child.xml")
+            )),
+        );
+        site.set(
+            "/child.xml",
+            xml(format!("<urlset><url><loc>{}</loc></url></urlset>", site.url("/listed"))),
+        );
+        site.set("/feed.xml", xml(format!("<rss><channel><item><link>{}</link></item>", site.url("/item"))));
+        Desk::new().run(&format!("crawl {} --delay 0.2 {flags}", site.url("/"))).exits(0);
+        assert_eq!(asked(&site).join(" "), format!("/ /child.xml /feed.xml{more}"));
+    }
 }

@@ -85,7 +85,7 @@ impl Fetcher {
         is_seed: bool,
         previous: Option<&Version>,
     ) -> Request {
-        let mut request = Request::new(asked.url);
+        let mut request = Request::new(asked.url.clone());
         request.max_body = asked.body_limit.unwrap_or(self.settings.max_body.0);
         request.secret_headers = self.credentials.headers_for(&request.url, &self.fence.homes());
         request.user_cookies = self.settings.cookies.is_some() && self.fence.homes().has_host(&request.url);
@@ -97,12 +97,14 @@ impl Fetcher {
                     .extend(value.as_deref().and_then(|value| Some((name, value.try_into().ok()?))));
             }
         }
-        if matches!(kind, Kind::Page | Kind::Asset) && Keeping(&self.settings).rejects_some() {
-            let (settings, url) = (self.settings.clone(), request.url.clone());
-            request.wanted = Some(Arc::new(move |status, headers| {
-                !status.is_success() || Keeping(&settings).is_worth_reading(&url, headers, is_seed)
-            }));
-        }
+        let may_reject = matches!(kind, Kind::Page | Kind::Asset) && Keeping(&self.settings).rejects_some();
+        let settings = self.settings.clone();
+        request.wanted = Some(Arc::new(move |status, headers| {
+            asked.saw_headers(headers);
+            !may_reject
+                || !status.is_success()
+                || Keeping(&settings).is_worth_reading(&asked.url, headers, is_seed)
+        }));
         request
     }
 }

@@ -1,6 +1,7 @@
 //! Which URLs belong to the crawl.
 
 mod homes;
+mod surprises;
 mod traps;
 
 use std::net::IpAddr;

@@ -8,7 +8,7 @@ use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
 
 pub use address::parse_url;
 pub(crate) use address::url_of_host;
-use address::{unwrapped, without_password};
+use address::{has_scheme, unwrapped, without_password};
 use lines::{Lines, MAX_LINE};
 use table::{Layout, heading_rank};
 use tempfile::SpooledTempFile;
@@ -91,7 +91,7 @@ impl Seeds {
             };
             match parse_url(&text) {
                 Ok(url) => {
-                    if unwrapped(&text).contains(' ') || unwrapped(&text).ends_with([',', ';']) {
+                    if may_hold_more(unwrapped(&text)) {
                         let shown = without_password(url.as_str());
                         complain(format!(
                             "{name}, line {number}: all of it is taken as one URL, {shown:.200}"
@@ -137,6 +137,11 @@ impl Seeds {
     }
 }
 
+/// Whether the text, though a valid URL, looks like one with a note or another URL after it.
+fn may_hold_more(text: &str) -> bool {
+    text.contains(' ') || text.ends_with([',', ';']) || text.split([',', ';']).skip(1).any(has_scheme)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -180,6 +185,7 @@ mod tests {
         let (urls, complaints) =
             read("http://a.org/\nhttp://a.org/x (old)\nhttp://a.org/y,\nb.org\nc.org").unwrap();
         assert_eq!((urls.len(), complaints.len()), (5, 2));
+        assert!(read("http://a.org/1,http://a.org/2\nb.org").unwrap().1[0].contains("taken as one URL"));
     }
 
     #[test]

@@ -105,7 +105,7 @@ settings! {
         Run store: Option<Secret> = None,
         /// Fetch finished URLs again, conditionally.
         Run refresh: bool = false,
-        /// Queue again what was given up.
+        /// Queue again what was given up, and bodies that broke off or now fit max-body.
         Run retry_failed: bool = false,
     }
     "Identity" {
@@ -154,11 +154,11 @@ settings! {
         Crawl allow_private: bool = false,
     }
     "Budgets" {
-        /// Stop after this many pages and assets, over all runs.
+        /// Stop after this many pages and assets, over all runs since the latest refresh began.
         Crawl max_pages: Option<u64> = None,
-        /// Leave a host after this many pages and assets, over all runs.
+        /// Leave a host after this many pages and assets, over all runs since the latest refresh began.
         Crawl max_pages_per_host: Option<u64> = None,
-        /// Stop after this many bytes of bodies, over all runs.
+        /// Stop after this many bytes of bodies, over all runs since the latest refresh began.
         Crawl max_bytes: Option<Size> = None,
         /// Stop this run after this long.
         Run max_time: Option<Duration> = None,

@@ -67,6 +67,15 @@ async fn a_kept_connection_that_ends_unanswered_is_stale_and_nothing_is_resent()
 }
 
 #[tokio::test]
+async fn a_late_hang_up_on_a_kept_connection_is_the_servers() {
+    let (site, client) = (serving(Reply::text("ok")), client_with(|_| ()));
+    site.set("/late", Reply::hang_up().delay(std::time::Duration::from_millis(2100)));
+    get(&client, &site.url("/")).await.unwrap();
+    assert_eq!(get(&client, &site.url("/late")).await.unwrap_err().kind(), ErrorKind::Exchange);
+    assert_eq!(connections(&site), [0, 0]);
+}
+
+#[tokio::test]
 async fn the_longest_idle_connection_makes_room() {
     let sites = [(); 3].map(|()| serving(Reply::text("ok")));
     let client = client_with(|config| config.max_sockets = 2);

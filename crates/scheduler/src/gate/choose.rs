@@ -117,7 +117,11 @@ impl Gate {
             {
                 return Ok(Choice::Rules(wanted));
             }
-            let index = site.next_index();
+            let index = match site.next_index() {
+                Some(index) => index,
+                None if site.may_load_more(terms) => return Err(Phase::Cold),
+                None => 0,
+            };
             let spent = site.ledger.pages_in(self.census.pass) + u64::from(site.reserved);
             let Some(ticket) = site.window.tickets().get_mut(index) else {
                 if site.must_load() {
@@ -191,8 +195,9 @@ fn judge(ticket: &mut Ticket, rules: &Rules, policy: &Policy) -> Option<Dismissa
     if let Some((into, fingerprint)) =
         rules.cleaned(&job.url).filter(|(_, cleaned)| *cleaned != job.fingerprint)
     {
-        // The first spelling to claim the identity is the one that is sent.
-        let offer = Offer::over(State::Folded, Job { fingerprint, urgent: true, ..job.clone() }, policy);
+        // The first spelling to claim the identity is the one that is sent, unless redirects have led back to it.
+        let replaces = if job.visits_to(fingerprint) > 0 { State::Failed } else { State::Folded };
+        let offer = Offer::over(replaces, Job { fingerprint, urgent: true, ..job.clone() }, policy);
         return Some((Outcome::Folded { into }, Some(offer)));
     }
     ticket.cleared_by = Some(rules.digest);
@@ -222,15 +227,23 @@ impl Site {
     }
 
     /// After a failure another URL goes first, so that one bad URL or origin does not drive a healthy host's back-off up.
-    fn next_index(&mut self) -> usize {
+    fn next_index(&mut self) -> Option<usize> {
         let failing = || self.origins.iter().filter(|origin| origin.failures > 0);
         let untried = |ticket: &Ticket| {
             // Other tickets may be waiting for a robots.txt hop, so it is never passed.
             !ticket.job.is_listed()
                 || (ticket.job.tries == 0 && !failing().any(|origin| origin.covers(&ticket.job.url)))
         };
-        let just_failed = self.pace.just_failed();
-        self.window.tickets().iter().position(|ticket| !just_failed || untried(ticket)).unwrap_or(0)
+        let needs_success = self.pace.just_failed() || self.pace.has_backed_far_off();
+        self.window.tickets().iter().position(|ticket| !needs_success || untried(ticket))
+    }
+
+    /// Whether the store may have another URL for a window that has some, and room for more.
+    fn may_load_more(&mut self, terms: Terms) -> bool {
+        let (len, room) = (self.window.tickets().len(), self.window_size(terms.delay));
+        (1..room).contains(&len)
+            && self.window.horizon().is_some()
+            && self.queued > (self.window.held() + len) as u64
     }
 
     fn must_load(&self) -> bool {

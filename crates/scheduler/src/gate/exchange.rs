@@ -26,6 +26,8 @@ pub(crate) struct Grant {
     pub(crate) job: Job,
     /// The rules that allowed it.
     pub(crate) robots: Option<Arc<Robots>>,
+    /// Whether those rules name sitemaps that are wanted.
+    pub(crate) site_has_sitemaps: bool,
     /// Who waits for it at a door.
     pub(crate) reply: Option<Reply>,
     pub(super) site: SiteId,
@@ -35,6 +37,19 @@ pub(crate) struct Grant {
     began: Tick,
     address: Option<IpAddr>,
     in_doubt: bool,
+}
+
+/// A grant's host, for as long as the lease holds.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Tenure {
+    site: SiteId,
+    era: u32,
+}
+
+impl Grant {
+    pub(crate) fn tenure(&self) -> Tenure {
+        Tenure { site: self.site, era: self.era }
+    }
 }
 
 /// What an exchange says about its host.
@@ -69,6 +84,8 @@ impl Gate {
             }
         }
         let robots = origin.and_then(|origin| Some(site.origins[origin].rules.as_ref()?.robots.clone()));
+        let site_has_sitemaps = site.wants_sitemaps(&self.policy)
+            && robots.as_ref().is_some_and(|robots| robots.sitemaps().next().is_some());
         let reserves = u32::from(job.spends_budget());
         (site.out, site.reserved) = (site.out + 1, site.reserved + reserves);
         (self.out, self.unsettled) = (self.out + 1, self.unsettled + 1);
@@ -78,6 +95,7 @@ impl Gate {
         Some(Box::new(Grant {
             job,
             robots,
+            site_has_sitemaps,
             reply,
             site: id,
             era: self.era,
@@ -185,6 +203,16 @@ impl Gate {
                 let origin = Site::origin_of(&mut site.origins, &grant.job.url);
                 site.origins[origin].inquiry = Inquiry::Wanted;
             }
+        }
+    }
+
+    /// Obeys a `Retry-After` whose answer has not ended yet.
+    pub(crate) fn hold(&mut self, Tenure { site, era }: Tenure, wait: Duration, now: Now) {
+        if era == self.era {
+            self.sites[site as usize].pace.demand(now.steady + wait, Reason::RetryAfter);
+            self.footing.hurry();
+            self.touch(site);
+            self.place(site, now);
         }
     }
 

@@ -27,7 +27,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use exchange::{Grant, Heard};
+pub(crate) use exchange::{Grant, Heard, Tenure};
 use foldhash::HashMap;
 use line::Line;
 pub(crate) use origin::{Origin, Reading, RobotsFile, SavedRules};

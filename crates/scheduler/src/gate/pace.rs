@@ -202,6 +202,10 @@ impl Pace {
         self.habits.back_off > 0
     }
 
+    pub(super) fn has_backed_far_off(&self) -> bool {
+        self.habits.back_off > 3
+    }
+
     /// Whether the next exchange may well hold its slot for long: the host is new, slow or failing.
     pub(super) fn is_doubtful(&self) -> bool {
         self.last_end.is_none() || self.habits.took_ns >= nanos(SLOW_RESPONSE) || self.is_backing_off()

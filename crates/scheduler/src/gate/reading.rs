@@ -8,7 +8,7 @@ use super::{Gate, SiteId};
 use crate::job::{Job, Task};
 use crate::link::crawlable;
 use crate::message::{Failure, FailureKind};
-use crate::policy::Sitemaps;
+
 use crate::report::Outcome;
 use crate::time::{FOREVER, Now};
 use crate::work::{Offer, encode};
@@ -100,12 +100,7 @@ impl Gate {
     /// Queues the sitemaps that the host's rules name, if they are wanted.
     pub(super) fn offer_sitemaps(&mut self, id: SiteId) {
         let site = &self.sites[id as usize];
-        let wanted = match self.policy.sitemaps {
-            Sitemaps::None => false,
-            Sitemaps::OfSeeds => site.ledger.seeded,
-            Sitemaps::All => true,
-        };
-        for origin in site.origins.iter().filter(|_| wanted) {
+        for origin in site.origins.iter().filter(|_| site.wants_sitemaps(&self.policy)) {
             let named = origin.rules.iter().flat_map(|rules| rules.robots.sitemaps());
             for url in
                 named.filter_map(|text| origin.url.join(text).ok()).filter(|url| crawlable(url).is_ok())

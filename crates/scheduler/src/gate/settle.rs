@@ -113,18 +113,24 @@ impl Gate {
         }
         let mut next = Job { urgent: true, hops: job.hops + 1, ..job.continued_at(to) };
         let origin = self.site(id).origins.iter().find(|origin| origin.covers(&next.url));
-        if let Some((_, cleaned)) = origin.and_then(|origin| origin.rules.as_ref()?.cleaned(&next.url)) {
-            next.fingerprint = cleaned;
+        match origin
+            .and_then(|origin| origin.rules.as_ref())
+            .filter(|rules| rules.ban(&next.url, &self.policy).is_none())
+        {
+            Some(rules) => {
+                next.fingerprint = rules.cleaned(&next.url).map_or(next.fingerprint, |(_, cleaned)| cleaned)
+            }
+            None => next.go_by_spelling(),
         }
-        let chain: Box<[_]> = job.chain.iter().flatten().copied().chain([job.fingerprint]).collect();
+        next.chain = Some(job.chain.iter().flatten().copied().chain([job.fingerprint]).collect());
         // A site may set a cookie and send us back, to this page or to one on the way here.
-        let visits = chain.iter().filter(|earlier| **earlier == next.fingerprint).count();
+        let visits = next.visits_to(next.fingerprint);
         if next.fingerprint == job.fingerprint {
             next.referrer.clone_from(&job.referrer);
         } else if visits > 1 {
             return Outcome::Failed { status: Some(status), cause: "the redirects go in a circle".into() };
         }
-        next.chain = Some(chain);
+
         let replaces = if visits > 0 { State::Failed } else { State::Moved };
         let to = next.url.to_string();
         self.work.offers.push(Offer::over(replaces, next, &self.policy));
@@ -142,8 +148,9 @@ impl Gate {
                 return Outcome::Failed { status, cause: failure.cause };
             }
         };
-        // Early tries mix with healthy URLs, whose answers ease the back-off. The last waits as long as it can.
-        let urgent = tries < self.policy.retries;
+        // Early tries mix with healthy URLs, whose answers ease the back-off. The last waits as long as it can, and so
+        // do those of a long run of failures, which would fill the window.
+        let urgent = tries < self.policy.retries && !self.site(id).pace.has_backed_far_off();
         self.work.offers.push(Offer::again(Job { tries, urgent, ..job.clone() }, &self.policy));
         Outcome::Retrying { status, cause: failure.cause }
     }

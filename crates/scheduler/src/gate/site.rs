@@ -9,7 +9,7 @@ use super::origin::{Inquiry, MAX_LIFETIME, Origin, Rules};
 use super::pace::{Pace, SavedPace};
 use super::window::Window;
 use crate::host::Host;
-use crate::policy::{HostSettings, Policy};
+use crate::policy::{HostSettings, Policy, Sitemaps};
 use crate::status::{HostState, HostStatus, Reason};
 use crate::store::{self, Claim, StoreError};
 use crate::time::{Now, Tick};
@@ -150,6 +150,14 @@ impl Site {
             origins.push(Origin::of(url));
             origins.len() - 1
         })
+    }
+
+    pub(super) fn wants_sitemaps(&self, policy: &Policy) -> bool {
+        match policy.sitemaps {
+            Sitemaps::None => false,
+            Sitemaps::OfSeeds => self.ledger.seeded,
+            Sitemaps::All => true,
+        }
     }
 
     /// Whether no job of its is out, or on its way to a commit.

@@ -162,6 +162,25 @@ fn one_failing_url_costs_a_healthy_host_seconds() {
 }
 
 #[test]
+fn a_run_of_failing_urls_does_not_keep_the_healthy_ones_waiting() {
+    for (broken, as_assets) in [(2, false), (3, false), (4, false), (4, true), (6, true)] {
+        let mut sim = scripted(Policy::default(), &["a.test/"], move |ask| {
+            let bad = numbered("a.test/bad", broken).into_iter();
+            let bad = bad.map(|link| if as_assets { Link::asset(link.url) } else { link });
+            match ask.url {
+                "a.test/" => Some(Answer::Page(bad.chain(numbered("a.test/good", 30)).collect())),
+                url => url.contains("bad").then_some(Answer::Busy(None)),
+            }
+        });
+        sim.finish();
+        let (good, requests) = (sim.starts("good"), sim.requests());
+        assert!(good[29] < if broken > 4 { 400 } else { 130 }, "{good:?}");
+        assert_eq!(requests.split(' ').position(|url| url.contains("good")), Some(2 + broken), "{requests}");
+        assert_eq!(sim.starts("bad").len(), broken * 4);
+    }
+}
+
+#[test]
 fn a_ten_minute_outage_costs_no_url() {
     for (retries, kind) in [(0, FailureKind::Unreachable), (3, FailureKind::NoSuchName)] {
         let mut sim = scripted(Policy { retries, ..Policy::default() }, &[], move |ask| match ask.url {

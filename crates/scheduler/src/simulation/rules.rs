@@ -345,3 +345,35 @@ fn a_no_for_our_purpose_forbids() {
         assert_eq!(sim.starts("/1").len(), pages);
     }
 }
+
+#[test]
+fn a_forbidden_spelling_leaves_the_page_its_identity() {
+    for (seed, target) in [
+        ("a.test/go", "ref=1"),
+        ("a.test/go", "PHPSESSID=1"),
+        ("b.test/go", "PHPSESSID=1"),
+        ("a.test/page?PHPSESSID=1", ""),
+    ] {
+        let mut sim = scripted(Policy::default(), &[seed], move |ask| match ask.url {
+            "a.test/robots.txt" => Some(rules("Disallow: /*?\nClean-param: ref")),
+            url => url.ends_with("/go").then(|| redirect(&format!("a.test/page?{target}"))),
+        });
+        sim.finish();
+        sim.seeds = vec![link("a.test/page")];
+        sim.finish();
+        assert_eq!((sim.starts("/page").len(), sim.starts("?").len()), (1, 0), "{seed} {target}");
+    }
+}
+
+#[test]
+fn a_redirect_may_come_back_from_another_host_in_another_spelling() {
+    for back in ["a.test/page?ref=1", "a.test/page?PHPSESSID=1"] {
+        let mut sim = scripted(Policy::default(), &["a.test/page"], move |ask| match ask.url {
+            "a.test/robots.txt" => Some(rules("Clean-param: ref")),
+            "a.test/page" => Some(redirect("b.test/login")),
+            url => (url == "b.test/login").then(|| redirect(back)),
+        });
+        sim.finish();
+        assert_eq!(sim.starts(back).len(), 1);
+    }
+}

@@ -36,13 +36,18 @@ struct Finding<'a> {
 pub(crate) async fn run(Arguments { source, json, flags }: Arguments) -> Result<Exit, Failure> {
     let bytes = match Source::of(&source)? {
         Source::File(file) => read(file, &source)?,
-        Source::Url(url) => fetch_robots(&url, &flags.settings()?).await?.unwrap_or_else(|| {
-            tracing::warn!(
-                "{} has no robots.txt, so crawlers may fetch all of it",
-                url.origin().ascii_serialization()
-            );
-            Vec::new()
-        }),
+        Source::Url(url) => {
+            let site = url.origin().ascii_serialization();
+            if !matches!(url.path(), "/" | "/robots.txt") {
+                tracing::warn!(
+                    "the URL only names the site, so {site}/robots.txt is read; give a draft as a file"
+                );
+            }
+            fetch_robots(&url, &flags.settings()?).await?.unwrap_or_else(|| {
+                tracing::warn!("{site} has no robots.txt, so crawlers may fetch all of it");
+                Vec::new()
+            })
+        }
     };
     let findings = frontier_robots::lint(&bytes);
     let errors = findings.iter().filter(|finding| finding.level == Level::Error).count() as u64;
