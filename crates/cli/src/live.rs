@@ -1,6 +1,7 @@
 //! What `--listen` serves: the report as a page that refreshes itself, and metrics.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use frontier_crawler::{Error, Inspector};
 use hyper::StatusCode;
@@ -16,6 +17,10 @@ use crate::server::{Response, Server, plain, response};
 const REFRESH_SECONDS: u16 = 5;
 /// An answer is kept for this many times as long as it took, which bounds what onlookers cost the crawl.
 const KEPT_FOR: u32 = 20;
+/// But no longer than this, since it may have waited out a database's outage.
+const LONGEST_KEPT: Duration = Duration::from_secs(60);
+/// Less than the 10 s that Prometheus waits.
+const PATIENCE: Duration = Duration::from_secs(8);
 
 /// Serves until the runtime ends.
 pub(crate) fn start(server: Server, inspector: Inspector) {
@@ -26,7 +31,13 @@ pub(crate) fn start(server: Server, inspector: Inspector) {
         async move {
             match request.uri().path() {
                 "/" => live.page().await,
-                "/metrics" => live.metrics().await.unwrap_or_else(unavailable),
+                "/metrics" => match tokio::time::timeout(PATIENCE, live.metrics()).await {
+                    Ok(metrics) => metrics.unwrap_or_else(unavailable),
+                    Err(_) => plain(
+                        StatusCode::SERVICE_UNAVAILABLE,
+                        "The crawl's store is slow to answer, or away.",
+                    ),
+                },
                 _ => plain(StatusCode::NOT_FOUND, "There are only / and /metrics."),
             }
         }
@@ -91,7 +102,7 @@ impl<T: Send + Sync + 'static> Cache<T> {
         let renew = tokio::spawn(async move {
             let began = Instant::now();
             let value = Arc::new(read.await?);
-            *slot = Some((value.clone(), Instant::now() + began.elapsed() * KEPT_FOR));
+            *slot = Some((value.clone(), Instant::now() + (began.elapsed() * KEPT_FOR).min(LONGEST_KEPT)));
             Ok(value)
         });
         renew.await?
@@ -100,7 +111,6 @@ impl<T: Send + Sync + 'static> Cache<T> {
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
 
     use super::*;
 
@@ -119,5 +129,17 @@ mod tests {
         assert_eq!(*get(2).await.unwrap(), 1);
         tokio::time::sleep(SECOND).await;
         assert_eq!(*get(3).await.unwrap(), 3);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_value_that_waited_out_an_outage_is_soon_replaced() {
+        let cache = Cache::new();
+        let slow = async {
+            tokio::time::sleep(LONGEST_KEPT * 10).await;
+            Ok(1)
+        };
+        cache.get(slow).await.unwrap();
+        tokio::time::sleep(LONGEST_KEPT).await;
+        assert_eq!(*cache.get(async { Ok(2) }).await.unwrap(), 2);
     }
 }

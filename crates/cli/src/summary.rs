@@ -169,7 +169,8 @@ fn bodies(overview: &Overview) -> Vec<String> {
 
 fn next_steps(summary: &Summary, settings: &Settings) -> Vec<(String, &'static str)> {
     let (overview, ending) = (&summary.overview, summary.ending);
-    let has_pages = overview.successes > 0;
+    let (is_done, is_shared) =
+        (ending == Ending::Finished && overview.successes > 0, settings.store.is_some());
     let broke_off =
         [Flag::TruncatedTime, Flag::TruncatedDisconnect].iter().any(|flag| overview.flags.contains_key(flag));
     let would_wait = summary.waiting.iter().any(|host| host.remaining_seconds.is_some());
@@ -182,11 +183,21 @@ fn next_steps(summary: &Summary, settings: &Settings) -> Vec<(String, &'static s
     let steps = [
         (ending != Ending::Finished, "crawl", how_to_continue),
         (overview.totals.failed > 0 || broke_off, "crawl --retry-failed", "tries again what was given up"),
-        (overview.broken_count > 0, "export --broken", "lists the broken links"),
-        (ending == Ending::Finished && has_pages && summary.mirror.is_some(), "serve", "browses the mirror"),
         (
-            ending == Ending::Finished && has_pages && summary.warc.is_some(),
-            "pack -o site.wacz",
+            overview.statuses.contains_key(&401),
+            "crawl --retry-failed --user NAME",
+            "asks again for what needs a login",
+        ),
+        (overview.broken_count > 0, "export --broken", "lists the broken links"),
+        (
+            is_done && is_shared && summary.mirror.is_some(),
+            "rebuild --also DIR...",
+            "adds the other workers' pages to the mirror",
+        ),
+        (is_done && summary.mirror.is_some(), "serve", "browses the mirror"),
+        (
+            is_done && summary.warc.is_some(),
+            if is_shared { "pack -o site.wacz --also DIR..." } else { "pack -o site.wacz" },
             "makes one file to replay",
         ),
         (true, "why URL", "says why a page is missing"),

@@ -222,13 +222,15 @@ fn ending_of(office: &Office) -> Ending {
 
 /// Returns only if the store fails.
 async fn follow_other_workers(office: &Office, mut setup: Option<SetupLock>) -> Error {
+    // The first call for a permit must come first, so that the store answers only after this worker's claim.
+    tokio::task::yield_now().await;
     while office.shared.is_some() {
-        tokio::time::sleep(WATCH_INTERVAL).await;
         if let Err(error) = office.catch_up().await {
             return error;
         }
-        // By now this worker has claimed, so the next to start will see that the crawl is running.
+        // The next worker to start will see that the crawl is running.
         drop(setup.take());
+        tokio::time::sleep(WATCH_INTERVAL).await;
     }
     std::future::pending().await
 }

@@ -121,6 +121,11 @@ impl Archive {
         for dir in &self.dirs {
             if let Some(manifest) = dir.manifest()? {
                 Seal::read(dir).archive.check(&dir.captures(), &manifest.id)?;
+                if manifest.store.is_some() && self.dirs.len() == 1 {
+                    tracing::warn!(
+                        "this takes only one worker's part of a shared crawl; name any other workers' folders with --also"
+                    );
+                }
             }
         }
         let files = warc_files(&self.dirs)?;

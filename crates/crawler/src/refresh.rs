@@ -94,8 +94,9 @@ impl Office {
                 Flag::TruncatedLength => note.size < Some(self.settings.max_body.0),
                 _ => false,
             };
-            let failed =
-                matches!(report.outcome, Outcome::Failed { .. }) || note.flags.iter().any(may_end_whole);
+            let failed = matches!(report.outcome, Outcome::Failed { .. })
+                || matches!(report.outcome.status(), Some(401 | 403))
+                || note.flags.iter().any(may_end_whole);
             failed.then(|| note.into_data(report))
         };
         self.scheduler.requeue(again).await?;

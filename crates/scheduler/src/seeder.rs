@@ -100,7 +100,7 @@ impl Seeder {
         let Self { foreign, too_deep, .. } = *self;
         let causes = [
             broken.map(|cause| format!("it was read only in part: {cause}")),
-            (foreign > 0).then(|| format!("entries on other hosts were left out: {foreign}")),
+            (foreign > 0).then(|| format!("entries on other hosts are not crawled: {foreign}")),
             (too_deep > 0)
                 .then(|| format!("entries that nest more than {MAX_LEVEL} deep were left out: {too_deep}")),
         ];

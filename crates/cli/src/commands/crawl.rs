@@ -69,17 +69,23 @@ pub(crate) async fn run(arguments: Arguments, mirror: bool, screen: Screen) -> R
     if let Some(server) = server {
         live::start(server, handle.inspector());
     }
+    let mut interrupted = false;
     let attend = async {
         tokio::select! {
             never = progress::show(handle.clone(), &screen) => match never {},
             _ = interrupt => handle.stop(),
         }
+        interrupted = true;
         std::future::pending().await
     };
     let summary = tokio::select! {
-        summary = tokio::spawn(crawl.run()) => summary.map_err(|error| Failure::error(error.to_string()))??,
+        summary = tokio::spawn(crawl.run()) => summary.map_err(|error| Failure::error(error.to_string()))?,
         never = attend => never,
     };
+    // An interrupt also ends the wait for a database that is away.
+    let summary = summary.map_err(|error| {
+        if interrupted { Failure::Said(Exit::Interrupted, error.to_string()) } else { error.into() }
+    })?;
 
     // The crawl's result stands whether or not anyone reads about it.
     let _ = if arguments.json {

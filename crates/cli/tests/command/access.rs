@@ -99,3 +99,12 @@ fn a_socks_proxy_is_asked_in_socks() {
     client.unwrap().0.read_exact(&mut version).unwrap();
     assert_eq!(version, [5]);
 }
+
+#[test]
+fn a_login_that_is_given_later_takes_up_what_was_refused() {
+    let (desk, site) = (Desk::new(), fan(&[]));
+    site.set_with("/", |hit| hit.header("authorization").map_or(Reply::status(401), |_| Reply::page(["/a"])));
+    desk.crawl(&site.url("/")).says("--retry-failed --user");
+    desk.crawl("--retry-failed --user ann:word");
+    site.hits().assert_once("/a");
+}

@@ -111,3 +111,14 @@ fn check_reports_the_host_line_and_says_that_a_sites_url_is_not_judged() {
     let ran = Desk::new().run(&format!("robots check {} /yes", site.url("/no"))).exits(0);
     assert!(!ran.says("Host main.test").says("give /no again").out.contains("second.test"));
 }
+
+#[test]
+fn check_logs_in_as_the_sites_url_says_and_prints_no_password() {
+    let site = Site::start();
+    site.set_with("/robots.txt", |hit| {
+        hit.header("authorization").map_or(Reply::status(401), |_| Reply::text(RULES))
+    });
+    let url = site.url("/no").replace("//", "//ann:hunter2@");
+    let ran = Desk::new().run(&format!("robots check {url}")).exits(1).says("line 2");
+    assert!(!(ran.out + &ran.err).contains("hunter2"));
+}

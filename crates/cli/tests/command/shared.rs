@@ -98,6 +98,7 @@ fn outside_three_workers_keep_the_promises_through_a_kill_a_freeze_a_cut_and_a_r
     let store = format!("--store {}", database.url());
     desk.run(&format!("verify --dir a --also b c {store}")).exits(0).says("6,000 finished URLs");
     desk.run(&format!("verify --dir a --also b {store}")).exits(1).says("is missing");
+    desk.run("pack --dir a -o part.wacz").exits(0).says("one worker's part");
     desk.run("pack --dir a --also b c -o all.wacz").exits(0);
     desk.run("rebuild --dir a --also b c").exits(0);
     assert!(
@@ -138,4 +139,17 @@ fn outside_a_shared_crawl_is_joined_questioned_and_steered_from_any_machine() {
     let mut command = desk.command("crawl --dir a --max-wait 0 --refresh");
     crate::support::Running::of(command.env("PGPASSWORD", PASSWORD)).wait().exits(3);
     assert_eq!((asked(&added).len(), slow.hits().len()), (4, 1));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn outside_an_interrupt_ends_the_wait_for_the_database() {
+    let (desk, database, site) = (Desk::new(), Database::start(), fan(&[]));
+    let relay = database.relay();
+    site.set("/", Reply::silent());
+    let crawl = desk.start(&format!("crawl {} --delay 0 --store {}", site.url("/"), relay.url()));
+    wait_until("it runs", || asked(&site).len() == 1);
+    relay.cut();
+    crawl.signal(Signal::INT);
+    crawl.wait().exits(130);
 }

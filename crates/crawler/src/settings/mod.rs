@@ -105,7 +105,7 @@ settings! {
         Run store: Option<Secret> = None,
         /// Fetch finished URLs again, conditionally.
         Run refresh: bool = false,
-        /// Queue again what was given up, and bodies that broke off or now fit max-body.
+        /// Queue again what was given up or answered 401 or 403, and bodies that broke off or now fit max-body.
         Run retry_failed: bool = false,
     }
     "Identity" {

@@ -79,10 +79,16 @@ impl Rulebook<'_> {
             Ok(url) => url,
             Err(cause) => return Ok(Err(format!("no valid URL or path: {cause}"))),
         };
+        // The site's URL may hold its login.
+        let asked = self
+            .site
+            .as_ref()
+            .filter(|site| site.origin() == url.origin() && url.username().is_empty())
+            .unwrap_or(&url);
         let robots = match self.files.entry(format!("{}/robots.txt", url.origin().ascii_serialization())) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => new.insert(
-                fetch_robots(&url, self.settings).await?.map(|bytes| Robots::parse(&bytes, &self.tokens)),
+                fetch_robots(asked, self.settings).await?.map(|bytes| Robots::parse(&bytes, &self.tokens)),
             ),
         };
         Ok(Ok((robots.as_ref(), url.into())))
