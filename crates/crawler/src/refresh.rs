@@ -44,6 +44,12 @@ impl Office {
             self.wait_for_workers().await?;
         }
         if pass.stage != Stage::Queueing {
+            if asked && pass.stage == Stage::Fetching {
+                tracing::warn!(
+                    "the last refresh is not over, so this run continues it; URLs left: {}",
+                    counters.queued
+                );
+            }
             return Ok(());
         }
         self.scheduler.renew_budgets().await?;

@@ -62,8 +62,11 @@ impl Office {
         let mut next: Steering = memos::get(&self.scheduler, memos::STEERING).await?;
         match &order {
             Order::Pause(host) | Order::Resume(host) => {
-                let paused = matches!(order, Order::Pause(_));
-                next.hosts.entry(self.known_host(host).await?.to_string()).or_default().paused = Some(paused);
+                let (host, paused) =
+                    (self.known_host(host).await?.to_string(), matches!(order, Order::Pause(_)));
+                // A resume that only undoes an order must not override a later settings file.
+                let overrides = paused || self.own_settings(&host).paused;
+                next.hosts.entry(host).or_default().paused = overrides.then_some(paused);
             }
             Order::Slow(host, delay) => {
                 next.hosts.entry(self.known_host(host).await?.to_string()).or_default().delay = *delay
@@ -104,6 +107,11 @@ impl Office {
         Ok(self.scheduler.reread_robots(if name.contains("://") { name } else { host.as_str() }).await?)
     }
 
+    fn own_settings(&self, host: &str) -> HostSettings {
+        let is_this = |name: &String| self.host_named(name).is_ok_and(|named| named.as_str() == host);
+        self.settings.hosts.iter().find(|(name, _)| is_this(name)).map(|(_, own)| *own).unwrap_or_default()
+    }
+
     pub(crate) fn enforce(&self, in_force: &mut Steering, next: Steering) -> Result<(), Error> {
         if in_force.excluded != next.excluded {
             self.fence.also_exclude(&next.excluded)?;
@@ -111,9 +119,7 @@ impl Office {
         for (host, orders) in
             next.hosts.iter().filter(|(host, orders)| in_force.hosts.get(*host) != Some(orders))
         {
-            let is_this = |name: &String| self.host_named(name).is_ok_and(|named| named.as_str() == host);
-            let own = self.settings.hosts.iter().find(|(name, _)| is_this(name));
-            let mut own: HostSettings = own.map(|(_, own)| *own).unwrap_or_default();
+            let mut own = self.own_settings(host);
             own.paused = orders.paused.unwrap_or(own.paused);
             own.delay = Some(own.delay.unwrap_or(self.settings.delay).max(orders.delay));
             self.scheduler.set_host(host, own)?;

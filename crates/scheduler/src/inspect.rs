@@ -1,5 +1,7 @@
 //! Questions about what is stored.
 
+use std::collections::BTreeSet;
+
 use url::Url;
 
 use crate::builder::url_of_host;
@@ -9,7 +11,7 @@ use crate::gate::SavedSite;
 use crate::host::Host;
 use crate::identity::{Fingerprint, has_session};
 use crate::job::Job;
-use crate::report::Report;
+use crate::report::{Outcome, Report};
 use crate::scheduler::Scheduler;
 use crate::status::HostStatus;
 use crate::store::{Found, Load, Slot, State};
@@ -149,7 +151,12 @@ impl Scheduler {
             {
                 // A redirect's target stays one, so that it is not taken for the seed that led to it.
                 let hops = report.job.hops.min(1);
-                let job = Job { data: data.into(), tries: 0, hops, chain: None, urgent: false, ..report.job };
+                // A circle of redirects that failed may go round once more.
+                let failed = matches!(report.outcome, Outcome::Failed { .. });
+                let passed =
+                    report.job.chain.iter().filter(|_| failed).flatten().copied().collect::<BTreeSet<_>>();
+                let chain = (!passed.is_empty()).then(|| passed.into_iter().collect());
+                let job = Job { data: data.into(), tries: 0, hops, chain, urgent: false, ..report.job };
                 slice.extend(self.0.policy.refusal(&job).is_none().then_some(job));
             }
         }

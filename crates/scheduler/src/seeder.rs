@@ -33,7 +33,9 @@ pub(crate) fn may_be_named(grant: &Grant, response: &Response, policy: &Policy) 
     };
     grant.site_has_sitemaps
         && grant.job.kind() == Kind::Page
-        && ["/xml", "gzip", "octet-stream"].iter().any(|kind| stated.contains(kind))
+        // A sitemap's own entries are pages, or sitemaps could list each other without end.
+&& grant.job.depth > 0
+&& !stated.to_ascii_lowercase().contains("html")
         && grant.job.url.join("/robots.txt").is_ok_and(passes_filter)
 }
 

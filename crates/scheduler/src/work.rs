@@ -20,12 +20,9 @@ pub(crate) struct Offer {
 
 impl Offer {
     /// Taken if the URL is new, or has only been left out so far.
-    pub(crate) fn new(job: Job, policy: &Policy) -> Self {
-        let mut offer = Self::over(State::LeftOutAsset, job, policy);
-        if offer.refusal.is_none() {
-            offer.job.go_by_spelling();
-        }
-        offer
+    pub(crate) fn new(mut job: Job, policy: &Policy) -> Self {
+        job.go_by_spelling();
+        Self::over(State::LeftOutAsset, job, policy)
     }
 
     /// Taken if the URL's state is at most `state`.

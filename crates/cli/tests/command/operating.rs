@@ -179,3 +179,19 @@ fn help_opens_with_examples_and_there_are_completions_and_a_man_page() {
     desk.run("man --output man").exits(0);
     assert!(desk.path("man/frontier-crawl.1").exists());
 }
+
+#[test]
+fn a_settings_file_pauses_a_host_that_was_once_resumed() {
+    let (desk, site) = (Desk::new(), fan(&["/a"]));
+    let name = site.address().ip();
+    desk.crawl(&format!("{} --max-pages 1", site.url("/")));
+    for order in ["pause", "resume"] {
+        desk.run(&format!("host {name} --{order}")).exits(0);
+    }
+    desk.write("pause.toml", format!("[hosts.'{name}']\npaused = true"));
+    desk.run("crawl --config pause.toml --max-pages none --max-wait 0").exits(3);
+    site.hits().assert_never("/a");
+    desk.run(&format!("host {name} --resume")).exits(0);
+    desk.crawl("");
+    site.hits().assert_once("/a");
+}

@@ -69,7 +69,7 @@ fn a_killed_refresh_continues_with_or_without_its_flag() {
         });
         crawl.kill();
         site.set("/a", Reply::page(["/b"]));
-        desk.crawl(flag).says("3 unchanged");
+        assert_eq!(desk.crawl(flag).says("3 unchanged").err.contains("is not over"), !flag.is_empty());
         assert_eq!(asked(&site), ["/", "/", "/a", "/a", "/a", "/b", "/b"]);
     }
 }

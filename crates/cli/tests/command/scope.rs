@@ -248,3 +248,34 @@ fn a_sitemap_that_a_page_links_before_its_index_does_is_read_if_sitemaps_are() {
         assert_eq!(asked(&site).join(" "), format!("/ /child.xml /feed.xml{more}"));
     }
 }
+
+#[test]
+fn sitemaps_that_list_each_other_as_pages_end() {
+    let site = fan(&["/1"]);
+    site.robots("Sitemap: /0").fallback(|hit| {
+        let next = hit.target[1..].parse::<u32>().unwrap() * 2;
+        Reply::bytes("text/xml", format!("<urlset><url><loc>/{next}</loc></url></urlset>"))
+    });
+    Desk::new().crawl(&format!("{} --max-pages 20", site.url("/")));
+    assert_eq!(asked(&site), ["/", "/0", "/1", "/2"]);
+}
+
+#[test]
+fn a_forbidden_spelling_that_was_left_out_does_not_hide_the_plain_url() {
+    let (desk, site) = (Desk::new(), fan(&["/a?PHPSESSID=1", "/a"]));
+    site.robots("User-agent: *\nDisallow: /*PHPSESSID");
+    desk.crawl(&format!("{} --depth 0", site.url("/")));
+    desk.crawl("--depth 1");
+    assert_eq!(asked(&site), ["/", "/a"]);
+}
+
+#[test]
+fn a_circle_of_redirects_stays_failed_until_it_is_repaired() {
+    let (desk, site) = (Desk::new(), fan(&["/a"]));
+    site.set("/a", Reply::redirect("/b")).set("/b", Reply::redirect("/a"));
+    desk.crawl(&site.url("/")).says("circle");
+    desk.crawl("--retry-failed").says("circle");
+    site.set("/a", Reply::page(["/c"]));
+    assert!(!desk.crawl("--retry-failed").out.contains("circle"));
+    site.hits().assert_once("/c");
+}

@@ -131,7 +131,7 @@ impl Gate {
             return Outcome::Failed { status: Some(status), cause: "the redirects go in a circle".into() };
         }
 
-        let replaces = if visits > 0 { State::Failed } else { State::Moved };
+        let replaces = if visits > 0 { State::Failed } else { State::Folded };
         let to = next.url.to_string();
         self.work.offers.push(Offer::over(replaces, next, &self.policy));
         Outcome::Redirected { status, to }

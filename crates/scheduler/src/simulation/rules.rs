@@ -375,5 +375,13 @@ fn a_redirect_may_come_back_from_another_host_in_another_spelling() {
         });
         sim.finish();
         assert_eq!(sim.starts(back).len(), 1);
+
+        let mut sim = scripted(Policy::default(), &[back], move |ask| match ask.url {
+            "a.test/robots.txt" => Some(rules("Clean-param: ref")),
+            "b.test/login" => Some(redirect(back)),
+            url => (url == back && ask.before == 0).then(|| redirect("b.test/login")),
+        });
+        sim.finish();
+        assert_eq!(sim.starts(back).len(), 2);
     }
 }
