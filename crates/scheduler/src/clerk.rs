@@ -150,7 +150,7 @@ impl Clerk {
         for (index, Entry { report, .. }) in entries.iter().enumerate() {
             let Some((fingerprint, state)) = report.filing() else { continue };
             let replaces = if index < settled { Some(State::Queued) } else { below(state) };
-            batch.records.push(Record { fingerprint, replaces, state, bytes: encode(report) });
+            batch.records.push(Record { fingerprint, replaces, state, depth: 0, bytes: encode(report) });
             if matches!(state, State::Forbidden | State::Postponed) {
                 batch.parked.push(row(self.policy.host_of(&report.job.url), &report.job, None));
             }
@@ -238,6 +238,7 @@ fn row(host: Host, job: &Job, replaces: Option<State>) -> Row {
         host,
         fingerprint: job.is_listed().then_some(job.fingerprint),
         replaces,
+        depth: 0,
         rank: job.rank(),
         bytes: encode(job),
     }

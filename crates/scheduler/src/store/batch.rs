@@ -10,6 +10,8 @@ pub struct Batch {
     pub records: Vec<Record>,
     /// Rows to queue, each of which sets its URL's state to [`State::Queued`].
     pub offers: Vec<Row>,
+    /// Lower depths for URLs that are known. Nothing else about them changes, and a depth never rises.
+    pub depths: Vec<(Fingerprint, u8)>,
     /// Rows to put on their hosts' shelves, whatever their `replaces`. Their records set their states.
     pub parked: Vec<Row>,
     /// Hosts whose whole shelf goes back into the queue, as [`State::Queued`].
@@ -37,6 +39,8 @@ pub struct Row {
     pub fingerprint: Option<Fingerprint>,
     /// It is taken only if its URL's state is at most this. An unknown URL's state is `None`, the least.
     pub replaces: Option<State>,
+    /// If the row is taken as an offer, its URL's depth becomes the lesser of this and the one that it had.
+    pub depth: u8,
     /// The lowest rank goes first.
     pub rank: u32,
     /// The job.
@@ -52,6 +56,8 @@ pub struct Record {
     pub replaces: Option<State>,
     /// The URL's new state, never [`State::Queued`].
     pub state: State,
+    /// If the record is taken, the URL's depth becomes the lesser of this and the one that it had.
+    pub depth: u8,
     /// The report.
     pub bytes: Vec<u8>,
 }

@@ -15,6 +15,7 @@ pub struct MemoryStore {
     hosts: BTreeMap<Host, Shelves>,
     /// Each URL's state, and the serial of its record.
     seen: HashMap<Fingerprint, (State, u64)>,
+    depths: HashMap<Fingerprint, u8>,
     records: BTreeMap<u64, Vec<u8>>,
     memos: BTreeMap<String, Vec<u8>>,
     census: Census,
@@ -44,7 +45,8 @@ impl MemoryStore {
         self.seen.get(&fingerprint).map(|(state, _)| *state)
     }
 
-    fn set_state(&mut self, fingerprint: Fingerprint, state: State) {
+    fn set_state(&mut self, fingerprint: Fingerprint, state: State, depth: u8) {
+        self.depths.entry(fingerprint).and_modify(|least| *least = depth.min(*least)).or_insert(depth);
         let before = self.seen.insert(fingerprint, (state, self.serial));
         if let Some((_, serial)) = before {
             self.records.remove(&serial);
@@ -55,7 +57,7 @@ impl MemoryStore {
     fn enqueue(&mut self, row: Row) -> Slot {
         self.serial += 1;
         if let Some(fingerprint) = row.fingerprint {
-            self.set_state(fingerprint, State::Queued);
+            self.set_state(fingerprint, State::Queued, row.depth);
         }
         let slot = Slot { rank: row.rank, serial: self.serial };
         self.shelves(&row.host.clone()).queue.insert(slot, row);
@@ -90,6 +92,13 @@ impl Store for MemoryStore {
         Ok(fingerprints.iter().map(|fingerprint| self.state(*fingerprint)).collect())
     }
 
+    fn depths(&mut self, fingerprints: &[Fingerprint]) -> Result<Vec<u8>, StoreError> {
+        Ok(fingerprints
+            .iter()
+            .map(|fingerprint| self.depths.get(fingerprint).copied().unwrap_or(0))
+            .collect())
+    }
+
     fn commit(&mut self, batch: Batch) -> Result<Committed, StoreError> {
         let mut committed = Committed::default();
         self.census.spend(&batch);
@@ -99,7 +108,7 @@ impl Store for MemoryStore {
         for record in batch.records {
             if self.state(record.fingerprint) <= record.replaces {
                 self.serial += 1;
-                self.set_state(record.fingerprint, record.state);
+                self.set_state(record.fingerprint, record.state, record.depth);
                 self.records.insert(self.serial, record.bytes);
             }
         }
@@ -107,8 +116,11 @@ impl Store for MemoryStore {
             let taken = row.fingerprint.is_none_or(|fingerprint| self.state(fingerprint) <= row.replaces);
             committed.slots.push(taken.then(|| self.enqueue(row)));
         }
+        for (fingerprint, depth) in batch.depths {
+            self.depths.entry(fingerprint).and_modify(|least| *least = depth.min(*least));
+        }
         for row in batch.parked {
-            self.shelves(&row.host.clone()).parked.push(row);
+            self.shelves(&row.host.clone()).parked.push(Row { depth: u8::MAX, ..row });
         }
         for host in batch.unparked {
             for row in std::mem::take(&mut self.shelves(&host).parked) {

@@ -1,14 +1,15 @@
 //! Where the frontier is kept. Only those who write a store need this module.
 //!
 //! A store keeps, for each host, a queue of opaque rows in the order of their [`Slot`]s, a shelf of parked
-//! rows, a state and cached rules. For each [`Fingerprint`] it keeps a [`State`] and the latest record.
+//! rows, a state and cached rules. For each [`Fingerprint`] it keeps a [`State`], a depth and the latest record.
 //! Loading removes nothing, so a crash leaves nothing "in flight" to repair.
 //!
-//! These types do not grow, since a store that passed over a new field would lose data. New abilities come as
-//! methods of [`Store`] that have a default.
+//! New abilities come as methods of [`Store`] that have a default. A store that keeps such a default may pass over
+//! the fields that serve it.
 
 mod batch;
 mod memory;
+pub mod versioned;
 
 use std::time::Duration;
 
@@ -39,6 +40,13 @@ pub trait Store: Send + 'static {
 
     /// The state of each URL, in the same order.
     fn sift(&mut self, fingerprints: &[Fingerprint]) -> Result<Vec<Option<State>>, StoreError>;
+
+    /// The least depth that each URL was given by a [`Row`], a [`Record`] or [`Batch::depths`], in the same order.
+    ///
+    /// It is 0 for a URL that is unknown, or whose depth is. With the default, a URL keeps the depth of its first link.
+    fn depths(&mut self, fingerprints: &[Fingerprint]) -> Result<Vec<u8>, StoreError> {
+        Ok(vec![0; fingerprints.len()])
+    }
 
     /// Applies all of the batch durably, or none of it.
     fn commit(&mut self, batch: Batch) -> Result<Committed, StoreError>;

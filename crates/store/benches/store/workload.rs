@@ -98,7 +98,7 @@ impl Web {
         let (host, number) = (self.sites[site].host.clone(), self.sites[site].urls);
         self.sites[site].urls += 1;
         let fingerprint = Some(Self::fingerprint(site, number));
-        Row { host, fingerprint, replaces: None, rank, bytes: self.job(site, number, referrer) }
+        Row { host, fingerprint, replaces: None, depth: 0, rank, bytes: self.job(site, number, referrer) }
     }
 
     fn noise(&mut self, length: usize) -> Vec<u8> {
@@ -114,6 +114,7 @@ impl Web {
             [self.job(site, number, &url), b"text/html; charset=utf-8".into(), self.noise(64)].concat();
         let fingerprint = Self::fingerprint(site, number);
         batch.records.push(Record {
+            depth: 0,
             fingerprint,
             replaces: Some(State::Queued),
             state: State::Fetched,

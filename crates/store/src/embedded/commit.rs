@@ -161,7 +161,7 @@ impl<'a> Commit<'a> {
         let mut records = records.into_iter().peekable();
         while records.peek().is_some() {
             let (block, mut items) = (self.totals.new_block(), Vec::new());
-            for Record { fingerprint, replaces, state, bytes } in records.by_ref().take(BLOCK) {
+            for Record { fingerprint, replaces, state, bytes, .. } in records.by_ref().take(BLOCK) {
                 if self.seen.state(fingerprint) <= replaces {
                     self.mark(fingerprint, Mark::recorded(state, block * BLOCK as u64 + items.len() as u64));
                     items.push(Item { fingerprint: Some(fingerprint), bytes });

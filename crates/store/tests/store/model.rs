@@ -66,12 +66,14 @@ impl Model {
         let rng = &mut self.rng;
         Batch {
             records: several(rng, 80, |rng| Record {
+                depth: 0,
                 fingerprint: any_url(rng),
                 replaces: any_state(rng),
                 state: State::ALL[rng.usize(..State::Queued as usize)],
                 bytes: any_bytes(rng),
             }),
             offers: several(rng, 500, any_row),
+            depths: Vec::new(),
             parked: several(rng, 20, any_row),
             unparked: several(rng, 2, any_host),
             hosts: several(rng, 3, |rng| (any_host(rng), any_bytes(rng))),
@@ -146,6 +148,7 @@ fn any_bytes(rng: &mut Rng) -> Vec<u8> {
 
 fn any_row(rng: &mut Rng) -> Row {
     Row {
+        depth: 0,
         host: any_host(rng),
         fingerprint: (rng.u8(..10) > 0).then(|| any_url(rng)),
         replaces: any_state(rng),

@@ -12,11 +12,24 @@ pub(crate) fn fingerprint(text: &str) -> Fingerprint {
 }
 
 pub(crate) fn row(name: &str, rank: u32, text: &str) -> Row {
-    Row { host: host(name), fingerprint: Some(fingerprint(text)), replaces: None, rank, bytes: text.into() }
+    Row {
+        host: host(name),
+        fingerprint: Some(fingerprint(text)),
+        replaces: None,
+        depth: 0,
+        rank,
+        bytes: text.into(),
+    }
 }
 
 pub(crate) fn record(text: &str, state: State) -> Record {
-    Record { fingerprint: fingerprint(text), replaces: Some(State::Queued), state, bytes: text.into() }
+    Record {
+        fingerprint: fingerprint(text),
+        replaces: Some(State::Queued),
+        state,
+        depth: 0,
+        bytes: text.into(),
+    }
 }
 
 pub(crate) fn offer(store: &mut dyn Store, rows: impl IntoIterator<Item = Row>) -> Vec<Option<Slot>> {
