@@ -28,6 +28,7 @@ mod rules;
 mod scan;
 mod signal;
 mod site;
+mod sniff;
 mod target;
 mod verdict;
 
@@ -37,6 +38,7 @@ pub use pace::{RequestRate, Window};
 pub use page::PageRules;
 pub use robots::Robots;
 pub use signal::{Purpose, UnknownPurpose, usage_header_permits};
+pub use sniff::is_robots_txt;
 pub use verdict::Verdict;
 
 /// How much of a file is read: 1 MiB.

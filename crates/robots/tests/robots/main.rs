@@ -8,6 +8,7 @@ mod pace;
 mod page;
 mod parsing;
 mod properties;
+mod sniff;
 
 use frontier_robots::Robots;
 
