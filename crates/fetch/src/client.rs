@@ -13,11 +13,12 @@ use url::Url;
 
 use crate::body::Spool;
 use crate::connect::Connector;
-use crate::cookies::Jar;
+use crate::cookies::{CookieStore, Jar, Sent};
 use crate::dns::Dns;
 use crate::pool::{MAX_IDLE, Pool, affordable_sockets};
 use crate::proxies::Proxies;
 use crate::proxy::{is_own_answer, refusal};
+use crate::redact::Secrets;
 use crate::route::{Origin, Via};
 use crate::throttle::Throttle;
 use crate::tls::Tls;
@@ -42,7 +43,9 @@ struct Shared {
     pool: Pool,
     spool: Arc<Spool>,
     throttle: Option<Throttle>,
-    jar: Mutex<Jar>,
+    jar: Arc<Mutex<Jar>>,
+    /// Redacted from every answer.
+    secrets: Secrets,
 }
 
 impl Client {
@@ -62,6 +65,8 @@ impl Client {
                 return Err(ConfigError(format!("{name} must be more than 0")));
             }
         }
+        let mut secrets = Secrets::default();
+        secrets.add_headers(&config.redacted_headers);
         Ok(Self(Arc::new(Shared {
             user_agent,
             timeout: config.timeout.min(FOREVER),
@@ -73,7 +78,8 @@ impl Client {
             pool: Pool::new(affordable_sockets(config.max_sockets)),
             spool: Spool::new(config.spool_dir),
             throttle: config.limit_rate.and_then(NonZeroU64::new).map(Throttle::new),
-            jar: Mutex::default(),
+            jar: Arc::default(),
+            secrets,
         })))
     }
 
@@ -85,8 +91,14 @@ impl Client {
         let cookies = cookies::file::read(path)?;
         let count = cookies.len();
         let mut jar = lock(&self.0.jar);
-        cookies.into_iter().for_each(|cookie| jar.insert(cookie, SystemTime::now()));
+        cookies.into_iter().for_each(|cookie| jar.insert(cookie, None, SystemTime::now()));
         Ok(count)
+    }
+
+    /// Restores the cookies that sites set in earlier runs from the file at `path`, if there is one, and returns
+    /// what saves them there. Call it once, after [`load_cookies`](Self::load_cookies) and before the first request.
+    pub fn store_cookies(&self, path: &Path) -> std::io::Result<CookieStore> {
+        CookieStore::open(self.0.jar.clone(), path)
     }
 
     /// Resolves the host of `url`, and keeps the addresses within `reach`.
@@ -124,10 +136,10 @@ impl Shared {
         if Origin::of(&request.url)? != route.origin {
             return Err(Error::new(ErrorKind::BadUrl, "the route was made for another origin"));
         }
-        let cookies = lock(&self.jar).header(&request.url, request.user_cookies, SystemTime::now());
+        let cookies = lock(&self.jar).header(&request, SystemTime::now());
         let secret = !request.secret_headers.is_empty() || cookies.as_ref().is_some_and(|sent| sent.secret);
-        let cookies = cookies.as_ref().map(|sent| sent.value.as_slice());
-        let message = request.message(&self.user_agent, cookies, route.forwarder())?;
+        let cookie_header = cookies.as_ref().map(|sent| sent.value.as_slice());
+        let message = request.message(&self.user_agent, cookie_header, route.forwarder())?;
 
         // Before taking a slot, since a lookup needs one of its own.
         let mut proxy_addresses;
@@ -174,17 +186,22 @@ impl Shared {
         }
 
         let mut response_head = received.response_head;
+        let mut secrets = self.secrets_of(&request, route, cookies.as_ref());
         if secret {
             response_head = head::without_cookie_values(&response_head);
         }
-        if let Entry::Occupied(mut cookies) = headers.entry(SET_COOKIE) {
-            for cookie in cookies.iter_mut() {
-                cookie.set_sensitive(secret);
+        if let Entry::Occupied(mut lines) = headers.entry(SET_COOKIE) {
+            for line in lines.iter_mut() {
+                line.set_sensitive(secret);
+                if secret {
+                    cookies::pairs(line.as_bytes()).take(1).for_each(|(_, value)| secrets.add_cookie(value));
+                }
                 if self.site_cookies {
-                    lock(&self.jar).accept(&request.url, cookie.as_bytes(), secret, SystemTime::now());
+                    lock(&self.jar).accept(&request, line.as_bytes(), secret, SystemTime::now());
                 }
             }
         }
+        secrets.redact(&request.url, &mut response_head, &mut headers);
         Ok(Exchange {
             request_head: head::without_secrets(&received.request_head, &request.secret_headers),
             url: request.url,
@@ -196,6 +213,20 @@ impl Shared {
             body: received.body,
             cut: received.cut,
         })
+    }
+
+    /// What the server could echo. A cookie that was `sent` may have left the jar since.
+    fn secrets_of(&self, request: &Request, route: &Route, sent: Option<&Sent>) -> Secrets {
+        let mut secrets = self.secrets.clone();
+        secrets.add_headers(&request.secret_headers);
+        if let Some(login) = route.forwarder().and_then(|proxy| proxy.authorization()) {
+            secrets.add_credential(login.as_bytes());
+        }
+        if let Some(sent) = sent.filter(|sent| sent.secret) {
+            cookies::pairs(&sent.value).for_each(|(_, value)| secrets.add_cookie(value));
+        }
+        lock(&self.jar).secret_values(&request.url).for_each(|value| secrets.add_cookie(value));
+        secrets
     }
 }
 

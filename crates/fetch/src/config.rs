@@ -5,6 +5,8 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use http::HeaderMap;
+
 /// Settings of a [`Client`](crate::Client). Start from the default and change fields.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -28,6 +30,9 @@ pub struct Config {
     pub limit_rate: Option<u64>,
     /// Whether cookies that sites set go back to them. Default: yes.
     pub site_cookies: bool,
+    /// Headers whose values are redacted from every answer, like a request's own
+    /// [`secret_headers`](crate::Request::secret_headers). This sends none of them.
+    pub redacted_headers: HeaderMap,
     /// Where bodies too large for memory go, as unnamed files. Default: the temporary directory.
     pub spool_dir: PathBuf,
     /// A DNS server to ask in place of the system's. The hosts file still comes first.
@@ -45,6 +50,7 @@ impl Default for Config {
             proxy: Proxy::None,
             limit_rate: None,
             site_cookies: true,
+            redacted_headers: HeaderMap::new(),
             spool_dir: std::env::temp_dir(),
             name_server: None,
         }

@@ -24,11 +24,13 @@ pub struct Exchange {
     /// As sent, without secret headers, `Cookie`, `Authorization` or `Proxy-Authorization`.
     pub request_head: Bytes,
     /// The final head as it arrived, from its status line through its blank line. If the request
-    /// carried secrets, the value of each `Set-Cookie` reads `REDACTED`.
+    /// carried secrets, the value of each `Set-Cookie` reads `REDACTED`. So does any secret of
+    /// 8 bytes or more that the server echoes.
     pub response_head: Bytes,
     /// The answer's status.
     pub status: StatusCode,
-    /// The answer's headers, without those that could not be read.
+    /// The answer's headers, without those that could not be read. Echoed secrets are redacted,
+    /// except in `Location`, `Refresh`, `Retry-After` and `Set-Cookie`.
     pub headers: HeaderMap,
     /// With chunking removed, but still content-encoded.
     pub body: Body,

@@ -3,6 +3,8 @@
 use bytes::Bytes;
 use http::HeaderMap;
 
+use crate::redact::MARK;
+
 /// Chromium's limit. Interim answers count towards it.
 pub(crate) const MAX_BYTES: usize = 256 << 10;
 pub(crate) const MAX_FIELDS: usize = 1024;
@@ -120,7 +122,7 @@ pub(crate) fn without_cookie_values(head: &[u8]) -> Bytes {
         let start = text.len() - cookie.len();
         let end = memchr::memchr(b';', cookie).unwrap_or(cookie.len());
         let name = memchr::memchr(b'=', &cookie[..end]).map_or(0, |at| at + 1);
-        kept.extend([&line[..start + name], b"REDACTED", &line[start + end..]].concat());
+        kept.extend([&line[..start + name], MARK, &line[start + end..]].concat());
     }
     kept.into()
 }

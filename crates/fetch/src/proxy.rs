@@ -3,6 +3,7 @@
 use std::fmt;
 
 use data_encoding::BASE64;
+use http::header::RETRY_AFTER;
 use http::{HeaderMap, HeaderValue, StatusCode};
 use percent_encoding::percent_decode_str;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -140,13 +141,30 @@ impl ProxyServer {
 
 /// Whether a forwarding proxy made this answer itself. Taken for the site's, its 401 or 403 would be
 /// archived, and would read as "there is no robots.txt". Beyond 407 and RFC 9209, each has its own mark.
+///
+/// A site's CDN leaves the same marks, so an answer that asks for a wait always counts as the site's.
 pub(crate) fn is_own_answer(status: StatusCode, headers: &HeaderMap) -> bool {
-    let says = |name, words| {
-        headers.get_all(name).iter().any(|value| value.to_str().is_ok_and(|text| text.contains(words)))
+    let texts = |name| headers.get_all(name).into_iter().filter_map(|value| value.to_str().ok());
+    let is_marked = || {
+        texts("proxy-status").next_back().is_some_and(last_hop_failed)
+            || texts("server").any(|text| text.contains("tinyproxy"))
+            || texts("x-squid-error").any(|text| text.contains("ERR_"))
     };
-    let is_marked =
-        || says("proxy-status", "error=") || says("server", "tinyproxy") || says("x-squid-error", "ERR_");
-    status == StatusCode::PROXY_AUTHENTICATION_REQUIRED || status.as_u16() >= 400 && is_marked()
+    match status.as_u16() {
+        407 => true,
+        ..400 | 429 => false,
+        408 | 500.. if headers.contains_key(RETRY_AFTER) => false,
+        _ => is_marked(),
+    }
+}
+
+/// Whether the last member of a `Proxy-Status`, the intermediary nearest to us, made the answer because of an error.
+fn last_hop_failed(proxy_status: &str) -> bool {
+    // Strings may hold commas and semicolons, and say nothing that is needed here.
+    let bare: String = proxy_status.replace(r"\\", "").replace(r#"\""#, "").split('"').step_by(2).collect();
+    let member = bare.rsplit(',').next().unwrap_or_default();
+    let has = |key| member.split(';').skip(1).any(|parameter| parameter.trim().starts_with(key));
+    has("error=") && !has("received-status=")
 }
 
 pub(crate) fn refusal(status: u16) -> Error {

@@ -11,6 +11,9 @@ use url::{Position, Url};
 use crate::proxy::ProxyServer;
 use crate::{Error, ErrorKind};
 
+/// Not zstd, though it is read if it comes: pywb and ReplayWeb.page replay such a body undecoded.
+const OFFERED_CODINGS: &str = "gzip, deflate, br";
+
 /// Decides from an answer's head whether its body is worth reading.
 pub type Wanted = Arc<dyn Fn(StatusCode, &HeaderMap) -> bool + Send + Sync>;
 
@@ -24,11 +27,12 @@ pub struct Request {
     pub headers: HeaderMap,
     /// Sent like `headers`, but left out of [`Exchange::request_head`](crate::Exchange::request_head).
     pub secret_headers: HeaderMap,
-    /// Whether cookies from [`Client::load_cookies`](crate::Client::load_cookies) may go. Default: yes.
+    /// Whether cookies from [`Client::load_cookies`](crate::Client::load_cookies) may go, and whether
+    /// the answer may replace them. Default: yes.
     pub user_cookies: bool,
     /// A longer body is cut here, counted before content decoding. Default: no limit.
     pub max_body: u64,
-    /// If this says `false`, the body is not read.
+    /// It is shown every answer's head. If it says `false`, the body is not read.
     pub wanted: Option<Wanted>,
 }
 
@@ -43,6 +47,12 @@ impl Request {
             max_body: u64::MAX,
             wanted: None,
         }
+    }
+
+    /// The `Cookie` headers that the caller gave.
+    pub(crate) fn given_cookies(&self) -> impl Iterator<Item = &[u8]> {
+        let given = [&self.headers, &self.secret_headers].into_iter().flat_map(|it| it.get_all(COOKIE));
+        given.map(HeaderValue::as_bytes)
     }
 
     pub(crate) fn message(
@@ -67,7 +77,7 @@ impl Request {
         headers.insert(HOST, authority.try_into().map_err(|cause| bad(&cause))?);
         headers.insert(USER_AGENT, user_agent.clone());
         headers.insert(ACCEPT, HeaderValue::from_static("*/*"));
-        headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("gzip, deflate, br, zstd"));
+        headers.insert(ACCEPT_ENCODING, HeaderValue::from_static(OFFERED_CODINGS));
         for extra in [&self.headers, &self.secret_headers].into_iter().filter(|extra| !extra.is_empty()) {
             headers.extend(extra.clone());
         }

@@ -108,10 +108,11 @@ impl Transfer<'_> {
         };
 
         let mut sink = Sink::new(self.spool, incoming.size_hint().lower().min(self.request.max_body));
-        let wanted = |wanted: &crate::Wanted| wanted(parts.status, &parts.headers);
+        let is_wanted =
+            self.request.wanted.as_ref().is_none_or(|wanted| wanted(parts.status, &parts.headers));
         let cut = if incoming.is_end_stream() {
             None
-        } else if self.request.wanted.as_ref().is_none_or(wanted) {
+        } else if is_wanted {
             self.read_body(&mut driver, incoming, &mut sink).await?
         } else {
             Some(Cut::Unwanted)

@@ -89,6 +89,7 @@ fn parse(line: &str) -> Result<Cookie, &'static str> {
         https_only,
         expires: expires.and_then(|since| SystemTime::UNIX_EPOCH.checked_add(since)),
         source: Source::User,
+        untrusted: false,
     })
 }
 

@@ -64,7 +64,17 @@ pub(super) fn set_cookie(url: &Url, header: &[u8], source: Source, now: SystemTi
     let expires =
         max_age.map(|age| now + Duration::from_secs(age)).or(expires).map(|end| end.min(now + MAX_AGE));
     let (name, value, path) = (name.into(), value.into(), path.into());
-    (!refused).then_some(Cookie { name, value, domain, subdomains, path, https_only, expires, source })
+    (!refused).then_some(Cookie {
+        name,
+        value,
+        domain,
+        subdomains,
+        path,
+        https_only,
+        expires,
+        source,
+        untrusted: false,
+    })
 }
 
 /// Takes the first word that can be a time, a day, a month and a year, in any order.

@@ -89,3 +89,90 @@ async fn a_bad_line_is_named_but_not_shown_and_nothing_is_loaded() {
     assert_says(&client.load_cookies("no-such-file.txt".as_ref()).unwrap_err(), "no-such-file.txt");
     assert_eq!(sent(&client, &site, "/").await, None);
 }
+
+/// A site that sets the cookie in each request's query.
+fn setting_site() -> Site {
+    let site = Site::start();
+    site.fallback(|hit| match hit.target.split_once('?') {
+        Some((_, cookie)) => Reply::text("ok").header("Set-Cookie", cookie),
+        None => Reply::text("ok"),
+    });
+    site
+}
+
+async fn restored(path: &std::path::Path, site: &Site) -> String {
+    let client = client();
+    client.store_cookies(path).unwrap();
+    sent(&client, site, "/").await.unwrap_or_default()
+}
+
+#[tokio::test]
+async fn saved_cookies_come_back_in_order_wherever_the_file_was_cut() {
+    let (site, client, folder) = (setting_site(), client(), tempfile::tempdir().unwrap());
+    let path = folder.path().join("cookies");
+    let mut store = client.store_cookies(&path).unwrap();
+    store.save().unwrap();
+    assert!(!path.exists());
+    let mut states = Vec::new();
+    for cookie in ["a=1", "b=%41;Max-Age=9999", "c=3;Path=/other", "a=2", "d=4", "b=;Max-Age=0"] {
+        get(&client, &site.url(&format!("/?{cookie}"))).await.unwrap();
+        store.save().unwrap();
+        states.push((std::fs::read(&path).unwrap(), sent(&client, &site, "/").await.unwrap()));
+    }
+    assert_eq!((states[3].1.as_str(), states[5].1.as_str()), ("a=2; b=%41", "a=2; d=4"));
+    for ((before, cookies), (after, _)) in states.iter().zip(&states[1..]) {
+        assert!(after.starts_with(before), "a change is appended");
+        for end in [before.len(), before.len() + 9, after.len() - 2] {
+            std::fs::write(&path, [&after[..end], &[0; 20]].concat()).unwrap();
+            assert_eq!(&restored(&path, &site).await, cookies);
+        }
+    }
+
+    let next = super::client();
+    let mut store = next.store_cookies(&path).unwrap();
+    get(&next, &site.url("/?e=5")).await.unwrap();
+    store.save().unwrap();
+    assert_eq!(restored(&path, &site).await, "a=2; b=%41; d=4; e=5");
+    #[cfg(unix)]
+    assert_eq!(std::os::unix::fs::MetadataExt::mode(&path.metadata().unwrap()) & 0o077, 0);
+
+    std::fs::write(&path, "frontier cookies, format 2\n").unwrap();
+    assert_says(&super::client().store_cookies(&path).unwrap_err(), "newer version");
+}
+
+#[tokio::test]
+async fn the_file_stays_small_however_often_a_cookie_changes() {
+    let (site, client, folder) = (setting_site(), client(), tempfile::tempdir().unwrap());
+    let mut store = client.store_cookies(&folder.path().join("cookies")).unwrap();
+    for number in 0..600 {
+        get(&client, &site.url(&format!("/?a={number:04000}"))).await.unwrap();
+        if number % 20 == 19 {
+            store.save().unwrap();
+            assert!(store.path().metadata().unwrap().len() < 1_100_000);
+        }
+    }
+    assert_eq!(restored(store.path(), &site).await, format!("a={:04000}", 599));
+}
+
+#[tokio::test]
+async fn no_cookie_that_went_with_a_secret_is_saved() {
+    let (open, closed, mine) = (setting_site(), setting_site(), setting_site());
+    let (client, folder) = (client(), tempfile::tempdir().unwrap());
+    load(&client, format!("{}\tFALSE\t/\tFALSE\t0\tid\thunter1", mine.address().ip())).unwrap();
+    let mut store = client.store_cookies(&folder.path().join("cookies")).unwrap();
+    for url in [open.url("/?a=1"), closed.url("/?early=hunter2"), mine.url("/?b=hunter3")] {
+        get(&client, &url).await.unwrap();
+    }
+    store.save().unwrap();
+    let mut login = request(&closed.url("/?session=hunter4"));
+    login.secret_headers.insert("x-key", "k".parse().unwrap());
+    send(&client, login).await.unwrap();
+    get(&client, &closed.url("/?later=hunter5")).await.unwrap();
+    store.save().unwrap();
+
+    for (site, cookies) in [(&open, "a=1"), (&closed, ""), (&mine, "")] {
+        assert_eq!(restored(store.path(), site).await, cookies);
+    }
+    store.compact().unwrap();
+    assert!(!std::fs::read_to_string(store.path()).unwrap().contains("hunter"));
+}

@@ -131,6 +131,26 @@ async fn trouble_with_the_proxy_is_never_taken_for_the_sites_answer() {
     }
 }
 
+#[tokio::test]
+async fn the_marks_of_a_sites_cdn_do_not_make_its_answer_the_proxys() {
+    let (authority, names) = (Authority::new(), NameServer::start());
+    for (status, proxy_status, waits, is_the_sites) in [
+        (429, "cdn; error=http_request_denied", false, true),
+        (503, "cdn; error=connection_limit_reached", true, true),
+        (403, "cdn; error=http_request_denied, gate", false, true),
+        (404, "cdn; error=http_response_incomplete; received-status=404", false, true),
+        (404, r#"cdn; details="a \"; error=no\"""#, false, true),
+        (403, r#"cdn, gate; error=http_request_denied; details="no, never""#, false, false),
+        (403, "gate; error=http_request_denied", true, false),
+        (502, "gate; error=connection_refused", false, false),
+    ] {
+        let reply = Reply::status(status).header("Proxy-Status", proxy_status);
+        let proxy = serving(if waits { reply.header("Retry-After", 5) } else { reply });
+        let result = get(&through(proxy.address().to_string(), &authority, &names), "http://a.test/").await;
+        assert_eq!(result.is_ok(), is_the_sites, "{status} {proxy_status}");
+    }
+}
+
 struct Tinyproxy {
     process: Child,
     address: SocketAddr,

@@ -13,7 +13,7 @@ async fn the_captured_request_is_the_one_that_the_server_got() {
     let exchange = send(&client, request).await.unwrap();
     let expected = format!(
         "GET /a?b HTTP/1.1\r\nHost: {}\r\nUser-Agent: testbot/1\r\nAccept: text/html\r\n\
-        Accept-Encoding: gzip, deflate, br, zstd\r\n\r\n",
+        Accept-Encoding: gzip, deflate, br\r\n\r\n",
         site.address()
     );
     assert_eq!(exchange.request_head, expected);
@@ -79,4 +79,27 @@ async fn settings_are_checked() {
         (config.max_sockets, config.limit_rate) = (usize::MAX, Some(u64::MAX));
     });
     assert_eq!(text(&get(&boundless, &serving(Reply::text("ok")).url("/")).await.unwrap()), "ok");
+}
+
+#[tokio::test]
+async fn an_echoed_secret_is_redacted_but_a_redirect_can_still_be_followed() {
+    let reply = Reply::redirect("/next?key=key-of-the-request")
+        .header("ETag", "\"key-of-the-client\"")
+        .header("Set-Cookie", "id=new-session; Path=/")
+        .header("X-Session", "new-session");
+    let site = serving(reply);
+    let client = client_with(|config| {
+        config.redacted_headers.insert("x-other", "key-of-the-client".parse().unwrap());
+    });
+    let mut request = request(&site.url("/"));
+    request.secret_headers.insert("x-key", "key-of-the-request".parse().unwrap());
+    let exchange = send(&client, request).await.unwrap();
+    let head = String::from_utf8_lossy(&exchange.response_head);
+    assert!(
+        head.matches("REDACTED").count() == 4 && !head.contains("key-of") && !head.contains("new-"),
+        "{head}"
+    );
+    assert_eq!(exchange.headers["location"], "/next?key=key-of-the-request");
+    assert_eq!(exchange.headers["etag"], "\"REDACTED\"");
+    assert!(!site.hits()[0].head.contains("key-of-the-client"));
 }
