@@ -113,6 +113,7 @@ impl Builder {
         let secrets = check_secrets(&mut backend, &manifest.id, &credentials, &settings)?;
         let fetcher = Fetcher::new(settings.clone(), credentials, scope.0.clone(), dir.state(""))?;
 
+        dir.migrate(&mut manifest, &lock)?;
         let before = manifest.clone();
         (manifest.settings, manifest.store) = (settings.table(Life::Worker), backend.label());
         if manifest != before {

@@ -10,7 +10,7 @@ use crate::Error;
 use crate::error::Context;
 
 /// The version of the directory's layout, and of what the crawler keeps in the store.
-pub(crate) const FORMAT: u32 = 1;
+pub(crate) const FORMAT: u32 = 2;
 const MANIFEST: &str = "manifest.toml";
 
 #[derive(Debug, Clone)]
@@ -120,6 +120,18 @@ impl Directory {
     pub(crate) fn save(&self, manifest: &Manifest) -> Result<(), Error> {
         let text = toml::to_string(manifest).map_err(io::Error::other).cannot("write", &self.0)?;
         self.replace(MANIFEST, text.as_bytes(), true)
+    }
+
+    /// Brings the directory to this version's format, after which an older frontier refuses it. The store guards its
+    /// own records with a format of its own, so the two may migrate in either order.
+    ///
+    /// Records of version 1 are read as they are, so one atomic write is all of it, and a kill leaves either format.
+    pub(crate) fn migrate(&self, manifest: &mut Manifest, _held: &Lock) -> Result<(), Error> {
+        if manifest.format == FORMAT {
+            return Ok(());
+        }
+        manifest.format = FORMAT;
+        self.save(manifest)
     }
 
     /// Replaces a file of `state/` atomically.

@@ -7,10 +7,12 @@ use std::path::{Path, PathBuf};
 use frontier_testdb::Database;
 use frontier_testweb::{Reply, Site};
 
-use crate::support::Desk;
+use crate::support::{Desk, wait_until};
 
 /// It is reached through a proxy, so that the stored URLs depend on no address or port.
 const HOME: &str = "http://pinned.test";
+const MANIFEST: &str = "crawl/state/manifest.toml";
+const TODAYS_FORMAT: &str = "format = 2";
 
 fn proxy() -> Site {
     let proxy = Site::start();
@@ -65,9 +67,37 @@ fn pin_formats() {
     fs::write(folder.join("postgres.sql"), database.dump()).unwrap();
 }
 
-fn open_continue_and_verify(folder: &Path, store: &str) {
-    let (desk, proxy) = (Desk::new(), proxy());
+fn desk_with(folder: &Path) -> Desk {
+    let desk = Desk::new();
     copy(folder, &desk.path("crawl"));
+    desk
+}
+
+fn manifest(desk: &Desk) -> String {
+    fs::read_to_string(desk.path(MANIFEST)).unwrap()
+}
+
+/// Puts a stored crawl in a state, given the flag that names its store.
+type Preparation = fn(&Desk, &str);
+
+/// The crawl as it was released, and each state that a kill can leave its migration in.
+const STAGES: [Preparation; 4] = [
+    |_, _| {},
+    |desk, _| {
+        desk.write(&format!("{MANIFEST}.new"), "format = ");
+    },
+    // The directory is migrated, and the store is not.
+    |desk, _| {
+        desk.write(MANIFEST, manifest(desk).replace("format = 1", TODAYS_FORMAT));
+    },
+    // The reverse, since an order writes to the store alone.
+    |desk, store| {
+        desk.run(&format!("host pinned.test --delay 20ms {store}")).exits(0);
+    },
+];
+
+fn open_continue_and_verify(desk: &Desk, store: &str) {
+    let (proxy, before) = (proxy(), manifest(desk));
     let run = |command: &str| desk.run(&format!("{command} {store}")).exits(0);
     let pages = || {
         let hits = proxy.hits();
@@ -78,9 +108,11 @@ fn open_continue_and_verify(folder: &Path, store: &str) {
     run(&format!("why {HOME}/there")).says("status 200").says(&format!("{HOME}/go"));
     run(&format!("why {HOME}/no")).says("Disallow: /no");
     run("verify").says("6 finished URLs");
+    assert_eq!(manifest(desk), before, "a question migrates nothing");
 
     run(&format!("crawl --max-pages none --proxy {}", proxy.url("/")));
     assert_eq!(pages(), "/a /b /c");
+    assert!(manifest(desk).contains(TODAYS_FORMAT));
     proxy.hits().assert_paced(std::time::Duration::from_millis(20));
     run("crawl --refresh").says("0 new, 0 changed, 6 unchanged, 0 gone");
     assert_eq!(proxy.hits().of(&format!("{HOME}/"))[0].status, Some(304));
@@ -89,14 +121,35 @@ fn open_continue_and_verify(folder: &Path, store: &str) {
 
 #[test]
 fn each_released_crawl_directory_opens_continues_and_verifies() {
-    releases().iter().for_each(|release| open_continue_and_verify(&release.join("sled"), ""));
+    for release in releases() {
+        for prepare in STAGES {
+            let desk = desk_with(&release.join("sled"));
+            prepare(&desk, "");
+            open_continue_and_verify(&desk, "");
+        }
+    }
+}
+
+#[test]
+fn a_kill_in_the_run_that_migrates_loses_nothing() {
+    for release in releases() {
+        let (desk, proxy) = (desk_with(&release.join("sled")), proxy());
+        let crawl = desk.start(&format!("crawl --proxy {}", proxy.url("/")));
+        wait_until("the directory is migrated", || manifest(&desk).contains(TODAYS_FORMAT));
+        crawl.kill();
+        open_continue_and_verify(&desk, "");
+    }
 }
 
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn outside_each_released_shared_crawl_opens_continues_and_verifies() {
     for release in releases() {
-        let database = Database::restore(&fs::read_to_string(release.join("postgres.sql")).unwrap());
-        open_continue_and_verify(&release.join("postgres"), &format!("--store {}", database.url()));
+        for prepare in STAGES {
+            let database = Database::restore(&fs::read_to_string(release.join("postgres.sql")).unwrap());
+            let (desk, store) = (desk_with(&release.join("postgres")), format!("--store {}", database.url()));
+            prepare(&desk, &store);
+            open_continue_and_verify(&desk, &store);
+        }
     }
 }
