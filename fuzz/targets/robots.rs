@@ -3,7 +3,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use frontier_robots::{PageRules, Purpose, Robots, lint, token, usage_header_permits};
+use frontier_robots::{PageRules, Purpose, Robots, Usage, is_robots_txt, lint, token};
 use frontier_scheduler::{Fingerprint, Host, identity};
 use url::Url;
 
@@ -28,7 +28,9 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
     let mut rules = PageRules::default();
     rules.add_header(first, TOKENS);
     rules.add_meta("robots", first, TOKENS);
-    let _ = (usage_header_permits(first, Purpose::AiTrain), token(first));
+    let mut usage = Usage::default();
+    usage.add_header(first);
+    let _ = (usage.permits(Purpose::AiTrain), token(first), is_robots_txt(first.as_bytes()));
 
     let url = Url::parse("http://example.org/").and_then(|base| base.join(first));
     if let Some(url) = url.ok().filter(|url| matches!(url.scheme(), "http" | "https")) {

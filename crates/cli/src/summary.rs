@@ -154,7 +154,7 @@ fn misfortune(seed: &Record) -> String {
 
 fn bodies(overview: &Overview) -> Vec<String> {
     let kinds: [(&[Flag], &str); 5] = [
-        (&[Flag::Withheld], "whose body was dropped for noarchive or Content-Usage"),
+        (&[Flag::Withheld], "whose body was dropped for noarchive, Content-Signal or Content-Usage"),
         (&[Flag::Rejected], "whose body was dropped for its type or size"),
         (&[Flag::TruncatedLength, Flag::TruncatedTime, Flag::TruncatedDisconnect], "whose body is truncated"),
         (&[Flag::Undecodable], "whose body could not be decoded"),

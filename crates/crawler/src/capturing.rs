@@ -5,18 +5,18 @@ use std::path::Path;
 
 use frontier_archive::{Capture, Digest, Original, Payload, Prepared, Revisit, Truncated};
 use frontier_fetch::{Cut, Exchange};
+use frontier_robots::Usage;
 use http::StatusCode;
 use http::header::{ETAG, HeaderName, LAST_MODIFIED};
 
 use crate::Settings;
-use crate::keeping::{Keeping, media_type};
+use crate::keeping::{Keeping, content_length, media_type};
 use crate::note::{Note, Version};
 use crate::reading::Reading;
 use crate::record::{Change, Flag};
 
 const MAX_VALIDATOR: usize = 1024;
 const MAX_TITLE_CHARS: usize = 200;
-const MAX_SIGNALS: usize = 16;
 
 /// One answer, and all that decides how it is kept.
 pub(crate) struct Answer<'a> {
@@ -43,16 +43,20 @@ impl Answer<'_> {
         spool: &Path,
     ) -> io::Result<(Note, Option<Prepared>)> {
         let exchange = self.exchange;
+        let unchanged = self.previous.filter(|_| exchange.status == StatusCode::NOT_MODIFIED);
+        let header_signals = self.header_signals(unchanged);
         let mut note = Note {
             pass: self.pass,
             media_type: media_type(&exchange.headers),
             size: Some(exchange.body.len()),
-            flags: self.flags(),
-            signals: signals.into_iter().chain(self.usage_pairs()).take(MAX_SIGNALS).collect(),
+            stated_size: content_length(&exchange.headers).filter(|_| exchange.cut == Some(Cut::Unwanted)),
+            flags: self.flags(unchanged, &header_signals),
+            signals: signals.into_iter().collect(),
             ..Note::default()
         };
-        if let Some(version) = self.previous.filter(|_| exchange.status == StatusCode::NOT_MODIFIED) {
-            return self.keep_unchanged(note, version);
+        note.signals.extend(header_signals.pairs());
+        if let Some(version) = unchanged {
+            return self.keep_unchanged(note, Version { signals: header_signals, ..version.clone() }, spool);
         }
 
         let open = || Box::new(exchange.body.reader()) as Box<dyn Read>;
@@ -89,6 +93,7 @@ impl Answer<'_> {
             title: self.reading.title.as_ref().map(|title| title.chars().take(MAX_TITLE_CHARS).collect()),
             flags: note.flags.clone(),
             gone: false,
+            signals: header_signals,
         });
         note.change = match self.previous.filter(|version| !version.gone) {
             _ if self.pass == 0 || !self.is_content => None,
@@ -101,23 +106,31 @@ impl Answer<'_> {
         Ok((note, prepared))
     }
 
-    fn keep_unchanged(&self, note: Note, version: &Version) -> io::Result<(Note, Option<Prepared>)> {
+    fn keep_unchanged(
+        &self,
+        note: Note,
+        version: Version,
+        spool: &Path,
+    ) -> io::Result<(Note, Option<Prepared>)> {
         let is_page = version.media_type.as_ref().is_some_and(|name| name.contains("html"));
-        let capture = self.capture(&version.flags, version.title.as_deref(), is_page);
-        let prepared = match self.original(version) {
-            Some(original) if self.settings.captures() => {
-                Some(capture.revisit(Revisit::NotModified, &original)?)
-            }
-            _ => None,
+        let is_withheld = note.flags.contains(&Flag::Withheld);
+        let capture = self.capture(&note.flags, version.title.as_deref(), is_page);
+        let prepared = match self.original(&version) {
+            _ if !self.settings.captures() => None,
+            // A revisit would have the old body replayed as today's.
+            _ if is_withheld => Some(capture.response(Payload::Bytes(&[]), spool)?),
+            Some(original) => Some(capture.revisit(Revisit::NotModified, &original)?),
+            None => None,
         };
-        let note = Note {
-            media_type: version.media_type.clone(),
-            flags: version.flags.clone(),
-            change: Some(Change::Unchanged),
-            version: Some(Version { etag: self.validator(ETAG).or(version.etag.clone()), ..version.clone() }),
-            ..note
+        let version = Version {
+            etag: self.validator(ETAG).or(version.etag),
+            // With no body to point to, the next pass asks for the whole page, and learns whether this still holds.
+            archived: version.archived.filter(|_| !is_withheld),
+            flags: note.flags.clone(),
+            ..version
         };
-        Ok((note, prepared))
+        let (media_type, change) = (version.media_type.clone(), Some(Change::Unchanged));
+        Ok((Note { media_type, change, version: Some(version), ..note }, prepared))
     }
 
     fn original(&self, version: &Version) -> Option<Original> {
@@ -132,18 +145,21 @@ impl Answer<'_> {
             .map(|it| it.as_bytes().to_vec())
     }
 
-    fn usage_headers(&self) -> impl Iterator<Item = &str> {
-        self.exchange.headers.get_all("content-usage").into_iter().filter_map(|value| value.to_str().ok())
+    /// What the headers say, added to what they said of the page that a 304 stands for.
+    fn header_signals(&self, unchanged: Option<&Version>) -> Usage {
+        let mut signals = unchanged.map(|version| version.signals.clone()).unwrap_or_default();
+        for value in Usage::HEADERS.iter().flat_map(|name| self.exchange.headers.get_all(*name)) {
+            signals.add_header(&String::from_utf8_lossy(value.as_bytes()));
+        }
+        signals
     }
 
-    fn usage_pairs(&self) -> impl Iterator<Item = (String, String)> {
-        let pairs =
-            self.usage_headers().flat_map(|value| value.split(',')).filter_map(|pair| pair.split_once('='));
-        pairs.map(|(key, value)| (format!("{:.64}", key.trim()), format!("{:.64}", value.trim())))
-    }
-
-    fn flags(&self) -> Vec<Flag> {
+    fn flags(&self, unchanged: Option<&Version>, signals: &Usage) -> Vec<Flag> {
         let (exchange, mut flags) = (self.exchange, self.reading.flags.clone());
+        // Whether it is withheld depends on today's settings.
+        let earlier =
+            unchanged.iter().flat_map(|version| &version.flags).filter(|flag| **flag != Flag::Withheld);
+        flags.extend(earlier.filter(|flag| !self.reading.flags.contains(flag)));
         flags.extend(exchange.cut.map(|cut| match cut {
             Cut::Length => Flag::TruncatedLength,
             Cut::Time => Flag::TruncatedTime,
@@ -153,15 +169,12 @@ impl Answer<'_> {
         if !self.is_content || exchange.cut == Some(Cut::Unwanted) {
             return flags;
         }
-        let refuses =
-            |purpose| self.usage_headers().any(|it| !frontier_robots::usage_header_permits(it, purpose));
-        let kept =
-            Keeping(self.settings).keeps(media_type(&exchange.headers).as_deref(), exchange.body.len());
-        if (flags.contains(&Flag::Noarchive) && !self.settings.legal_deposit)
-            || self.settings.purpose.is_some_and(refuses)
-        {
+        let keeping = Keeping(self.settings);
+        if keeping.withholds(&flags, signals) {
             flags.push(Flag::Withheld);
-        } else if exchange.status.is_success() && !kept {
+        } else if exchange.status.is_success()
+            && !keeping.keeps(media_type(&exchange.headers).as_deref(), exchange.body.len())
+        {
             flags.push(Flag::Rejected);
         }
         flags

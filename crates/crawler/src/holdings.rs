@@ -181,7 +181,10 @@ impl Archive {
             Ok(office) => {
                 let mut reports = office.scheduler.reports();
                 while let Some(report) = reports.next().await? {
-                    audit.look_for(Record::settled(&report, Note::of(&report)));
+                    match Note::of(&report) {
+                        Ok(note) => audit.look_for(Record::settled(&report, note)),
+                        Err(error) => audit.result.problems.push(error.to_string()),
+                    }
                 }
             }
             Err(error) if self.store.is_some() => return Err(error),

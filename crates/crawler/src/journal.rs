@@ -9,15 +9,14 @@ use std::time::{Duration, Instant};
 use frontier_archive::{Info, Position, Prepared, Writer};
 use frontier_scheduler::store::StoreError;
 use frontier_scheduler::{Entry, Journal, Outcome};
-use serde::{Deserialize, Serialize};
 use tokio::sync::OwnedSemaphorePermit;
 
 use crate::directory::Directory;
 use crate::error::Context;
-use crate::note::{Note, encode};
+use crate::note::Note;
 use crate::scope::Fence;
 use crate::settings::{Life, SOFTWARE};
-use crate::{Error, Record, Settings};
+use crate::{Error, Record, Settings, state};
 
 const SEAL: &str = "archive-end";
 const SEAL_INTERVAL: Duration = Duration::from_secs(1);
@@ -31,29 +30,29 @@ pub(crate) struct Attachment {
 }
 
 /// Committed with the frontier.
-#[derive(Default, Serialize, Deserialize)]
-struct Checkpoint {
-    archive: Position,
-    log: u64,
-    commits: u64,
+#[derive(Default)]
+pub(crate) struct Checkpoint {
+    pub(crate) archive: Position,
+    pub(crate) log: u64,
+    pub(crate) commits: u64,
 }
 
 /// How far the archive reaches at least. Opening the store changes its files, so this lets a damaged directory
 /// be refused untouched.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub(crate) struct Seal {
     pub(crate) archive: Position,
-    commits: u64,
+    pub(crate) commits: u64,
     /// The last run closed its archive and brought the index up to date.
     pub(crate) closed: bool,
 }
 
 impl Seal {
-    /// A seal is not synced while a crawl runs, so a damaged one says nothing.
+    /// A seal is not synced while a crawl runs, so a damaged one says nothing. The checkpoint then decides.
     pub(crate) fn read(dir: &Directory) -> Self {
         fs::read(dir.state(SEAL))
             .ok()
-            .and_then(|bytes| serde_json::from_slice(&bytes).ok())
+            .and_then(|bytes| state::checkpoint::decode_seal(&bytes).ok())
             .unwrap_or_default()
     }
 }
@@ -116,14 +115,15 @@ impl Files {
         let Checkpoint { archive, commits, .. } = &self.written;
         let seal = Seal { archive: archive.clone(), commits: *commits, closed: moment == Moment::Closed };
         // Only a stale "closed" would do harm.
-        self.dir.replace(SEAL, &serde_json::to_vec(&seal).unwrap_or_default(), moment == Moment::Opening)
+        self.dir.replace(SEAL, &state::checkpoint::encode_seal(seal), moment == Moment::Opening)
     }
 
     fn open(&mut self, checkpoint: Option<&[u8]>) -> Result<(), Error> {
         let (dir, seal) = (&self.dir, Seal::read(&self.dir));
 
-        let damaged = |_| dir.refusal("has a damaged checkpoint in its store; use another --dir");
-        self.written = checkpoint.map(postcard::from_bytes).transpose().map_err(damaged)?.unwrap_or_default();
+        let unreadable = |why| dir.refusal(format_args!("has a checkpoint in its store that {why}"));
+        self.written =
+            checkpoint.map(state::checkpoint::decode).transpose().map_err(unreadable)?.unwrap_or_default();
         // A shared store refuses the commits of a worker whose lease has run out, so it may lag a little.
         let may_lag = self.settings.store.is_some() && (checkpoint.is_some() || !seal.closed);
         if self.written.commits < seal.commits && !may_lag {
@@ -176,7 +176,7 @@ impl Files {
             }
             if note.size.is_some() || matches!(report.outcome, Outcome::Failed { .. }) {
                 note.pass = self.pass.load(Ordering::Relaxed);
-                report.note = encode(&note);
+                report.note = state::note::encode(&note);
             }
             if report.job.stands_for_seed() {
                 self.fence.warn_of_redirect(report);
@@ -217,7 +217,7 @@ impl Journal for Files {
     fn write(&mut self, entries: &mut [Entry]) -> Result<Vec<u8>, StoreError> {
         self.append(entries)?;
         self.written.commits += 1;
-        Ok(encode(&self.written))
+        Ok(state::checkpoint::encode(&self.written))
     }
 
     fn close(&mut self) -> Result<(), StoreError> {

@@ -1,11 +1,12 @@
-//! Which bodies are kept, by their type and size.
+//! Which bodies are kept, by their type and size and what their pages ask.
 
 use frontier_links::Format;
+use frontier_robots::Usage;
 use http::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue};
 use url::Url;
 
-use crate::Settings;
+use crate::{Flag, Settings};
 
 pub(crate) fn content_type(headers: &HeaderMap) -> Option<std::borrow::Cow<'_, str>> {
     frontier_links::content_type(headers.get_all(CONTENT_TYPE).iter().map(HeaderValue::as_bytes))
@@ -16,6 +17,10 @@ pub(crate) fn media_type(headers: &HeaderMap) -> Option<String> {
     let stated = content_type(headers)?;
     let name = stated.split([';', ',']).next()?.split_whitespace().next()?;
     (name.len() <= 127).then(|| name.to_ascii_lowercase())
+}
+
+pub(crate) fn content_length(headers: &HeaderMap) -> Option<u64> {
+    headers.get(CONTENT_LENGTH)?.to_str().ok()?.parse().ok()
 }
 
 #[derive(Clone, Copy)]
@@ -40,11 +45,16 @@ impl Keeping<'_> {
             && self.0.reject_larger.is_none_or(|limit| size <= limit.0)
     }
 
+    /// Whether a page that asks this must not be kept.
+    pub(crate) fn withholds(self, flags: &[Flag], signals: &Usage) -> bool {
+        (flags.contains(&Flag::Noarchive) && !self.0.legal_deposit)
+            || self.0.purpose.is_some_and(|purpose| !signals.permits(purpose))
+    }
+
     /// A page, a style sheet or a seed that may be a sitemap is read even if it is not kept, since it may lead to
     /// what is.
     pub(crate) fn is_worth_reading(self, url: &Url, headers: &HeaderMap, is_seed: bool) -> bool {
-        let size = headers.get(CONTENT_LENGTH).and_then(|value| value.to_str().ok()?.parse().ok());
-        let name = media_type(headers);
+        let (size, name) = (content_length(headers), media_type(headers));
         let may_be_sitemap = |name: &str| ["xml", "text/plain", "gzip"].iter().any(|end| name.ends_with(end));
         self.keeps(name.as_deref(), size.unwrap_or(0))
             || matches!(

@@ -25,6 +25,7 @@ mod refresh;
 mod scope;
 mod seeds;
 mod settings;
+mod state;
 mod steering;
 mod trail;
 mod visit;

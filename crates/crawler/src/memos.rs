@@ -5,13 +5,14 @@ use frontier_scheduler::store::Store;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::Error;
+use crate::{Error, state};
 
 /// The crawl's format and settings.
 pub(crate) const CHARTER: &str = "charter";
 /// The names of the secrets that a run needs. Those of one worker follow under its id.
 pub(crate) const SECRETS: &str = "secrets/";
-/// Blocks of the seeds' hashes, not JSON, each under its own hash.
+/// Blocks of the seeds' hashes, not JSON, each under its own hash. Any bytes are a block, so another layout
+/// takes another key, not a version prefix.
 pub(crate) const HOMES: &str = "homes/";
 /// Changes with each block, so that other workers need not read them all to know.
 pub(crate) const HOMES_VERSION: &str = "homes-version";
@@ -23,9 +24,8 @@ pub(crate) const STAMP: &str = "stamp";
 pub(crate) const REFRESH: &str = "refresh";
 
 fn decode<T: DeserializeOwned + Default>(key: &str, memos: Vec<(String, Vec<u8>)>) -> Result<T, Error> {
-    let value = memos.iter().find(|(found, _)| found == key).map(|(_, value)| serde_json::from_slice(value));
-    let damaged = |cause| Error::Directory(format!("the crawl's stored {key} cannot be read: {cause}"));
-    Ok(value.transpose().map_err(damaged)?.unwrap_or_default())
+    let value = memos.iter().find(|(found, _)| found == key).map(|(_, value)| state::from_json(value));
+    Ok(value.transpose().map_err(|why| why.of(key))?.unwrap_or_default())
 }
 
 /// For what is needed before there is a scheduler.

@@ -1,30 +1,33 @@
-//! What the crawler keeps with each finished URL. All of it is stored by position.
+//! What the crawler keeps with each finished URL. [`state::note`] stores it.
 
 use std::time::SystemTime;
 
 use frontier_archive::{Digest, Place};
+use frontier_robots::Usage;
 use frontier_scheduler::Report;
-use serde::{Deserialize, Serialize};
 
 use crate::record::{Change, Flag};
 use crate::trail::Trail;
+use crate::{Error, state};
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Note {
     /// How many refreshes had begun.
     pub(crate) pass: u32,
     pub(crate) media_type: Option<String>,
     pub(crate) size: Option<u64>,
+    /// The Content-Length of a body that was turned down unread.
+    pub(crate) stated_size: Option<u64>,
     /// The id of the worker whose archive has the record, and its place there.
     pub(crate) capture: Option<(String, Place)>,
     pub(crate) version: Option<Version>,
     pub(crate) change: Option<Change>,
     pub(crate) flags: Vec<Flag>,
-    pub(crate) signals: Vec<(String, String)>,
+    pub(crate) signals: Usage,
 }
 
 /// A whole 2xx answer, as a later pass needs it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Version {
     pub(crate) etag: Option<Vec<u8>>,
     pub(crate) last_modified: Option<Vec<u8>>,
@@ -36,16 +39,14 @@ pub(crate) struct Version {
     pub(crate) flags: Vec<Flag>,
     /// The last answer was no longer this page.
     pub(crate) gone: bool,
-}
-
-pub(crate) fn encode(value: &impl Serialize) -> Vec<u8> {
-    // postcard fails only on sequences of unknown length, and on times before 1970.
-    postcard::to_stdvec(value).unwrap_or_default()
+    /// Those of its headers, which a 304 need not repeat.
+    pub(crate) signals: Usage,
 }
 
 impl Note {
-    pub(crate) fn of(report: &Report) -> Self {
-        postcard::from_bytes(&report.note).unwrap_or_default()
+    pub(crate) fn of(report: &Report) -> Result<Self, Error> {
+        state::note::decode(&report.note)
+            .map_err(|why| why.of(format_args!("record of {}", report.job.url())))
     }
 
     /// The data to queue the URL with again: its trail, with the last whole answer that it gave.

@@ -164,22 +164,37 @@ impl Office {
         if memos::get::<u64>(&self.scheduler, memos::STAMP).await? == stamp {
             return Ok(0);
         }
-        let count = self.scheduler.requeue(|report| self.second_chance(report)).await?;
+        let count = self.requeue(|report, note| self.is_due_again(report, note)).await?;
         memos::set(&self.scheduler, memos::STAMP, &stamp).await.map(|()| count)
     }
 
-    fn second_chance(&self, report: &Report) -> Option<Vec<u8>> {
-        let note = Note::of(report);
-        let has = |flag| note.flags.contains(&flag);
-        let is_due = match &report.outcome {
+    /// Queues the finished URLs that `choose` picks again, and says how many they are.
+    pub(crate) async fn requeue(&self, mut choose: impl FnMut(&Report, &Note) -> bool) -> Result<u64, Error> {
+        let mut unreadable = None;
+        let data = |report: &Report| {
+            let note = Note::of(report).map_err(|error| unreadable = Some(error)).ok()?;
+            choose(report, &note).then(|| note.into_data(report))
+        };
+        let count = self.scheduler.requeue(data).await?;
+        unreadable.map_or(Ok(count), Err)
+    }
+
+    fn is_due_again(&self, report: &Report, note: &Note) -> bool {
+        let (keeping, has) = (Keeping(&self.settings), |flag| note.flags.contains(&flag));
+        match &report.outcome {
             Outcome::LeftOut { .. } => true,
             Outcome::Failed { cause, .. } => {
                 cause.ends_with(PRIVATE_HINT)
                     && self.fence.reach(report.job.url()) == frontier_fetch::Reach::Any
             }
-            _ if has(Flag::Withheld) => has(Flag::Noarchive) && self.settings.legal_deposit,
-            _ => has(Flag::Rejected) && Keeping(&self.settings).keeps(note.media_type.as_deref(), note.size?),
-        };
-        is_due.then(|| note.into_data(report))
+            _ if has(Flag::Withheld) => {
+                has(Flag::Noarchive) && !keeping.withholds(&note.flags, &note.signals)
+            }
+            _ => {
+                let size = note.size.max(note.stated_size);
+                has(Flag::Rejected)
+                    && size.is_some_and(|size| keeping.keeps(note.media_type.as_deref(), size))
+            }
+        }
     }
 }

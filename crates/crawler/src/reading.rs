@@ -133,8 +133,8 @@ impl Reading {
 }
 
 fn rules(answer: &Exchange, found: &Found, settings: &Settings) -> PageRules {
-    let tokens =
-        [frontier_robots::token(settings.user_agent.as_deref().unwrap_or(crate::settings::SOFTWARE).trim())];
+    let user_agent = settings.full_user_agent();
+    let tokens = [frontier_robots::token(&user_agent)];
     let mut rules = PageRules::default();
     for value in answer.headers.get_all("x-robots-tag") {
         rules.add_header(&String::from_utf8_lossy(value.as_bytes()), &tokens);

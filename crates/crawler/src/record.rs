@@ -88,7 +88,6 @@ words! {
     }
 }
 
-// These two are stored by position: add variants only at the end.
 words! {
     /// Something to know about an answer.
     Flag {
@@ -98,7 +97,7 @@ words! {
         Nofollow = "nofollow",
         /// It asks not to be kept.
         Noarchive = "noarchive",
-        /// Its body was not kept, because of `noarchive` or a Content-Usage header.
+        /// Its body was not kept, because of `noarchive`, or a Content-Signal or Content-Usage header.
         Withheld = "withheld",
         /// Its body was not kept, because of its type or size.
         Rejected = "rejected",
@@ -269,7 +268,7 @@ impl Record {
             length: place.map(|place| place.length),
             change: note.change,
             flags: note.flags,
-            signals: note.signals.into_iter().collect(),
+            signals: note.signals.pairs().map(|(key, value)| (key.into(), value.into())).collect(),
             ..Self::queued(&report.job)
         }
     }

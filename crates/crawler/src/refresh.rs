@@ -55,17 +55,16 @@ impl Office {
         self.scheduler.renew_budgets().await?;
         // One order has all of a host's origins read again, so a second would read them twice.
         let mut sites = BTreeMap::new();
-        let stale = |report: &Report| {
-            let note = Note::of(report);
+        let stale = |report: &Report, note: &Note| {
             let was_asked =
                 report.outcome.status().is_some() || matches!(report.outcome, Outcome::Failed { .. });
             if report.job.stands_for_seed() && was_asked {
                 let url = report.job.url();
                 sites.insert(self.host_of(url), url[..Position::BeforePath].to_owned());
             }
-            (was_asked && note.pass < pass.number).then(|| note.into_data(report))
+            was_asked && note.pass < pass.number
         };
-        self.scheduler.requeue(stale).await?;
+        self.requeue(stale).await?;
         for status in self.scheduler.hosts().await?.into_iter().filter(|status| status.parked > 0) {
             sites.entry(status.host).or_insert_with_key(ToString::to_string);
         }
@@ -93,19 +92,17 @@ impl Office {
     }
 
     pub(crate) async fn retry_failed(&self) -> Result<(), Error> {
-        let again = |report: &Report| {
-            let note = Note::of(report);
+        let again = |report: &Report, note: &Note| {
             let may_end_whole = |flag: &Flag| match flag {
                 Flag::TruncatedTime | Flag::TruncatedDisconnect => true,
                 Flag::TruncatedLength => note.size < Some(self.settings.max_body.0),
                 _ => false,
             };
-            let failed = matches!(report.outcome, Outcome::Failed { .. })
+            matches!(report.outcome, Outcome::Failed { .. })
                 || matches!(report.outcome.status(), Some(401 | 403))
-                || note.flags.iter().any(may_end_whole);
-            failed.then(|| note.into_data(report))
+                || note.flags.iter().any(may_end_whole)
         };
-        self.scheduler.requeue(again).await?;
+        self.requeue(again).await?;
         Ok(())
     }
 }

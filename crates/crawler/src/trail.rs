@@ -1,26 +1,26 @@
 //! What the crawler keeps with each queued URL.
 
 use frontier_scheduler::Job;
-use serde::{Deserialize, Serialize};
 use url::{Position, Url};
 
 use crate::note::Version;
+use crate::state;
 
-/// How a URL was reached. Seeds and sitemap entries have the default. It is stored by position.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+/// How a URL was reached. Seeds and sitemap entries have the default. [`state::trail`] stores it.
+#[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Trail {
     /// The shapes of the last links on the way here, the latest first. A calendar may lead from a month through
     /// a day to the next month, so one is not enough.
-    shapes: [u16; 4],
+    pub(crate) shapes: [u16; 4],
     /// How many links on the way had the shape of one shortly before them.
-    repeats: u32,
+    pub(crate) repeats: u32,
     /// Assets, frames and refreshes since the last link.
     pub(crate) nesting: u8,
     /// A script only seemed to name it.
     pub(crate) guessed: bool,
     /// What an earlier pass got from it. A redirect hands that on, so it says whose it is, by the
     /// very spelling that a revisit record has to name.
-    previous: Option<Box<(u64, Version)>>,
+    pub(crate) previous: Option<Box<(u64, Version)>>,
 }
 
 /// Equal for URLs that differ only in their numbers, and never 0.
@@ -41,12 +41,16 @@ fn spelling(url: &Url) -> u64 {
 }
 
 impl Trail {
+    /// The URL is worth more than its trail, so one that cannot be read is reported and begun again.
     pub(crate) fn of(job: &Job) -> Self {
-        postcard::from_bytes(job.data()).unwrap_or_default()
+        state::trail::decode(job.data()).unwrap_or_else(|why| {
+            tracing::warn!("{} is taken as newly found, since its stored trail {why}", job.url());
+            Self::default()
+        })
     }
 
     pub(crate) fn encode(&self) -> Vec<u8> {
-        crate::note::encode(self)
+        state::trail::encode(self)
     }
 
     /// What the links of the page at `url` start from.

@@ -2,15 +2,6 @@
 
 use crate::scan::{Key, starts_with};
 
-/// The name that robots.txt knows a crawler by: its User-Agent header up to the first `/` or blank.
-///
-/// ```
-/// assert_eq!(frontier_robots::token("acmebot/1.0 (+https://acme.example)"), "acmebot");
-/// ```
-pub fn token(user_agent: &str) -> &str {
-    user_agent.trim_start().split(|c: char| c == '/' || c.is_whitespace()).next().unwrap_or_default()
-}
-
 pub(crate) fn is_name_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-'
 }
@@ -42,15 +33,15 @@ pub(crate) struct Audience<'a> {
     tokens: &'a [&'a str],
     best: Rank,
     group: Rank,
-    /// An Allow or Disallow has ended the run of User-agent lines.
+    /// A rule has ended the run of User-agent lines.
     run_ended: bool,
     started: bool,
-    above: [Above; 5],
+    above: [Above; 4],
 }
 
 impl<'a> Audience<'a> {
     pub(crate) fn new(tokens: &'a [&'a str]) -> Self {
-        let above = [Above { rank: NOBODY, spent: true }; 5];
+        let above = [Above { rank: NOBODY, spent: true }; 4];
         Audience { tokens, best: NOBODY, group: NOBODY, run_ended: true, started: false, above }
     }
 
@@ -72,17 +63,15 @@ impl<'a> Audience<'a> {
 
     /// Takes any other line, and says whether it binds us.
     pub(crate) fn is_bound_by(&mut self, key: Key) -> bool {
+        self.run_ended |= key.is_rule();
         let kind = match key {
             Key::UserAgent | Key::Sitemap | Key::CleanParam | Key::Host => return true,
-            Key::Allow | Key::Disallow => {
-                self.run_ended = true;
-                return self.is_ours(self.group);
-            }
+            Key::Allow | Key::Disallow | Key::LikeAllow => return self.is_ours(self.group),
+            Key::ContentUsage | Key::DisallowAiTraining => return !self.started || self.is_ours(self.group),
             Key::CrawlDelay => 0,
             Key::RequestRate => 1,
             Key::VisitTime => 2,
             Key::ContentSignal => 3,
-            Key::ContentUsage => 4,
         };
         self.above[kind].spent = true;
         // A pace or signal at the top of a file counts as part of `*`.

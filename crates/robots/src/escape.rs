@@ -2,7 +2,9 @@
 //!
 //! Unreserved characters are never escaped. Delimiters such as `/`, `?` and `&` stay as written, because their
 //! escapes mean something else. Everything else is always escaped, in upper case. That includes a literal `*` or
-//! `$`, which RFC 9309 has a pattern spell `%2A` or `%24`.
+//! `$`, which RFC 9309 has a pattern spell `%2A` or `%24`, and brackets, which delimit nothing after the host.
+//!
+//! Many servers take a delimiter and its escape for the same, though. [`fold`] spells text as they read it.
 
 use std::borrow::Cow;
 
@@ -15,7 +17,7 @@ const STAYS: [bool; 256] = {
     let mut byte = 0;
     while byte < 128 {
         table[byte as usize] = is_unreserved(byte)
-            || matches!(byte, b':' | b'/' | b'?' | b'[' | b']' | b'@' | b'!' | b'&' | b'(' | b')')
+            || matches!(byte, b':' | b'/' | b'?' | b'@' | b'!' | b'&' | b'(' | b')')
             || matches!(byte, b'+' | b',' | b';' | b'=');
         byte += 1;
     }
@@ -74,6 +76,55 @@ fn push(out: &mut Vec<u8>, mut rest: &[u8], is_pattern: bool) {
             _ => push_escape(out, byte),
         }
     }
+}
+
+/// An escaped slash in folded text. No other text holds this byte.
+const FOLDED_SLASH: u8 = 0x80;
+
+/// How [`fold`] spells the slashes of a query. A pattern's wildcard may hide where the query begins, so a pattern's
+/// slashes cannot always be folded, and a path is tried in each spelling instead.
+#[derive(Clone, Copy)]
+enum QuerySlash {
+    Raw,
+    Escaped,
+    AsWritten,
+}
+
+/// Undoes the escapes of delimiters, in text that this module has spelt. `%2F` before the query is still no slash.
+fn fold(mut rest: &[u8], slash: QuerySlash) -> Vec<u8> {
+    let (mut out, mut in_query) = (Vec::with_capacity(rest.len()), false);
+    while let Some((&first, tail)) = rest.split_first() {
+        let escaped = escaped_delimiter(rest);
+        rest = if escaped.is_some() { &tail[2..] } else { tail };
+        in_query |= first == b'?';
+        out.push(match (escaped.unwrap_or(first), if in_query { slash } else { QuerySlash::AsWritten }) {
+            (b'/', QuerySlash::Escaped) => FOLDED_SLASH,
+            (b'/', QuerySlash::AsWritten) if escaped.is_some() => FOLDED_SLASH,
+            (byte, _) => byte,
+        });
+    }
+    out
+}
+
+pub(crate) fn fold_pattern(pattern: &[u8]) -> Vec<u8> {
+    fold(pattern, QuerySlash::Raw)
+}
+
+/// A folded pattern covers the path if it matches any of these.
+pub(crate) fn fold_path(path: &[u8]) -> Vec<Vec<u8>> {
+    let mut folded =
+        [QuerySlash::Raw, QuerySlash::AsWritten, QuerySlash::Escaped].map(|it| fold(path, it)).to_vec();
+    folded.dedup();
+    folded
+}
+
+/// The delimiter whose escape begins the text.
+fn escaped_delimiter(text: &[u8]) -> Option<u8> {
+    hex_pair(text.strip_prefix(b"%")?).filter(|&byte| STAYS[usize::from(byte)])
+}
+
+pub(crate) fn has_escaped_delimiter(text: &[u8]) -> bool {
+    memchr::memchr_iter(b'%', text).any(|at| escaped_delimiter(&text[at..]).is_some())
 }
 
 fn hex_pair(bytes: &[u8]) -> Option<u8> {

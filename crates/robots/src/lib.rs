@@ -30,15 +30,18 @@ mod signal;
 mod site;
 mod sniff;
 mod target;
+mod token;
+mod usage;
 mod verdict;
 
-pub use agent::token;
 pub use lint::{Finding, Level, lint};
 pub use pace::{RequestRate, Window};
 pub use page::PageRules;
 pub use robots::Robots;
-pub use signal::{Purpose, UnknownPurpose, usage_header_permits};
+pub use signal::{Purpose, UnknownPurpose};
 pub use sniff::is_robots_txt;
+pub use token::token;
+pub use usage::Usage;
 pub use verdict::Verdict;
 
 /// How much of a file is read: 1 MiB.

@@ -26,6 +26,8 @@ pub struct Robots {
 /// What few files have, kept apart so that the others do not pay for it.
 #[derive(Clone, Debug, Default)]
 struct Rare {
+    /// The rules with their delimiters folded, if any of them escapes one.
+    folded: Option<Rules>,
     request_rates: Vec<RequestRate>,
     visit_times: Vec<Window>,
     signals: Vec<Signal>,
@@ -34,6 +36,7 @@ struct Rare {
 }
 
 static NOTHING_RARE: Rare = Rare {
+    folded: None,
     request_rates: Vec::new(),
     visit_times: Vec::new(),
     signals: Vec::new(),
@@ -60,8 +63,9 @@ impl Robots {
             match key {
                 Key::Disallow if line.cut => rules.add_cut_disallow(line.number, value),
                 // The start of any other value may grant what the whole does not.
-                _ if line.cut && key != Key::CrawlDelay => {}
+                _ if line.cut && !matches!(key, Key::CrawlDelay | Key::DisallowAiTraining) => {}
                 Key::Allow | Key::Disallow => rules.add(line.number, key == Key::Allow, value),
+                Key::LikeAllow => {}
                 Key::UserAgent => {
                     if audience.name(value) {
                         rules.clear();
@@ -75,12 +79,11 @@ impl Robots {
                 },
             }
         }
-        Robots {
-            rules: rules.build(),
-            group: audience.group().map(Box::from),
-            sitemaps: sitemaps.into(),
-            ..robots
+        let rules = rules.build();
+        if let Some(folded) = rules.folded() {
+            robots.rare.get_or_insert_default().folded = Some(folded);
         }
+        Robots { rules, group: audience.group().map(Box::from), sitemaps: sitemaps.into(), ..robots }
     }
 
     fn add_extension(&mut self, line: u32, key: Key, value: &str) {
@@ -94,7 +97,9 @@ impl Robots {
             Key::VisitTime => {
                 rare.visit_times.extend(value.split(',').filter_map(|one| Window::parse(one.trim())))
             }
-            Key::ContentSignal | Key::ContentUsage => rare.signals.push(Signal::new(line, key, value)),
+            Key::ContentSignal | Key::ContentUsage | Key::DisallowAiTraining => {
+                rare.signals.push(Signal::new(line, key, value))
+            }
             Key::CleanParam => rare.clean_params.extend(CleanParam::parse(value)),
             Key::Host if rare.host.is_none() && site::is_host_name(value) => rare.host = Some(value.into()),
             _ => {}
@@ -129,16 +134,25 @@ impl Robots {
         if target == b"/robots.txt" {
             return Verdict::NO_RULE;
         }
-        self.rules.decide(target).map_or(Verdict::NO_RULE, |rule| self.rules.verdict(rule))
+        let as_written = self.rules.decide(target).map_or(Verdict::NO_RULE, |rule| self.rules.verdict(rule));
+        let folded = self.rare().folded.as_ref();
+        if !as_written.allowed() || (folded.is_none() && !escape::has_escaped_delimiter(target)) {
+            return as_written;
+        }
+        // A server may or may not tell a delimiter from its escape, so both readings must allow the URL.
+        let (rules, paths) = (folded.unwrap_or(&self.rules), escape::fold_path(target));
+        let winner = paths.iter().filter_map(|path| rules.decide(path)).max_by_key(|rule| rule.precedence());
+        winner.filter(|rule| !rule.allows()).map_or(as_written, |rule| rules.verdict(rule))
     }
 
-    /// Judges a URL or path by Content-Signal and Content-Usage alone. Only a "no" for `purpose` forbids.
+    /// Judges a URL or path by Content-Signal, Content-Usage and DisallowAITraining alone. Only a "no" for `purpose` forbids.
     pub fn check_purpose(&self, url_or_path: &str, purpose: Purpose) -> Verdict<'_> {
         let Some(target) = target::of_str(url_or_path) else { return Verdict::BAD_URL };
         signal::check(&self.rare().signals, &target, purpose)
     }
 
     /// The Content-Signal and Content-Usage pairs in force for a URL or path, as written, one for each key.
+    /// DisallowAITraining is the pair `ai-train=no`.
     pub fn signals(&self, url_or_path: &str) -> Vec<(&str, &str)> {
         let Some(target) = target::of_str(url_or_path) else { return Vec::new() };
         signal::in_force(&self.rare().signals, &target).iter().map(|pair| (pair.key, pair.value)).collect()

@@ -95,16 +95,21 @@ impl RulesBuilder {
         }
         let start = self.text.len();
         escape::push_pattern(&mut self.text, written);
+        self.close(start, line << 2 | flags, written);
+    }
+
+    /// Makes a rule of the text from `start` on.
+    fn close(&mut self, start: usize, origin: u32, written: &[u8]) {
         let pattern = &self.text[start..];
         if pattern != written {
-            self.respelt.push((line, written.into()));
+            self.respelt.push((origin >> 2, written.into()));
         }
         self.rules.push(Rule {
             start: start as u32,
             head_len: pattern::head_len(pattern) as u32,
             len: pattern.len() as u32,
             parent: NO_PARENT,
-            origin: line << 2 | flags,
+            origin,
         });
     }
 
@@ -166,12 +171,30 @@ impl Rules {
         best
     }
 
-    pub(crate) fn verdict(&self, rule: &Rule) -> Verdict<'_> {
-        let written = match self.respelt.binary_search_by_key(&rule.line(), |(line, _)| *line) {
+    /// The same rules with their delimiters folded, unless none of them escapes one.
+    pub(crate) fn folded(&self) -> Option<Rules> {
+        if !escape::has_escaped_delimiter(&self.text) {
+            return None;
+        }
+        let mut folded = RulesBuilder::default();
+        for (rule, pattern) in self.iter() {
+            let start = folded.text.len();
+            folded.text.extend(escape::fold_pattern(pattern));
+            folded.close(start, rule.origin, self.written(rule));
+        }
+        folded.respelt.sort_by_key(|(line, _)| *line);
+        Some(folded.build())
+    }
+
+    fn written(&self, rule: &Rule) -> &[u8] {
+        match self.respelt.binary_search_by_key(&rule.line(), |(line, _)| *line) {
             Ok(at) => &self.respelt[at].1,
             Err(_) => rule.pattern(&self.text),
-        };
+        }
+    }
+
+    pub(crate) fn verdict(&self, rule: &Rule) -> Verdict<'_> {
         let key = if rule.allows() { Key::Allow } else { Key::Disallow };
-        Verdict::by_line(rule.allows(), rule.line(), key, written)
+        Verdict::by_line(rule.allows(), rule.line(), key, self.written(rule))
     }
 }

@@ -20,13 +20,16 @@ pub(crate) enum Key {
     Host,
     ContentSignal,
     ContentUsage,
+    DisallowAiTraining,
+    /// A key that only begins like Allow, such as `AllowAITraining`. It is a rule that allows nothing.
+    LikeAllow,
 }
 
 impl Key {
     pub(crate) fn name(self) -> &'static str {
         match self {
             Key::UserAgent => "User-agent",
-            Key::Allow => "Allow",
+            Key::Allow | Key::LikeAllow => "Allow",
             Key::Disallow => "Disallow",
             Key::Sitemap => "Sitemap",
             Key::CrawlDelay => "Crawl-delay",
@@ -36,13 +39,32 @@ impl Key {
             Key::Host => "Host",
             Key::ContentSignal => "Content-Signal",
             Key::ContentUsage => "Content-Usage",
+            Key::DisallowAiTraining => "DisallowAITraining",
         }
     }
 
-    /// Google reads any key that merely begins like one of these, such as `Disallowed` or `User-agents`.
-    fn takes_suffix(self) -> bool {
-        matches!(self, Key::UserAgent | Key::Allow | Key::Disallow | Key::Sitemap)
+    /// Whether it is one of a group's rules, and so ends a run of User-agent lines.
+    pub(crate) fn is_rule(self) -> bool {
+        matches!(
+            self,
+            Key::Allow | Key::Disallow | Key::ContentUsage | Key::DisallowAiTraining | Key::LikeAllow
+        )
     }
+
+    /// What the key means with more text after it, as in `Disallowed` or `User-agents`.
+    fn with_suffix(self, suffix: &[u8]) -> Option<Key> {
+        match self {
+            Key::Allow => Some(Key::LikeAllow),
+            Key::Disallow if is_ai_training(suffix) => Some(Key::DisallowAiTraining),
+            Key::Disallow | Key::UserAgent | Key::Sitemap => Some(self),
+            _ => None,
+        }
+    }
+}
+
+/// Whether the end of a key spells `AITraining`, in any case and with any hyphens or blanks.
+pub(crate) fn is_ai_training(suffix: &[u8]) -> bool {
+    suffix.iter().filter(|byte| byte.is_ascii_alphanumeric()).map(u8::to_ascii_lowercase).eq(*b"aitraining")
 }
 
 /// Every accepted spelling, the commonest first.
@@ -58,6 +80,7 @@ pub(crate) const SPELLINGS: &[(&str, Key)] = &[
     ("host", Key::Host),
     ("content-signal", Key::ContentSignal),
     ("content-usage", Key::ContentUsage),
+    ("disallowaitraining", Key::DisallowAiTraining),
     ("dissallow", Key::Disallow),
     ("dissalow", Key::Disallow),
     ("disalow", Key::Disallow),
@@ -176,7 +199,8 @@ impl<'a> Directive<'a> {
         {
             return Some(Directive { key, spelling, colon: false, value: rest });
         }
-        let colon = memchr(b':', line).filter(|_| key.takes_suffix())?;
+        let colon = key_len + memchr(b':', tail)?;
+        let key = key.with_suffix(&line[key_len..colon])?;
         let (spelling, value) = (line[..colon].trim_ascii_end(), line[colon + 1..].trim_ascii_start());
         Some(Directive { key, spelling, colon: true, value })
     }

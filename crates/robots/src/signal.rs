@@ -1,4 +1,4 @@
-//! Content-Signal and Content-Usage: what a site lets its content be used for.
+//! Content-Signal, Content-Usage and DisallowAITraining: what a site lets its content be used for.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -25,12 +25,12 @@ impl Purpose {
     fn keys(self) -> &'static [&'static str] {
         match self {
             Purpose::Search => &["search"],
-            Purpose::AiInput => &["ai-input"],
+            Purpose::AiInput => &["ai-input", "ai-use"],
             Purpose::AiTrain => &["ai-train", "train-ai"],
         }
     }
 
-    fn has_key(self, key: &str) -> bool {
+    pub(crate) fn has_key(self, key: &str) -> bool {
         self.keys().iter().any(|own| own.eq_ignore_ascii_case(key))
     }
 }
@@ -53,18 +53,6 @@ impl FromStr for Purpose {
         let mut all = [Purpose::Search, Purpose::AiInput, Purpose::AiTrain].into_iter();
         all.find(|purpose| purpose.has_key(text)).ok_or_else(|| UnknownPurpose(text.into()))
     }
-}
-
-/// Whether the value of a `Content-Usage` HTTP header leaves a purpose open. Only a "no" closes it.
-///
-/// ```
-/// use frontier_robots::{Purpose, usage_header_permits};
-///
-/// assert!(!usage_header_permits("train-ai=n, search=y", Purpose::AiTrain));
-/// assert!(usage_header_permits("train-ai=n", Purpose::Search));
-/// ```
-pub fn usage_header_permits(value: &str, purpose: Purpose) -> bool {
-    !pairs(value).any(|(key, value)| purpose.has_key(key) && answer(value) == Some(false))
 }
 
 /// Each `key=value`, whether commas, semicolons or blanks part them.
@@ -96,51 +84,97 @@ pub(crate) struct Signal {
     line: u32,
     directive: Key,
     pattern: Box<[u8]>,
+    folded: Box<[u8]>,
     value: Box<str>,
 }
 
 impl Signal {
     pub(crate) fn new(line: u32, directive: Key, value: &str) -> Signal {
+        let path = if directive == Key::DisallowAiTraining { value } else { split_path(value).0 };
+        let pattern = escape::pattern(path.as_bytes());
         Signal {
             line,
             directive,
-            pattern: escape::pattern(split_path(value).0.as_bytes()),
+            folded: escape::fold_pattern(&pattern).into(),
+            pattern,
             value: value.into(),
         }
+    }
+
+    fn pairs(&self) -> impl Iterator<Item = (&str, &str)> {
+        pairs(if self.directive == Key::DisallowAiTraining {
+            "ai-train=no"
+        } else {
+            split_path(&self.value).1
+        })
     }
 }
 
 #[derive(Clone, Copy)]
 pub(crate) struct Statement<'a> {
     signal: &'a Signal,
+    /// The length of its path, in the spelling that matched.
+    length: usize,
     pub(crate) key: &'a str,
     pub(crate) value: &'a str,
 }
 
 impl Statement<'_> {
-    /// An answer beats nonsense, then the longest path wins, then "no".
+    fn refuses(&self) -> bool {
+        answer(self.value) == Some(false)
+    }
+
+    /// Nothing lifts DisallowAITraining. An answer beats nonsense, then the longest path wins, then "no".
     fn precedence(&self) -> impl Ord + use<> {
-        let answer = answer(self.value);
-        (answer.is_some(), self.signal.pattern.len().max(1), answer == Some(false), Reverse(self.signal.line))
+        let is_final = self.signal.directive == Key::DisallowAiTraining;
+        (
+            is_final,
+            answer(self.value).is_some(),
+            self.length.max(1),
+            self.refuses(),
+            Reverse(self.signal.line),
+        )
     }
 }
 
-/// For each key, the pair that decides for `path`, in the file's order.
+/// For each key, the pair that decides for `path`, in the file's order. As with Disallow, a "no" holds if it wins
+/// with the delimiters as written or folded.
 pub(crate) fn in_force<'a>(signals: &'a [Signal], path: &[u8]) -> Vec<Statement<'a>> {
+    if signals.is_empty() {
+        return Vec::new();
+    }
+    let paths = escape::fold_path(path);
+    let as_written = signals.iter().filter(|signal| pattern::matches(&signal.pattern, path));
+    let folded =
+        signals.iter().filter(|signal| paths.iter().any(|path| pattern::matches(&signal.folded, path)));
+    let as_written = winners(as_written.map(|signal| (signal, signal.pattern.len())));
+    let folded = winners(folded.map(|signal| (signal, signal.folded.len())));
+    let both = as_written.into_iter().chain(folded.into_iter().filter(Statement::refuses));
+    best_of_each_key(both, Statement::refuses)
+}
+
+fn winners<'a>(matching: impl Iterator<Item = (&'a Signal, usize)>) -> Vec<Statement<'a>> {
+    let statements = matching.flat_map(|(signal, length)| {
+        signal.pairs().map(move |(key, value)| Statement { signal, length, key, value })
+    });
+    best_of_each_key(statements, Statement::precedence)
+}
+
+fn best_of_each_key<'a, R: Ord>(
+    statements: impl Iterator<Item = Statement<'a>>,
+    rank: impl Fn(&Statement<'a>) -> R,
+) -> Vec<Statement<'a>> {
     let mut places = BTreeMap::new();
-    let mut winners: Vec<Statement<'a>> = Vec::new();
-    for signal in signals.iter().filter(|signal| pattern::matches(&signal.pattern, path)) {
-        for (key, value) in pairs(split_path(&signal.value).1) {
-            let statement = Statement { signal, key, value };
-            let place = *places.entry(key.to_ascii_lowercase()).or_insert(winners.len());
-            match winners.get_mut(place) {
-                Some(winner) if statement.precedence() > winner.precedence() => *winner = statement,
-                Some(_) => {}
-                None => winners.push(statement),
-            }
+    let mut best: Vec<Statement<'a>> = Vec::new();
+    for statement in statements {
+        let place = *places.entry(statement.key.to_ascii_lowercase()).or_insert(best.len());
+        match best.get_mut(place) {
+            Some(known) if rank(&statement) > rank(known) => *known = statement,
+            Some(_) => {}
+            None => best.push(statement),
         }
     }
-    winners
+    best
 }
 
 pub(crate) fn check<'a>(signals: &'a [Signal], path: &[u8], purpose: Purpose) -> Verdict<'a> {

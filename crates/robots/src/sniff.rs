@@ -45,8 +45,12 @@ fn is_well_formed(directive: &Directive<'_>, in_group: bool) -> bool {
     let is_url = ["http://", "https://"].iter().any(|scheme| starts_with(directive.value, scheme));
     match directive.key {
         // A rule in a group is obeyed, however it ends.
-        Key::Allow | Key::Disallow if in_group => is_path || value.is_empty(),
-        Key::Allow | Key::Disallow => is_path && !is_code(directive.value),
+        Key::Allow | Key::Disallow | Key::DisallowAiTraining | Key::LikeAllow if in_group => {
+            is_path || value.is_empty()
+        }
+        Key::Allow | Key::Disallow | Key::DisallowAiTraining | Key::LikeAllow => {
+            is_path && !is_code(directive.value)
+        }
         Key::Sitemap => (is_path || is_url) && !is_code(directive.value),
         Key::CrawlDelay => pace::crawl_delay(value).is_some() && (in_group || !is_code(directive.value)),
         Key::RequestRate => RequestRate::parse(value).is_some(),

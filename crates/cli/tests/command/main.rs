@@ -9,6 +9,7 @@ mod operating;
 mod politeness;
 mod probes;
 mod refresh;
+mod restrictions;
 mod scope;
 mod shared;
 mod stored;

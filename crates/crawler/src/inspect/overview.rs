@@ -143,8 +143,7 @@ struct Tally {
 }
 
 impl Tally {
-    fn add(&mut self, report: &Report, office: &Office) {
-        let note = Note::of(report);
+    fn add(&mut self, report: &Report, note: Note, office: &Office) {
         let change = note.change.filter(|_| note.pass == office.pass.load(Ordering::Relaxed));
         let (record, overview) = (office.record(report, note), &mut self.overview);
         let list =
@@ -201,7 +200,7 @@ impl Office {
         let complete = loop {
             match reports.next().await? {
                 Some(_) if time.is_some_and(|time| began.elapsed() > time) => break false,
-                Some(report) => tally.add(&report, self),
+                Some(report) => tally.add(&report, Note::of(&report)?, self),
                 None => break true,
             }
         };

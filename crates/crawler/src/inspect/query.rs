@@ -113,7 +113,7 @@ impl Office {
         let mut reports = self.scheduler.reports();
         while let Some(report) = reports.next().await? {
             if host.as_ref().is_none_or(|host| *host == self.host_of(report.job.url())) {
-                offer(self.record(&report, Note::of(&report))).await;
+                offer(self.record(&report, Note::of(&report)?)).await;
             }
         }
         let hosts = match host {

@@ -80,7 +80,7 @@ impl Office {
     async fn record_of(&self, url: &Url) -> Result<Option<(Record, Option<u64>)>, Error> {
         Ok(match self.scheduler.standing(url).await? {
             Some(Standing::Queued { job, ahead, .. }) => Some((Record::queued(&job), Some(ahead))),
-            Some(Standing::Settled(report)) => Some((self.record(&report, Note::of(&report)), None)),
+            Some(Standing::Settled(report)) => Some((self.record(&report, Note::of(&report)?), None)),
             _ => None,
         })
     }

@@ -49,7 +49,7 @@ impl<'a> Groups<'a> {
                 };
                 rules.push(WrittenRule { line, allow: key == Key::Allow, value });
             }
-            Key::Sitemap | Key::CleanParam | Key::Host if self.rules.is_empty() => {}
+            Key::Sitemap | Key::CleanParam | Key::Host | Key::LikeAllow if self.rules.is_empty() => {}
             _ if self.rules.is_empty() => {
                 let name = key.name();
                 let message = format!(
@@ -57,6 +57,7 @@ impl<'a> Groups<'a> {
                 );
                 report.add(line, code::OUTSIDE_GROUP, message);
             }
+            _ if key.is_rule() => self.end_run(),
             _ => self.after_run = Some(key),
         }
     }

@@ -4,7 +4,7 @@ use url::{Position, Url};
 
 use super::{Report, code, quote};
 use crate::pace::{self, RequestRate, Window};
-use crate::scan::{Directive, Key, Line, SPELLINGS};
+use crate::scan::{Directive, Key, Line, SPELLINGS, is_ai_training};
 use crate::site::{self, CleanParam};
 use crate::{agent, signal};
 
@@ -122,6 +122,12 @@ impl Checker {
             );
             return report.add(line.number, code::SEVERAL_DIRECTIVES, message);
         }
+        if directive.key == Key::LikeAllow && directive.spelling.get(name.len()..).is_some_and(is_ai_training)
+        {
+            let message = "Google reads AllowAITraining as Allow, which opens these paths for every purpose, and other \
+                           crawlers ignore it. Write `Content-Signal: /path ai-train=yes` instead.";
+            return report.add(line.number, code::UNKNOWN_KEY, message);
+        }
         if !directive.spelling.eq_ignore_ascii_case(name.as_bytes()) {
             let written = quote(directive.spelling);
             let message =
@@ -138,7 +144,7 @@ impl Checker {
         let value = String::from_utf8_lossy(directive.value);
         let mistake = match directive.key {
             Key::UserAgent => user_agent(directive.value),
-            Key::Allow | Key::Disallow => path(&value),
+            Key::Allow | Key::Disallow | Key::DisallowAiTraining | Key::LikeAllow => path(&value),
             Key::Sitemap => sitemap(&value),
             Key::CrawlDelay => crawl_delay(&value),
             Key::RequestRate => request_rate(&value),

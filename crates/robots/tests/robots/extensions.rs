@@ -1,4 +1,4 @@
-use frontier_robots::{Purpose, usage_header_permits};
+use frontier_robots::{Purpose, Usage};
 
 use crate::{for_everyone, parse};
 
@@ -78,11 +78,54 @@ fn raw_pairs_are_kept_whatever_their_keys() {
 }
 
 #[test]
-fn the_usage_header_is_read_like_the_directive() {
-    assert_eq!(
-        PURPOSES.map(|purpose| usage_header_permits("search=y, train-ai=n;x=1", purpose)),
-        [true, true, false]
-    );
+fn ai_use_answers_to_ai_input() {
+    assert_eq!(permitted("Content-Usage: ai-use=n", "/"), [true, false, true]);
+}
+
+#[test]
+fn a_no_holds_in_either_spelling_of_its_path() {
+    assert_eq!(permitted("Content-Signal: /a:b search=no", "/a%3Ab"), [false, true, true]);
+    assert_eq!(permitted("Content-Usage: /a%3Ab search=n", "/a:b"), [false, true, true]);
+    let lines = "Content-Usage: search=n\nContent-Usage: /a:b search=y";
+    assert_eq!(["/a:b", "/a%3Ab"].map(|path| permitted(lines, path)[0]), [true, false]);
+}
+
+#[test]
+fn disallow_ai_training_is_a_no_to_that_purpose_and_no_more() {
+    for key in ["DisallowAITraining:", "disallowaitraining :", "Disallow-AI-Training:", "DisallowAITraining"]
+    {
+        let lines = format!("{key} /art\nContent-Signal: /art/1 ai-train=yes\nAllowAITraining: /art/1");
+        assert_eq!(
+            ["/art/1", "/b"].map(|path| permitted(&lines, path)),
+            [[true, true, false], [true; 3]],
+            "{key}"
+        );
+        let robots = for_everyone(&lines);
+        assert!(robots.check_str("/art/1").allowed());
+        assert_eq!(robots.signals("/art"), [("ai-train", "no")]);
+        assert_eq!(
+            robots.check_purpose("/art", Purpose::AiTrain).rule().unwrap(),
+            "DisallowAITraining: /art"
+        );
+    }
+    assert_eq!(permitted("DisallowAITraining:", "/"), [true; 3]);
+}
+
+#[test]
+fn headers_are_read_like_the_directives_and_a_no_stays() {
+    let mut usage = Usage::default();
+    usage.add_header("search=y, train-ai=n;x=1");
+    usage.add_header("Train-AI=y, search=n");
+    assert_eq!(PURPOSES.map(|purpose| usage.permits(purpose)), [false, true, false]);
+    assert!(usage.pairs().eq([("search", "n"), ("train-ai", "n"), ("x", "1")]));
+}
+
+#[test]
+fn no_number_of_other_pairs_hides_a_no() {
+    let mut usage = Usage::default();
+    (0..100).for_each(|number| usage.add(&format!("key{number}"), "no"));
+    usage.add("ai-train", "no");
+    assert_eq!((usage.pairs().count(), usage.permits(Purpose::AiTrain)), (16, false));
 }
 
 #[test]

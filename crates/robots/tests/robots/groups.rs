@@ -8,6 +8,34 @@ fn the_token_ends_at_a_slash_or_blank() {
 }
 
 #[test]
+fn a_browser_like_agent_goes_by_the_bots_name() {
+    let webkit = "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko)";
+    for agent in [
+        "Mozilla/5.0 (compatible; Acme/0.1)",
+        "mozilla/5.0(Compatible;Acme;+https://a.org/bot)",
+        "Mozilla/5.0 (compatible; Acme +https://a.org/bot)",
+        "Mozilla/5.0 (compatible) Acme",
+        "Mozilla/4.0 (compatible; MSIE 8.0; Windows NT 6.1; Trident/4.0; Acme/2)",
+        "Mozilla/5.0 (Linux; Android 9; CUBOT X19) Chrome/99.0 Mobile Safari/537.36 (compatible; Acme/2.1)",
+        "Mozilla/5.0 AppleWebKit/537.36 (KHTML, like Gecko; compatible; Acme/2.1) Chrome/99.0 Safari/537.36",
+        &format!("{webkit}; compatible; Acme/1.1; +https://a.org/bot"),
+        &format!("{webkit} Version/17.4 Safari/605.1.15 (Acme/0.1; +http://a.org/bot)"),
+        &format!("{webkit} Chrome/99.0 Safari/537.36 Acme/1.0 (+robots@a.org)"),
+        "Acme/1.0 Mozilla/5.0 (compatible; OtherBot/1.0)",
+        "Acme(+https://a.org)",
+    ] {
+        assert_eq!(token(agent), "Acme", "{agent}");
+    }
+    assert_eq!(token(&format!("{webkit} Shell/1.0 acme-spider")), "acme-spider");
+    assert_eq!(token("Mozilla/5.0 (compatible; Desktop; AcmeBot/1.0)"), "AcmeBot");
+    for agent in
+        [&format!("{webkit} Chrome/99.0 (+The robot team)"), "Mozilla/5.0 (compatible; http://a.org/bot)"]
+    {
+        assert_eq!(token(agent), "Mozilla", "{agent}");
+    }
+}
+
+#[test]
 fn a_name_matches_whole_ignoring_case_and_what_follows_it() {
     let binds = |value: &&str| !parse(format!("User-agent: {value}\nDisallow: /")).check_str("/").allowed();
     let ours = ["acmebot", "AcmeBot", "acmebot/2.1", "acmebot (new)", "acmebot*", "acmebot.x", "*", "* too"];
@@ -66,7 +94,7 @@ fn the_first_token_that_the_file_names_is_used() {
 }
 
 #[test]
-fn only_allow_and_disallow_end_a_run_of_agents() {
+fn only_a_rule_ends_a_run_of_agents() {
     let joined = |line: &str| {
         !parse(format!("User-agent: acmebot\n{line}\nUser-agent: other\nDisallow: /"))
             .check_str("/a")
@@ -77,7 +105,18 @@ fn only_allow_and_disallow_end_a_run_of_agents() {
     {
         assert!(joined(line), "{line}");
     }
-    assert!(!joined("Disallow:") && !joined("Allow: /x"));
+    for line in
+        ["Disallow:", "Allow: /x", "Content-Usage: train-ai=n", "DisallowAITraining: /", "AllowAITraining: /"]
+    {
+        assert!(!joined(line), "{line}");
+    }
+}
+
+#[test]
+fn content_usage_binds_its_whole_group_and_no_other() {
+    let file = b"User-agent: a\nContent-Signal: search=yes\nUser-agent: b\nContent-Usage: train-ai=n\nUser-agent: c\nAllow: /";
+    let refused = |name| Robots::parse(file, &[name]).signals("/").contains(&("train-ai", "n"));
+    assert_eq!(["a", "b", "c"].map(refused), [true, true, false]);
 }
 
 #[test]

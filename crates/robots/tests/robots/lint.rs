@@ -38,6 +38,15 @@ fn a_clean_file_has_no_finding() {
 }
 
 #[test]
+fn rules_about_ai_training() {
+    flags("unknown-key", &["AllowAITraining: /"], &["DisallowAITraining: /"]);
+    advises("AllowAITraining: /", "ai-train=yes");
+    flags("misspelt-key", &["Allowed: /a"], &[]);
+    flags("missing-slash", &["DisallowAITraining: art"], &[]);
+    assert_eq!(in_group("Content-Usage: train-ai=n\nUser-agent: other\nDisallow: /"), "");
+}
+
+#[test]
 fn several_things_on_one_line() {
     flags(
         "several-directives",

@@ -51,10 +51,44 @@ fn both_sides_are_percent_normalised() {
 }
 
 #[test]
-fn an_escaped_delimiter_or_wildcard_is_plain_text() {
+fn either_spelling_of_a_reserved_character_is_forbidden() {
+    for raw in ":?[]@!&'()+,;=".chars() {
+        let escaped = format!("%{:02x}", raw as u8);
+        for written in [&raw.to_string(), &escaped] {
+            matches(&format!("/a{written}b"), &format!("/a{raw}b /a{escaped}b"), "/a-b /ab");
+            matches(&format!("/*x{written}$"), &format!("/?x{raw} /?x{escaped}"), "/?x-");
+        }
+    }
+    matches("/*a=1%26b", "/?a%3D1&b /?a=1&b", "/?a=1%2526b");
+    let robots = for_everyone("Disallow: /z%3a\nDisallow: /a%2c");
+    assert_eq!(
+        ["/z:", "/a,"].map(|path| robots.check_str(path).rule().unwrap()),
+        ["Disallow: /z%3a", "Disallow: /a%2c"]
+    );
+}
+
+#[test]
+fn a_slash_has_two_spellings_in_a_query_only() {
+    let spellings = "/go?to=https://a.org /go?to=https%3A%2F%2Fa.org /go?to=https:%2F/a.org";
+    for pattern in ["/go?to=https://a.org", "/go?to=https%3A%2F%2Fa.org", "/*s://a", "/*s%3A%2F%2Fa"] {
+        matches(pattern, spellings, "/go?to=https:a.org");
+    }
+    matches("/*%2Fb", "/a%2Fb /a?/b", "/a/b /a/b?c");
+    matches("/*/b", "/a/b /a?%2Fb", "/a%2Fb /a%2Fb?c");
+}
+
+#[test]
+fn an_allow_opens_no_spelling_that_may_mean_something_else() {
+    let robots = for_everyone("Disallow: /\nAllow: /?a=1&b\nAllow: /c%3A\nAllow: /?d[\nAllow: /*e/f%2F");
+    assert_eq!(forbidden(&robots, "/?a=1&b /?a=1%26b /c%3A /c: /?d[ /?d%5B /?e/f%2F"), "/?a=1%26b /c:");
+    assert_eq!(forbidden(&for_everyone("Allow: /a%3Ab\nDisallow: /a:bc"), "/a%3Ab /a%3Abc"), "/a%3Abc");
+    matches("/*%", "/a%3A", "/a:");
+}
+
+#[test]
+fn an_escaped_slash_or_wildcard_is_plain_text() {
     matches("/a%2Fb", "/a%2fb", "/a/b");
     matches("/a/b", "/a/b", "/a%2Fb");
-    matches("/a%3Fb", "/a%3Fb", "/a?b");
     matches("/a%2A", "/a* /a%2a", "/ab");
     matches("/%2561", "/%2561", "/%61 /a");
 }

@@ -38,6 +38,13 @@ fn keys_may_be_misspelt_in_any_case_and_spacing() {
 }
 
 #[test]
+fn a_key_that_only_begins_like_allow_allows_nothing() {
+    for key in ["AllowAITraining", "Allowed", "allow-ai", "Allow not"] {
+        assert_eq!(forbidden(&for_everyone(&format!("Disallow: /x\n{key}: /x")), "/x /y"), "/x", "{key}");
+    }
+}
+
+#[test]
 fn a_sentence_is_no_directive() {
     assert_eq!(forbidden(&for_everyone("Disallow /x and more\nDisallow/y\n# Disallow: /z"), "/x /y /z"), "");
 }

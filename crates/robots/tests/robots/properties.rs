@@ -82,6 +82,26 @@ fn the_matcher_agrees_with_a_naive_one_however_letters_are_spelt() {
 }
 
 #[test]
+fn no_spelling_of_delimiters_gets_past_a_disallow() {
+    let rng = &mut Rng::with_seed(5);
+    let respell = |rng: &mut Rng, text: &str| -> String {
+        let spell =
+            |c: char| if "[=&:".contains(c) && rng.bool() { format!("%{:x}", c as u8) } else { c.into() };
+        text.chars().map(spell).collect()
+    };
+    let mut forbidden = 0;
+    for _ in 0..5000 {
+        let pattern = format!("/{}", text(rng, &["a", "[", "=", "&", ":", "?", "/", "*", "*"], 3));
+        let path = format!("/{}", text(rng, &["a", "[", "=", "&", ":", "?", "/"], 5));
+        let robots = for_everyone(&format!("Disallow: {}", respell(rng, &pattern)));
+        let expected = naive_match(pattern.as_bytes(), path.as_bytes());
+        assert_eq!(!robots.check_str(&respell(rng, &path)).allowed(), expected, "{path} under {robots:?}");
+        forbidden += usize::from(expected);
+    }
+    assert!(forbidden > 1000);
+}
+
+#[test]
 fn a_string_is_judged_as_its_parsed_url_is() {
     let rng = &mut Rng::with_seed(2);
     let robots =
