@@ -105,11 +105,48 @@ fn sitemap_falls_back_on_the_usual_name_and_reads_a_file_with_no_request() {
 }
 
 #[test]
-fn check_reports_the_host_line_and_says_that_a_sites_url_is_not_judged() {
+fn check_judges_its_first_url_unless_that_only_names_the_rules() {
+    let (desk, site) = (Desk::new(), Site::start());
+    site.robots("User-agent: *\nDisallow: /no\nDisallow: /$");
+    let verdicts = |ran: Ran| ran.json().iter().map(|line| line["allowed"] == true).collect::<Vec<_>>();
+    let (home, yes) = (site.url(""), site.url("/yes"));
+    for (arguments, expected) in [
+        (format!("{home}/no {yes}"), &[false, true][..]),
+        (format!("{home}/no /yes"), &[false, true]),
+        (format!("{home}/ {yes}"), &[false, true]),
+        (format!("{home}/"), &[false]),
+        (format!("{home}/ /yes"), &[true]),
+        (format!("{home} {yes}"), &[true]),
+        (format!("{home}/robots.txt {yes}"), &[true]),
+    ] {
+        let ran =
+            desk.run(&format!("robots check --json {arguments}")).exits(expected.contains(&false).into());
+        assert_eq!(verdicts(ran), expected, "{arguments}");
+    }
+    for (first, expected) in [("/no", &[false, true][..]), ("/", &[true])] {
+        let mut command = desk.command(&format!("robots check --json {home}{first}"));
+        assert_eq!(verdicts(Ran::with_input(&mut command, "/yes")), expected);
+    }
+}
+
+#[test]
+fn check_takes_a_browser_like_agent_by_the_bots_name() {
+    let desk = Desk::new();
+    desk.write("robots.txt", RULES);
+    for flag in ["--agent", "--user-agent"] {
+        let mut command = desk.command(&format!("robots check robots.txt /yes {flag}"));
+        Ran::with_input(command.arg("Mozilla/5.0 (compatible; Acme/1.0)"), "")
+            .exits(1)
+            .says("applies to Acme");
+    }
+}
+
+#[test]
+fn check_reports_the_host_line() {
     let site = Site::start();
     site.robots("Host: main.test\nHost: second.test\nUser-agent: *\nDisallow: /no");
-    let ran = Desk::new().run(&format!("robots check {} /yes", site.url("/no"))).exits(0);
-    assert!(!ran.says("Host main.test").says("give /no again").out.contains("second.test"));
+    let ran = Desk::new().run(&format!("robots check {} /yes", site.url("/"))).exits(0);
+    assert!(!ran.says("Host main.test").out.contains("second.test"));
 }
 
 #[test]

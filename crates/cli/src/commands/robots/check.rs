@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::io::{self, BufRead, BufReader, IsTerminal};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use clap::Args;
@@ -20,16 +20,16 @@ use crate::text::{self, Out};
 
 #[derive(Args)]
 pub(crate) struct Arguments {
-    /// A robots.txt, or any URL of a live site
+    /// A robots.txt, a live site, or a URL of one to judge
     #[arg(value_name = "FILE-OR-URL")]
     source: PathBuf,
-    /// URLs or paths to judge. With none they come from the standard input, or the site's URL is judged
+    /// URLs or paths to judge. With none they come from the standard input
     #[arg(value_name = "URL")]
     urls: Vec<String>,
     /// The crawler to judge for, in place of ours. Repeat it for names to fall back on
     #[arg(long, value_name = "NAME")]
     agent: Vec<String>,
-    /// Also hold URLs to Content-Signal and Content-Usage: search, ai-input or ai-train
+    /// Also hold URLs to Content-Signal, Content-Usage and DisallowAITraining: search, ai-input or ai-train
     #[arg(long)]
     purpose: Option<Purpose>,
     /// Print a JSON object for each URL
@@ -101,15 +101,7 @@ pub(crate) async fn run(arguments: Arguments) -> Result<Exit, Failure> {
     let tokens = agents.iter().map(|agent| frontier_robots::token(agent.trim())).collect();
     let mut book = Rulebook { tokens, settings: &settings, site: None, files: BTreeMap::new() };
     match Source::of(&arguments.source)? {
-        Source::Url(url) => {
-            if !arguments.urls.is_empty() && !matches!(url.path(), "/" | "/robots.txt") {
-                tracing::warn!(
-                    "the first URL only names the site; give {} again to have it judged",
-                    url.path()
-                );
-            }
-            book.site = Some(url);
-        }
+        Source::Url(url) => book.site = Some(url),
         Source::File(file) => {
             let robots = Robots::parse(&read(file, &arguments.source)?, &book.tokens);
             book.files.insert(arguments.source.display().to_string(), Some(robots));
@@ -117,7 +109,8 @@ pub(crate) async fn run(arguments: Arguments) -> Result<Exit, Failure> {
     }
 
     let (mut out, mut exit) = (Out::new(), Exit::Success);
-    for text in questions(arguments.urls, book.site.clone()) {
+    let first = book.site.clone().map(|url| First::of(url, &arguments.source, &arguments.urls));
+    for text in questions(first, arguments.urls) {
         let text = text
             .map_err(|cause| Failure::error(format!("cannot read URLs from the standard input: {cause}")))?;
         let mut judgement =
@@ -149,25 +142,45 @@ pub(crate) async fn run(arguments: Arguments) -> Result<Exit, Failure> {
     Ok(exit)
 }
 
-fn questions(given: Vec<String>, site: Option<Url>) -> Box<dyn Iterator<Item = io::Result<String>>> {
-    let site = site.map(|mut url| {
+/// A first argument that is a URL.
+struct First {
+    /// Without its login.
+    url: String,
+    /// It only says where the rules are, so it is judged only if nothing else is asked.
+    names_rules: bool,
+}
+
+impl First {
+    fn of(mut url: Url, written: &Path, others: &[String]) -> Self {
+        // Paths and a list on the standard input need a site to be named, and whole URLs do not.
+        let is_needed = others.is_empty() || others.iter().any(|other| other.starts_with('/'));
+        let names_rules = match (url.path(), url.query()) {
+            ("/robots.txt", None) => true,
+            ("/", None) => is_needed || !written.to_string_lossy().ends_with('/'),
+            _ => false,
+        };
         // Only a URL with no host refuses these.
         let _ = (url.set_username(""), url.set_password(None));
-        Ok(url.to_string())
-    });
-    if !given.is_empty() {
+        Self { url: url.into(), names_rules }
+    }
+}
+
+fn questions(first: Option<First>, given: Vec<String>) -> impl Iterator<Item = io::Result<String>> {
+    let mut others = others(given).peekable();
+    let first = first.filter(|first| !first.names_rules || others.peek().is_none());
+    first.map(|first| Ok(first.url)).into_iter().chain(others)
+}
+
+fn others(given: Vec<String>) -> Box<dyn Iterator<Item = io::Result<String>>> {
+    if !given.is_empty() || io::stdin().is_terminal() {
         return Box::new(given.into_iter().map(Ok));
-    } else if io::stdin().is_terminal() {
-        return Box::new(site.into_iter());
     }
     let text = DecodeReaderBytesBuilder::new()
         .encoding(Some(encoding_rs::UTF_8))
         .bom_override(true)
         .strip_bom(true)
         .build(io::stdin());
-    let mut lines = BufReader::new(text).lines().peekable();
-    let site = site.filter(|_| lines.peek().is_none());
-    Box::new(lines.chain(site))
+    Box::new(BufReader::new(text).lines())
 }
 
 fn sentence(judgement: &Judgement, group: &str) -> String {
