@@ -61,6 +61,7 @@ impl Builder {
                 .await??;
         let office = &opened.office;
         office.catch_up().await?;
+        office.recover_origins().await?;
         memos::set(&office.scheduler, memos::CHARTER, &Charter::of(&office.settings)).await?;
         for (key, names) in &opened.secrets {
             memos::set(&office.scheduler, key, names).await?;
@@ -112,6 +113,7 @@ impl Builder {
         self.check_seeds(&dir, &mut backend, &scope.0, &mut credentials)?;
         let secrets = check_secrets(&mut backend, &manifest.id, &credentials, &settings)?;
         let fetcher = Fetcher::new(settings.clone(), credentials, scope.0.clone(), dir.state(""))?;
+        let cookies = fetcher.restore_cookies(&dir.cookies())?;
 
         dir.migrate(&mut manifest, &lock)?;
         let before = manifest.clone();
@@ -119,7 +121,8 @@ impl Builder {
         if manifest != before {
             dir.save(&manifest)?;
         }
-        let office = Arc::new(Office::open(backend, settings, scope, Some((dir.clone(), manifest.id)))?);
+        let office =
+            Arc::new(Office::open(backend, settings, scope, Some((dir.clone(), manifest.id)), cookies)?);
         Ok(Opened { office, fetcher, dir, lock, setup, secrets })
     }
 

@@ -106,12 +106,13 @@ impl Crawl {
         Builder::default()
     }
 
-    pub(crate) fn new(Opened { office, fetcher, dir, lock, setup, .. }: Opened) -> Self {
+    pub(crate) fn new(Opened { office, mut fetcher, dir, lock, setup, .. }: Opened) -> Self {
         let control = Server::start(&dir, office.clone())
             .inspect_err(|error| {
                 tracing::warn!("{error}; other commands cannot reach this crawl while it runs")
             })
             .ok();
+        fetcher.office = Some(office.clone());
         let visitor = Visitor::new(fetcher, office.pass.clone(), dir.state(""));
         Self {
             handle: Handle { office, stop: watch::Sender::new(false) },

@@ -7,14 +7,14 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 use percent_encoding::percent_decode_str;
 use url::Url;
 
-use crate::scope::{Homes, origin_keys};
+use crate::scope::{Homes, origin_names};
 use crate::settings::Life;
 use crate::{Error, Settings};
 
 pub(crate) struct Credentials {
     headers: HeaderMap,
     /// From seeds that were written with a user name, by origin.
-    logins: HashMap<u64, HeaderValue>,
+    logins: HashMap<String, HeaderValue>,
     flags: Vec<String>,
 }
 
@@ -61,8 +61,9 @@ impl Credentials {
     pub(crate) fn take_login(&mut self, seed: &Url) {
         if seed.authority().contains('@') {
             let login = format!("{}:{}", seed.username(), seed.password().unwrap_or_default());
-            self.logins
-                .extend(origin_keys(seed).next().zip(basic(percent_decode_str(&login).collect::<Vec<u8>>())));
+            self.logins.extend(
+                origin_names(seed).next().zip(basic(percent_decode_str(&login).collect::<Vec<u8>>())),
+            );
         }
     }
 
@@ -72,11 +73,16 @@ impl Credentials {
         self.flags.iter().cloned().chain(login).collect()
     }
 
+    /// The headers that go to every seed's origin.
+    pub(crate) fn shared_headers(&self) -> &HeaderMap {
+        &self.headers
+    }
+
     pub(crate) fn headers_for(&self, url: &Url, homes: &Homes) -> HeaderMap {
         let trusted = !self.headers.is_empty() && homes.trusts(url);
         let mut headers = if trusted { self.headers.clone() } else { HeaderMap::new() };
         if !self.logins.is_empty()
-            && let Some(login) = origin_keys(url).find_map(|key| self.logins.get(&key))
+            && let Some(login) = origin_names(url).find_map(|name| self.logins.get(&name))
         {
             headers.insert(AUTHORIZATION, login.clone());
         }

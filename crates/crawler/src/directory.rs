@@ -72,6 +72,10 @@ impl Directory {
         self.0.join("crawl.jsonl")
     }
 
+    pub(crate) fn cookies(&self) -> PathBuf {
+        self.state("cookies")
+    }
+
     /// It exists from the last fetch of a refresh until the index and the mirror are written, so that the same
     /// command finishes those instead of beginning another pass.
     pub(crate) fn refresh_mark(&self) -> PathBuf {

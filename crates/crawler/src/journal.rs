@@ -1,4 +1,4 @@
-//! The archive and the crawl log, which are written just before each commit.
+//! The archive, the crawl log and sites' cookies, which are written just before each commit.
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 use frontier_archive::{Info, Position, Prepared, Writer};
+use frontier_fetch::CookieStore;
 use frontier_scheduler::store::StoreError;
 use frontier_scheduler::{Entry, Journal, Outcome};
 use tokio::sync::OwnedSemaphorePermit;
@@ -72,6 +73,7 @@ pub(crate) struct Files {
     pass: Arc<AtomicU32>,
     archive: Option<Writer>,
     log: Option<File>,
+    cookies: Option<CookieStore>,
     written: Checkpoint,
     sealed: Instant,
 }
@@ -83,6 +85,7 @@ impl Files {
         settings: Arc<Settings>,
         fence: Arc<Fence>,
         pass: Arc<AtomicU32>,
+        cookies: Option<CookieStore>,
     ) -> Self {
         Self {
             dir,
@@ -92,6 +95,7 @@ impl Files {
             pass,
             archive: None,
             log: None,
+            cookies,
             written: Checkpoint::default(),
             sealed: Instant::now(),
         }
@@ -193,6 +197,8 @@ impl Files {
         if let Some(archive) = &mut self.archive {
             self.written.archive = archive.sync()?;
         }
+        // The page that set a cookie is not asked for again once it is committed.
+        self.cookies.iter_mut().try_for_each(CookieStore::save).cannot("write", &self.dir.cookies())?;
         self.log.iter().try_for_each(File::sync_data).cannot("write", &self.dir.log())
     }
 
@@ -201,6 +207,7 @@ impl Files {
             archive.close()?;
             frontier_archive::update_index(&self.dir.captures(), &self.dir.index())?;
         }
+        self.cookies.iter_mut().try_for_each(CookieStore::compact).cannot("write", &self.dir.cookies())?;
         self.seal(Moment::Closed)
     }
 }

@@ -11,11 +11,12 @@ use crate::{Error, state};
 pub(crate) const CHARTER: &str = "charter";
 /// The names of the secrets that a run needs. Those of one worker follow under its id.
 pub(crate) const SECRETS: &str = "secrets/";
-/// Blocks of the seeds' hashes, not JSON, each under its own hash. Any bytes are a block, so another layout
-/// takes another key, not a version prefix.
+/// Blocks of the seeds' hashes and origins, not JSON, each under its own hash.
 pub(crate) const HOMES: &str = "homes/";
 /// Changes with each block, so that other workers need not read them all to know.
 pub(crate) const HOMES_VERSION: &str = "homes-version";
+/// Whether a crawl of format 1 has had its seeds' origins stored as text.
+pub(crate) const ORIGINS_RECOVERED: &str = "origins-recovered";
 /// Whether a run was stopped while it stored its seeds.
 pub(crate) const SEEDING: &str = "seeding";
 pub(crate) const STEERING: &str = "steering";

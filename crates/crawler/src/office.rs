@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::time::Duration;
 
+use frontier_fetch::CookieStore;
 use frontier_scheduler::{Outcome, Report, Scheduler};
 use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
@@ -84,12 +85,14 @@ impl Office {
         settings: Arc<Settings>,
         (fence, homes_version): (Arc<Fence>, u64),
         files: Option<(Directory, String)>,
+        cookies: Option<CookieStore>,
     ) -> Result<Self, Error> {
         let (filter, pass) = (fence.clone(), Arc::new(AtomicU32::new(0)));
         let (shared, stop_waiting) = (backend.label().and(settings.store.clone()), backend.stop_flag());
         let mut builder = backend.give_to(policy::scheduler(&settings)).filter(move |job| filter.judge(job));
         if let Some((dir, id)) = files {
-            builder = builder.journal(Files::new(dir, id, settings.clone(), fence.clone(), pass.clone()));
+            builder =
+                builder.journal(Files::new(dir, id, settings.clone(), fence.clone(), pass.clone(), cookies));
         }
         let (scheduler, steering) = (builder.build()?, Mutex::default());
         Ok(Self {
@@ -135,16 +138,7 @@ impl Office {
     /// Widens the scope to these seeds, and says whether that changed it. Only `trusted` ones get the credentials.
     pub(crate) async fn admit(&self, seeds: &[Url], trusted: bool) -> Result<bool, Error> {
         let block = self.fence.homes().block_for(seeds, trusted);
-        if block.is_empty() {
-            return Ok(false);
-        }
-        let name = xxhash_rust::xxh3::xxh3_64(&block);
-        self.scheduler.set_memo(&format!("{}{name:016x}", memos::HOMES), &block).await?;
-        if self.shared.is_some() {
-            memos::set(&self.scheduler, memos::HOMES_VERSION, &name).await?;
-        }
-        self.fence.widen(&block);
-        Ok(true)
+        self.widen(&block).await
     }
 
     /// What became of a URL. One that is left out gets the reason that holds now, since settings may have changed.

@@ -27,7 +27,8 @@ fn secrets_reach_only_the_seeds_origin_are_never_stored_and_are_needed_again() {
     let cookie = |site: &frontier_testweb::Site| {
         format!("{}\tFALSE\t/\tFALSE\t0\tid\tcrumb-456\n", site.address().ip())
     };
-    desk.write("cookies.txt", cookie(&site) + &cookie(&other));
+    let added = fan(&[]);
+    desk.write("cookies.txt", cookie(&site) + &cookie(&other) + &cookie(&added));
     let secrets = "--user ann --header X-Key:key-123 --cookies cookies.txt";
     let mut command = desk
         .command(&format!("crawl {} -vvv --delay 0 --scope any --allow-private {secrets}", site.url("/")));
@@ -41,7 +42,6 @@ fn secrets_reach_only_the_seeds_origin_are_never_stored_and_are_needed_again() {
     assert_no_secret(&desk, &(ran.out + &ran.err));
 
     desk.run("crawl --user a:b").exits(1).says("--cookies and --header");
-    let added = fan(&[]);
     desk.run(&format!("add {}", added.url("/"))).exits(0);
     desk.crawl("--user ann:hunter2 --header X-Key:key-123 --cookies cookies.txt");
     assert!(SECRETS.iter().all(|secret| !added.hits().of("/")[0].head.contains(secret)));
@@ -85,6 +85,16 @@ fn a_proxy_comes_from_the_flag_or_the_environment_and_its_password_is_a_secret()
 }
 
 #[test]
+fn behind_a_proxy_a_429_that_the_sites_cdn_marked_is_waited_for() {
+    let (desk, proxy) = (Desk::new(), frontier_testweb::Site::start());
+    let busy = Reply::status(429).header("Proxy-Status", "cdn; error=http_request_denied");
+    proxy.fallback(|_| Reply::status(404)).set("http://a.test/", busy.header("Retry-After", 3600));
+    desk.run(&format!("crawl http://a.test/ --delay 0 --max-wait 1m --proxy {}", proxy.url("/")));
+    proxy.hits().assert_once("http://a.test/");
+    assert_eq!(desk.logged("http://a.test/")["status"], 429);
+}
+
+#[test]
 fn a_socks_proxy_is_asked_in_socks() {
     let proxy = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let (desk, address) = (Desk::new(), proxy.local_addr().unwrap());
@@ -107,4 +117,39 @@ fn a_login_that_is_given_later_takes_up_what_was_refused() {
     desk.crawl(&site.url("/")).says("--retry-failed --user");
     desk.crawl("--retry-failed --user ann:word");
     site.hits().assert_once("/a");
+}
+
+#[test]
+fn secrets_that_a_server_echoes_in_its_headers_are_not_stored() {
+    let (desk, site) = (Desk::new(), fan(&[]));
+    site.set_with("/", |hit| {
+        let sent = |name| hit.header(name).unwrap_or_default();
+        let reply = Reply::page(["/a"]).header("ETag", format!("\"{}\"", sent("x-key")));
+        reply.header("X-Login", sent("authorization")).header("X-Debug", format!("got {}", sent("cookie")))
+    });
+    desk.write("cookies.txt", format!("{}\tFALSE\t/\tFALSE\t0\tid\tcrumb-456\n", site.address().ip()));
+    let secrets =
+        "--user ann:hunter2 --header X-Key:key-123456 --cookies cookies.txt --header Accept:text/html";
+    let ran = desk.crawl(&format!("{} -vvv --mirror {secrets}", site.url("/")));
+    site.hits().assert_once("/a");
+    assert_no_secret(&desk, &(ran.out + &ran.err));
+    desk.run("verify").exits(0);
+}
+
+#[test]
+fn a_released_crawl_still_gives_its_credentials_to_its_seeds_origin_alone() {
+    let (desk, proxy) = (Desk::new(), frontier_testweb::Site::start());
+    let pinned = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored/0.1.0/sled");
+    for (path, bytes) in desk.snapshot(&pinned) {
+        let target = desk.path("crawl").join(path.strip_prefix(&pinned).unwrap());
+        std::fs::create_dir_all(target.parent().unwrap()).unwrap();
+        std::fs::write(target, bytes).unwrap();
+    }
+    proxy.fallback(|_| Reply::page(["http://pinned.test:81/"]));
+    desk.crawl(&format!("--max-pages none --header X-Key:key-123 --proxy {}", proxy.url("/")));
+    let key_at = |url| proxy.hits().of(url)[0].header("x-key").map(String::from);
+    assert_eq!(
+        (key_at("http://pinned.test/a"), key_at("http://pinned.test:81/")),
+        (Some("key-123".into()), None)
+    );
 }

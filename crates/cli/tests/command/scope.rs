@@ -95,6 +95,18 @@ fn a_seed_that_redirects_to_its_https_twin_stays_in_scope() {
 }
 
 #[test]
+fn a_site_that_sends_everything_to_https_on_another_port_is_crawled_there_in_every_run() {
+    let (desk, authority, site) = (Desk::new(), frontier_testweb::Authority::new(), Site::start());
+    let twin = site.sibling_tls(&authority);
+    let origin = twin.url("");
+    site.fallback(move |hit| Reply::redirect(format!("{origin}{}", hit.target)));
+    twin.set("/", Reply::page(["a", "b"]));
+    desk.crawl(&format!("{} --max-pages 2 --ca-file {}", site.url("/"), authority.ca_file().display()));
+    desk.crawl("--max-pages none");
+    assert_eq!(asked(&twin), ["/", "/a", "/b"]);
+}
+
+#[test]
 fn a_calendar_ends_and_the_summary_names_its_pattern() {
     let (desk, site) = (Desk::new(), fan(&["/cal/0"]));
     site.fallback(|hit| Reply::page([hit.target[5..].parse::<u32>().unwrap() + 1]));

@@ -67,3 +67,57 @@ fn robots_txt_redirects_to_a_private_address_only_when_that_is_allowed() {
     inner.hits().assert_once("/rules");
     site.hits().assert_once("/");
 }
+
+#[test]
+fn a_private_seed_opens_no_other_port_of_its_host() {
+    let (desk, site) = (Desk::new(), Site::start());
+    let other = site.sibling();
+    let secure = other.url("/secure").replace("http:", "https:");
+    site.robots(format!("Sitemap: {}", other.url("/map")));
+    site.set("/go", Reply::redirect(other.url("/redirect"))).set("/up", Reply::redirect(&secure));
+    site.set("/", Reply::page([other.url("/link"), "/go".into(), "/up".into()]));
+    site.set("/seed", Reply::redirect(other.url("/from-seed")));
+    run(&desk, &format!("crawl {} {} --delay 0", site.url("/"), site.url("/seed"))).exits(0);
+    assert!(other.hits().is_empty());
+    for url in
+        ["/link", "/redirect", "/from-seed", "/map"].map(|path| other.url(path)).iter().chain([&secure])
+    {
+        assert!(desk.logged(url)["reason"].to_string().contains("a port that no seed names"), "{url}");
+    }
+
+    run(&desk, &format!("crawl {} --exclude secure", other.url("/"))).exits(0);
+    other.hits().assert_once("/link").assert_once("/redirect");
+}
+
+#[test]
+fn a_seeds_redirect_to_https_opens_that_port_to_no_plain_request() {
+    let (desk, authority, site) = (Desk::new(), frontier_testweb::Authority::new(), Site::start());
+    let twin = site.sibling_tls(&authority);
+    let plain = twin.url("/plain").replace("https:", "http:");
+    site.set("/", Reply::redirect(twin.url("/")));
+    twin.set("/", Reply::page([&plain]));
+    let ca_file = authority.ca_file().display();
+    run(&desk, &format!("crawl {} --delay 0 --ca-file {ca_file}", site.url("/"))).exits(0);
+    assert!(desk.logged(&plain)["reason"].to_string().contains("a port that no seed names"));
+}
+
+#[test]
+fn only_a_seed_opens_a_port_that_browsers_block() {
+    // Every request goes to the proxy, so nothing listens on these ports.
+    let (desk, proxy) = (Desk::new(), Site::start());
+    proxy.fallback(|hit| match hit.target.trim_start_matches("http://") {
+        "a.test:6000/" => {
+            Reply::page(["/own", "//a.test:25/", "//b.test:6000/", "//b.test:81/", "//c.test/", "/go"])
+        }
+        "a.test:6000/go" => Reply::redirect("//a.test:22/"),
+        "c.test/robots.txt" => Reply::redirect("//c.test:25/robots.txt"),
+        _ => Reply::status(404),
+    });
+    let flags = "--delay 0 --scope any --allow-private --retries 0";
+    run(&desk, &format!("crawl http://a.test:6000/ --proxy {} {flags}", proxy.url("/"))).exits(0);
+    let hits = proxy.hits();
+    hits.assert_once("http://a.test:6000/own").assert_once("http://b.test:81/");
+    let is_blocked = |target: &&str| [":25/", ":22/", "b.test:6000"].iter().any(|it| target.contains(it));
+    assert_eq!(hits.targets().into_iter().find(is_blocked), None);
+    run(&desk, "why http://a.test:25/").says("port 25, which browsers block");
+}

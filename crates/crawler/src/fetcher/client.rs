@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use frontier_fetch::{Client, Config, Proxy};
 
+use crate::credentials::Credentials;
 use crate::policy::Room;
 use crate::{Error, Settings};
 
-pub(super) fn open(settings: &Settings, spool: PathBuf) -> Result<Client, Error> {
+pub(super) fn open(settings: &Settings, credentials: &Credentials, spool: PathBuf) -> Result<Client, Error> {
     let mut config = Config::default();
     config.user_agent = settings.full_user_agent();
     (config.timeout, config.stall_timeout) = (settings.timeout, settings.stall_timeout);
@@ -18,6 +19,7 @@ pub(super) fn open(settings: &Settings, spool: PathBuf) -> Result<Client, Error>
         Some("direct") => Proxy::None,
         Some(url) => Proxy::Url(url.into()),
     };
+    config.redacted_headers = credentials.shared_headers().clone();
     config.limit_rate = settings.limit_rate.map(|size| size.0);
     (config.site_cookies, config.spool_dir) = (settings.site_cookies, spool);
 

@@ -2,16 +2,18 @@
 
 mod client;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use frontier_fetch::{self as fetch, Client, Cut, ErrorKind, Request};
-use frontier_scheduler::{Exchange, Failure, FailureKind, Kind, Permit, Response};
-use http::header::{IF_MODIFIED_SINCE, IF_NONE_MATCH};
+use frontier_fetch::{self as fetch, Client, CookieStore, Cut, ErrorKind, Request, Route};
+use frontier_scheduler::{Exchange, Failure, FailureKind, Job, Kind, Permit, Response, Url};
+use http::header::{IF_MODIFIED_SINCE, IF_NONE_MATCH, LOCATION};
 
 use crate::credentials::Credentials;
+use crate::error::Context;
 use crate::keeping::Keeping;
 use crate::note::Version;
+use crate::office::Office;
 use crate::scope::{Fence, PRIVATE_HINT};
 use crate::{Error, Settings};
 
@@ -25,6 +27,8 @@ pub(crate) struct Fetcher {
     credentials: Credentials,
     fence: Arc<Fence>,
     pub(crate) settings: Arc<Settings>,
+    /// Stores the ports that seeds' redirects open. A probe has none.
+    pub(crate) office: Option<Arc<Office>>,
 }
 
 /// An exchange as the scheduler knows it, and what came back or why nothing did.
@@ -38,12 +42,23 @@ impl Fetcher {
         fence: Arc<Fence>,
         spool: PathBuf,
     ) -> Result<Self, Error> {
-        Ok(Self { client: client::open(&settings, spool)?, credentials, fence, settings })
+        Ok(Self {
+            client: client::open(&settings, &credentials, spool)?,
+            credentials,
+            fence,
+            settings,
+            office: None,
+        })
     }
 
     /// Refuses what [`new`](Self::new) would, before there is a crawl.
     pub(crate) fn check(settings: &Settings) -> Result<(), Error> {
-        Credentials::of(settings).and_then(|_| client::open(settings, PathBuf::new())).map(drop)
+        client::open(settings, &Credentials::of(settings)?, PathBuf::new()).map(drop)
+    }
+
+    /// Takes up the cookies that sites set in earlier runs, and returns what saves them. `None` if they are off.
+    pub(crate) fn restore_cookies(&self, path: &Path) -> Result<Option<CookieStore>, Error> {
+        self.settings.site_cookies.then(|| self.client.store_cookies(path)).transpose().cannot("read", path)
     }
 
     /// `None` if the permit was no longer good. With `previous` the request is conditional.
@@ -53,7 +68,7 @@ impl Fetcher {
         previous: Option<&Version>,
     ) -> Result<Option<Sent>, Error> {
         let (kind, is_seed) = (permit.job().kind(), permit.job().stands_for_seed());
-        let route = self.client.route(permit.url(), self.fence.reach(permit.url())).await;
+        let route = self.route(permit.url()).await;
         let seated = match route.as_ref().ok().and_then(|route| route.address()) {
             Some(address) => permit.at(address),
             None => Some(permit),
@@ -61,21 +76,48 @@ impl Fetcher {
         let Some(permit) = seated else { return Ok(None) };
 
         let mut heard = None;
+        let mut disk_error = None;
         let outcome = &mut heard;
+        let disk_fault = &mut disk_error;
         let exchange = permit.send(|asked| async move {
             let request = self.request(asked, kind, is_seed, previous);
-            let fetched = async { self.client.fetch(route?, request).await };
-            outcome.insert(fetched.await).as_ref().map(response).map_err(failure)
+            let fetched = async {
+                self.client.fetch(route?, request).await.map_err(|error| {
+                    *disk_fault = (error.kind() == ErrorKind::Disk).then(|| error.to_string());
+                    failure(&error)
+                })
+            };
+            outcome.insert(fetched.await).as_ref().map(response).map_err(Failure::clone)
         });
-        match (exchange.await, heard) {
-            (_, Some(Err(error))) if error.kind() == ErrorKind::Disk => {
-                Err(Error::Storage(format!("{error}; make room, then run the same command again")))
-            }
-            (exchange, Some(heard)) => {
-                Ok(exchange.map(|it| (it, heard.map_err(|error| failure(&error).to_string()))))
-            }
-            (exchange, None) => Ok(exchange.map(|it| (it, Err("it took too long".into())))),
+        let exchange = exchange.await;
+        if let Some(error) = disk_error {
+            return Err(Error::Storage(format!("{error}; make room, then run the same command again")));
         }
+        let Some(exchange) = exchange else { return Ok(None) };
+        let answer =
+            heard.map_or(Err("it took too long".into()), |it| it.map_err(|failure| failure.to_string()));
+        if let Ok(answer) = &answer {
+            self.open_https_twin(exchange.job(), answer).await?;
+        }
+        Ok(Some((exchange, answer)))
+    }
+
+    /// The redirects on the way to a robots.txt pass no filter, so the port is checked here too.
+    async fn route(&self, url: &Url) -> Result<Route, Failure> {
+        self.fence.check_port(url).map_err(|reason| Failure::new(FailureKind::Refused, reason))?;
+        self.client.route(url, self.fence.reach(url)).await.map_err(|error| failure(&error))
+    }
+
+    /// Lets a seed redirect to https on any port of its host. It has to come before the redirect is judged.
+    async fn open_https_twin(&self, job: &Job, answer: &fetch::Exchange) -> Result<(), Error> {
+        let location = answer.headers.get(LOCATION).filter(|_| answer.status.is_redirection());
+        let target = location.and_then(|it| Url::parse(&String::from_utf8_lossy(it.as_bytes())).ok());
+        match (target.and_then(|target| self.fence.https_twin(job, &target)), &self.office) {
+            (Some(block), Some(office)) => drop(office.widen(&block).await?),
+            (Some(block), None) => self.fence.widen(&block),
+            (None, _) => {}
+        }
+        Ok(())
     }
 
     fn request(
@@ -88,7 +130,7 @@ impl Fetcher {
         let mut request = Request::new(asked.url.clone());
         request.max_body = asked.body_limit.unwrap_or(self.settings.max_body.0);
         request.secret_headers = self.credentials.headers_for(&request.url, &self.fence.homes());
-        request.user_cookies = self.settings.cookies.is_some() && self.fence.homes().has_host(&request.url);
+        request.user_cookies = self.fence.homes().trusts_host(&request.url);
         if let Some(version) = previous {
             for (name, value) in [(IF_NONE_MATCH, &version.etag), (IF_MODIFIED_SINCE, &version.last_modified)]
             {

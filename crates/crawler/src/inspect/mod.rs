@@ -84,7 +84,7 @@ pub(crate) fn open_office(
     let settings = Arc::new(settings);
     let scope = stored_fence(&mut backend, &settings)?;
     let files = manifest.filter(|_| recover).map(|manifest| (dir.clone(), manifest.id.clone()));
-    Office::open(backend, settings, scope, files)
+    Office::open(backend, settings, scope, files, None)
 }
 
 fn find(dir: Directory, store: Option<Secret>) -> Result<Reach, Error> {

@@ -91,7 +91,10 @@ impl Office {
             Query::Overview => Answer::Overview(self.overview(None).await?.into()),
             Query::Why(url) => Answer::Why(self.explain(&url).await?.into()),
             Query::Export(filter) => self.export(&filter, records).await.map(|()| Answer::Done)?,
-            Query::Admit(seeds) => self.admit(&seeds, false).await.map(|_| Answer::Done)?,
+            Query::Admit(seeds) => {
+                self.recover_origins().await?;
+                self.admit(&seeds, false).await.map(|_| Answer::Done)?
+            }
             Query::TakeUp => {
                 self.wait_for_workers().await?;
                 Answer::Queued(self.take_up().await?)

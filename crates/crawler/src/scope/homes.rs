@@ -1,18 +1,50 @@
-//! What the seeds say about the scope, as hashes, so that millions of seeds fit in memory.
+//! What the seeds say about the scope. Domains and folders are hashes, so that millions of seeds fit in memory.
+
+use std::collections::BTreeSet;
 
 use foldhash::HashSet;
 use frontier_scheduler::{Host, identity};
+use serde::{Deserialize, Serialize};
 use url::Url;
 use xxhash_rust::xxh3::xxh3_64_with_seed as hash;
+
+use super::origins::{Origins, Trust};
 
 // These seeds of the hash are stored.
 const HOST: u64 = 1;
 const DOMAIN: u64 = 2;
+/// Only format 1 has hashes of origins.
 const ORIGIN: u64 = 3;
+
+/// Starts a [`Block`]. One of format 1 is hashes in rising order, so it never starts with the greatest.
+const FORMAT_2: [u8; 9] = [0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 2];
+
+/// What some seeds added, as it is stored.
+#[derive(Default, Serialize, Deserialize)]
+struct Block {
+    hashes: BTreeSet<u64>,
+    origins: BTreeSet<(Box<str>, Trust)>,
+}
+
+impl Block {
+    /// Empty if it adds nothing.
+    fn encode(&self) -> Vec<u8> {
+        if self.hashes.is_empty() && self.origins.is_empty() {
+            return Vec::new();
+        }
+        // Writing to memory cannot fail.
+        postcard::to_extend(self, FORMAT_2.to_vec()).unwrap_or_default()
+    }
+}
 
 /// The seeds' hosts, domains, folders and origins.
 #[derive(Debug, Default)]
-pub(crate) struct Homes(HashSet<u64>);
+pub(crate) struct Homes {
+    hashes: HashSet<u64>,
+    origins: Origins,
+    /// Whether `hashes` holds hosts and origins too.
+    has_format_1: bool,
+}
 
 fn host_key(url: &Url) -> u64 {
     hash(Host::name_of(url).as_bytes(), HOST)
@@ -33,52 +65,87 @@ fn folder_keys(url: &Url) -> impl Iterator<Item = u64> {
     })
 }
 
-fn key_of_origin(url: &Url, scheme: &str) -> u64 {
-    let port = url.port().map(|port| port.to_string()).unwrap_or_default();
-    hash(format!("{scheme} {} {port}", Host::name_of(url)).as_bytes(), ORIGIN)
-}
-
-/// The keys of the origins whose credentials may go to this URL: its own, and the plain twin of an https one.
-pub(crate) fn origin_keys(url: &Url) -> impl Iterator<Item = u64> {
-    let upgraded = (url.scheme() == "https" && url.port().is_none()).then(|| key_of_origin(url, "http"));
-    [key_of_origin(url, url.scheme())].into_iter().chain(upgraded)
-}
-
 impl Homes {
-    /// The keys that these seeds would add, as a block to store. Only `trusted` seeds get the credentials.
+    /// What these seeds would add, as a block to store; empty if nothing. Only `trusted` seeds get the credentials.
     pub(crate) fn block_for(&self, seeds: &[Url], trusted: bool) -> Vec<u8> {
-        let keys_of = |url| {
-            let origin = origin_keys(url).take(usize::from(trusted));
-            [host_key(url), domain_key(url)].into_iter().chain(folder_keys(url).take(1)).chain(origin)
-        };
-        let mut keys: Vec<u64> = seeds.iter().flat_map(keys_of).filter(|key| !self.0.contains(key)).collect();
-        keys.sort_unstable();
-        keys.dedup();
-        keys.into_iter().flat_map(u64::to_le_bytes).collect()
+        let keys_of = |url| [domain_key(url)].into_iter().chain(folder_keys(url).take(1));
+        let hashes = seeds.iter().flat_map(keys_of).filter(|key| !self.hashes.contains(key));
+        self.block(hashes.collect(), seeds.iter().map(|seed| (seed, trusted)))
     }
 
+    /// A block that adds only these URLs' origins, each with whether it gets the credentials.
+    pub(super) fn block_of_origins<'a>(&self, urls: impl IntoIterator<Item = (&'a Url, bool)>) -> Vec<u8> {
+        self.block(BTreeSet::new(), urls.into_iter())
+    }
+
+    fn block<'a>(&self, hashes: BTreeSet<u64>, urls: impl Iterator<Item = (&'a Url, bool)>) -> Vec<u8> {
+        let origins = BTreeSet::from_iter(urls.flat_map(|(url, trusted)| self.origins.new_in(url, trusted)));
+        Block { hashes, origins }.encode()
+    }
+
+    /// A block that opens the port of `url` to https alone.
+    pub(super) fn block_of_https_port(url: &Url) -> Vec<u8> {
+        Block { origins: [Origins::https_port(url)].into(), ..Block::default() }.encode()
+    }
+
+    /// A block that cannot be read adds nothing.
     pub(crate) fn take_in(&mut self, block: &[u8]) {
-        self.0.extend(block.as_chunks().0.iter().map(|key| u64::from_le_bytes(*key)));
+        let Some(bytes) = block.strip_prefix(&FORMAT_2) else {
+            self.has_format_1 |= !block.is_empty();
+            return self.hashes.extend(block.as_chunks().0.iter().map(|key| u64::from_le_bytes(*key)));
+        };
+        let Block { hashes, origins } = postcard::from_bytes(bytes).unwrap_or_default();
+        self.hashes.extend(hashes);
+        origins.into_iter().for_each(|(authority, trust)| self.origins.insert(authority, trust));
     }
 
+    /// Grows whenever the scope does.
     pub(crate) fn len(&self) -> usize {
-        self.0.len()
+        self.hashes.len() + self.origins.len()
     }
 
+    /// Whether the URL is on a seed's host, for the scope alone.
     pub(crate) fn has_host(&self, url: &Url) -> bool {
-        self.0.contains(&host_key(url))
+        self.origins.has_host(url) || self.has_format_1 && self.hashes.contains(&host_key(url))
     }
 
     pub(crate) fn has_domain(&self, url: &Url) -> bool {
-        self.0.contains(&domain_key(url))
+        self.hashes.contains(&domain_key(url))
     }
 
     pub(crate) fn has_folder(&self, url: &Url) -> bool {
-        folder_keys(url).any(|key| self.0.contains(&key))
+        folder_keys(url).any(|key| self.hashes.contains(&key))
     }
 
+    /// Whether the URL is on a seed's host, at a seed's port or at the usual one of http or https.
+    pub(super) fn has_port(&self, url: &Url) -> bool {
+        self.origins.has_port(url)
+    }
+
+    /// Whether the URL gets the user's headers and password.
     pub(crate) fn trusts(&self, url: &Url) -> bool {
-        origin_keys(url).any(|key| self.0.contains(&key))
+        self.origins.trusts_origin(url)
+    }
+
+    /// Whether the URL gets the user's cookies.
+    pub(crate) fn trusts_host(&self, url: &Url) -> bool {
+        self.origins.trusts_host(url)
+    }
+
+    pub(super) fn has_format_1(&self) -> bool {
+        self.has_format_1
+    }
+
+    /// Whether the crawl is of format 1 and has not run since, so that its seeds' ports are not known.
+    pub(super) fn lacks_origins(&self) -> bool {
+        self.has_format_1 && self.origins.len() == 0
+    }
+
+    /// Whether format 1 gave credentials to this seed's origin. Never ask it of a URL that a page chose.
+    pub(super) fn trusted_in_format_1(&self, seed: &Url) -> bool {
+        let port = seed.port().map(|port| port.to_string()).unwrap_or_default();
+        let origin = format!("{} {} {port}", seed.scheme(), Host::name_of(seed));
+        self.hashes.contains(&hash(origin.as_bytes(), ORIGIN))
     }
 }
 
@@ -112,5 +179,51 @@ mod tests {
         assert!(!homes("https://a.org/", true).trusts(&url("http://a.org/")));
         assert!(!homes("http://a.org/", true).trusts(&url("http://a.org:81/")));
         assert!(!homes("http://a.org/", false).trusts(&url("http://a.org/")));
+        let homes = homes("http://a.org:81/", true);
+        assert!(homes.trusts(&url("http://a.org:81/x")) && homes.trusts_host(&url("https://a.org/")));
+        assert!(!homes.trusts(&url("http://a.org/")) && !homes.trusts(&url("https://a.org:81/")));
+    }
+
+    #[test]
+    fn a_seed_opens_its_own_port_and_the_usual_two() {
+        let homes = homes("http://[::1]:8080/", false);
+        for (other, is_open) in [
+            ("https://[::1]:8080/", true),
+            ("http://[::1]/", true),
+            ("https://[::1]/", true),
+            ("http://[::1]:8081/", false),
+            ("http://[::2]:8080/", false),
+        ] {
+            assert_eq!(homes.has_port(&url(other)), is_open, "{other}");
+        }
+    }
+
+    #[test]
+    fn a_port_that_a_redirect_opened_takes_only_https_and_no_credentials() {
+        let (mut homes, twin) = (homes("http://a.org/", true), url("https://a.org:8443/"));
+        homes.take_in(&Homes::block_of_https_port(&twin));
+        assert!(homes.has_port(&twin) && !homes.trusts(&twin) && !homes.has_port(&url("http://a.org:8443/")));
+    }
+
+    #[test]
+    fn the_stored_layout_of_origins_is_pinned() {
+        let block = Homes::default().block_of_origins([(&url("https://a.org:81/"), true)]);
+        assert_eq!(block, b"\xff\xff\xff\xff\xff\xff\xff\xff\x02\x00\x02\x05a.org\x0c\x08a.org:81\x0a");
+    }
+
+    #[test]
+    fn a_name_whose_hashes_match_gets_no_credentials_and_no_private_address() {
+        let (mut homes, other) = (homes("http://a.org/", true), url("http://b.org/"));
+        homes.take_in(&[host_key(&other), hash(b"http b.org ", ORIGIN)].map(u64::to_le_bytes).concat());
+        assert!(homes.has_host(&other) && homes.trusted_in_format_1(&other));
+        assert!(!homes.trusts(&other) && !homes.trusts_host(&other) && !homes.has_port(&other));
+    }
+
+    #[test]
+    fn a_known_seed_adds_nothing_but_may_gain_trust() {
+        let (mut homes, seeds) = (homes("http://a.org/", false), [url("http://www.a.org/")]);
+        assert!(homes.block_for(&seeds, false).is_empty() && !homes.trusts_host(&seeds[0]));
+        homes.take_in(&homes.block_for(&seeds, true));
+        assert!(homes.block_for(&seeds, true).is_empty() && homes.trusts(&seeds[0]));
     }
 }

@@ -1,15 +1,18 @@
 //! Which URLs belong to the crawl.
 
 mod homes;
+mod origins;
+mod ports;
 mod surprises;
 mod traps;
+mod widening;
 
-use std::net::IpAddr;
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 
 use frontier_fetch::Reach;
 use frontier_scheduler::{Job, Kind};
-pub(crate) use homes::{Homes, origin_keys};
+pub(crate) use homes::Homes;
+pub(crate) use origins::origin_names;
 use regex::RegexSet;
 pub(crate) use traps::{is_trap, pattern_of};
 use url::{Host, Url};
@@ -76,9 +79,9 @@ impl Fence {
         xxhash_rust::xxh3::xxh3_64(text.as_bytes())
     }
 
-    /// A seed's own host may be at any address.
+    /// A seed's own host may be at any address, but only at the seed's port and the usual two.
     pub(crate) fn reach(&self, url: &Url) -> Reach {
-        if self.settings.allow_private || self.homes().has_host(url) { Reach::Any } else { Reach::Public }
+        if self.settings.allow_private || self.homes().has_port(url) { Reach::Any } else { Reach::Public }
     }
 
     /// The scheduler's filter. A reason names its setting.
@@ -94,22 +97,33 @@ impl Fence {
             _ if job.stands_for_seed() && self.homes().has_host(url) => {}
             _ => self.check_page(url, job.depth())?,
         }
-        let literal: Option<IpAddr> = match url.host() {
-            Some(Host::Ipv4(address)) => Some(address.into()),
-            Some(Host::Ipv6(address)) => Some(address.into()),
-            _ => None,
-        };
-        if literal.is_some_and(|address| !frontier_fetch::is_public(address))
-            && self.reach(url) == Reach::Public
-        {
-            return Err(format!("not at a public address {PRIVATE_HINT}"));
-        }
+        self.check_address(url)?;
         traps::trap(url, &Trail::of(job), &self.settings).map_or(Ok(()), Err)
     }
 
     /// What a link to this page from a seed would meet.
     pub(crate) fn judge_link(&self, url: &Url) -> Result<(), String> {
-        self.check_exclude(url).and_then(|()| self.check_page(url, 1))
+        self.check_exclude(url).and_then(|()| self.check_page(url, 1)).and_then(|()| self.check_address(url))
+    }
+
+    /// What can be told with no lookup. The fetcher checks again, with one.
+    fn check_address(&self, url: &Url) -> Result<(), String> {
+        let is_private = match url.host() {
+            Some(Host::Ipv4(address)) => !frontier_fetch::is_public(address.into()),
+            Some(Host::Ipv6(address)) => !frontier_fetch::is_public(address.into()),
+            _ => false,
+        };
+        if (!is_private && url.port().is_none()) || self.homes().lacks_origins() {
+            return Ok(());
+        }
+        self.check_port(url)?;
+        if !is_private || self.reach(url) == Reach::Any {
+            Ok(())
+        } else if self.homes().has_host(url) {
+            Err(format!("at a private address, on a port that no seed names {PRIVATE_HINT}"))
+        } else {
+            Err(format!("not at a public address {PRIVATE_HINT}"))
+        }
     }
 
     fn check_exclude(&self, url: &Url) -> Result<(), String> {

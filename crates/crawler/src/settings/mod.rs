@@ -150,7 +150,7 @@ settings! {
         Crawl guess_assets: Option<bool> = None,
         /// Queue a mirror site's URLs on the host that its robots.txt names in a Host line.
         Crawl follow_host_line: bool = false,
-        /// Let hosts other than the seeds' be at loopback, private or other non-public addresses.
+        /// Let hosts and ports other than the seeds' be at loopback, private or other non-public addresses.
         Crawl allow_private: bool = false,
     }
     "Budgets" {

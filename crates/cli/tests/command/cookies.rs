@@ -1,0 +1,77 @@
+use std::os::unix::fs::PermissionsExt;
+
+use frontier_testweb::{Hit, Reply, Site};
+
+use crate::support::{Desk, wait_until};
+use crate::{fan, leaf};
+
+fn cookies(hit: &Hit) -> &str {
+    hit.header("cookie").unwrap_or_default()
+}
+
+fn numbered(count: usize) -> Vec<String> {
+    (0..count).map(|number| format!("/{number}")).collect()
+}
+
+#[test]
+fn a_sites_cookie_survives_a_kill_in_a_file_that_only_its_owner_reads() {
+    let (desk, site) = (Desk::new(), fan(&[]));
+    site.set("/", Reply::page(["/a", "/b"]).header("Set-Cookie", "in=1"));
+    site.set_each("/a", [Reply::silent(), leaf()]);
+    let running = desk.start(&format!("crawl {} --delay 0", site.url("/")));
+    wait_until("the home page is committed", || !site.hits().of("/a").is_empty());
+    running.kill();
+    assert_eq!(desk.path("crawl/state/cookies").metadata().unwrap().permissions().mode() & 0o077, 0);
+
+    desk.crawl("");
+    let hits = site.hits();
+    hits.assert_once("/");
+    assert_eq!(cookies(&hits.of("/a")[1]), "in=1");
+
+    desk.crawl(&format!("{} --no-site-cookies", site.url("/c")));
+    assert_eq!(cookies(&site.hits().of("/c")[0]), "");
+}
+
+#[test]
+fn a_session_that_a_secret_opened_is_used_but_not_stored() {
+    let (desk, site) = (Desk::new(), fan(&[]));
+    site.set("/", Reply::page(["/a"]).header("Set-Cookie", "session=open-sesame"));
+    desk.crawl(&format!("{} --user ann:word", site.url("/")));
+    assert_eq!(cookies(&site.hits().of("/a")[0]), "session=open-sesame");
+    for (path, bytes) in desk.snapshot("crawl") {
+        assert!(!String::from_utf8_lossy(&bytes).contains("open-sesame"), "{}", path.display());
+    }
+    desk.crawl(&format!("{} --forget-secrets", site.url("/b")));
+    assert_eq!(cookies(&site.hits().of("/b")[0]), "");
+}
+
+#[test]
+fn cookies_that_pile_up_never_outgrow_the_header_or_push_out_the_session() {
+    let (desk, site) = (Desk::new(), fan(&[]));
+    site.set("/", Reply::page(numbered(80)).header("Set-Cookie", "session=1"));
+    site.fallback(|hit| {
+        leaf().header("Set-Cookie", format!("seen_{}={}", &hit.target[1..], "7".repeat(300)))
+    });
+    desk.crawl(&format!("{} --max-pages 50", site.url("/")));
+    desk.crawl("--max-pages none");
+    for path in numbered(80) {
+        let hits = site.hits().of(&path);
+        assert!(cookies(&hits[0]).len() < 8000 && cookies(&hits[0]).starts_with("session=1"), "{path}");
+    }
+}
+
+#[test]
+fn an_image_on_another_host_of_the_domain_does_not_log_the_crawl_out() {
+    let (desk, proxy) = (Desk::new(), Site::start());
+    proxy.fallback(|hit| match hit.target.as_str() {
+        "http://a.test/" => Reply::html("<img src=//img.a.test/logo.png>"),
+        "http://img.a.test/logo.png" => {
+            Reply::redirect("http://a.test/logo.png").header("Set-Cookie", "id=guest; Domain=a.test")
+        }
+        _ => Reply::status(404),
+    });
+    desk.write("cookies.txt", ".a.test\tTRUE\t/\tFALSE\t0\tid\tmine\n");
+    desk.crawl(&format!("http://a.test/ --assets any --cookies cookies.txt --proxy {}", proxy.url("/")));
+    assert_eq!(cookies(&proxy.hits().of("http://img.a.test/logo.png")[0]), "");
+    assert_eq!(cookies(&proxy.hits().of("http://a.test/logo.png")[0]), "id=mine");
+}
