@@ -112,9 +112,8 @@ impl Answer<'_> {
         version: Version,
         spool: &Path,
     ) -> io::Result<(Note, Option<Prepared>)> {
-        let is_page = version.media_type.as_ref().is_some_and(|name| name.contains("html"));
         let is_withheld = note.flags.contains(&Flag::Withheld);
-        let capture = self.capture(&note.flags, version.title.as_deref(), is_page);
+        let capture = self.capture(&note.flags, version.title.as_deref(), version.is_html());
         let prepared = match self.original(&version) {
             _ if !self.settings.captures() => None,
             // A revisit would have the old body replayed as today's.

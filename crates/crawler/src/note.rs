@@ -43,6 +43,12 @@ pub(crate) struct Version {
     pub(crate) signals: Usage,
 }
 
+impl Version {
+    pub(crate) fn is_html(&self) -> bool {
+        self.media_type.as_ref().is_some_and(|name| name.contains("html"))
+    }
+}
+
 impl Note {
     pub(crate) fn of(report: &Report) -> Result<Self, Error> {
         state::note::decode(&report.note)

@@ -6,9 +6,11 @@ use std::io::{self, Read};
 use frontier_fetch::Exchange;
 use frontier_links::{Format, Found, LinkKind, Options, Source};
 use frontier_scheduler::{Kind, Link, PageRules, Url};
+use http::StatusCode;
 
 use crate::fetcher::{MAX_DOCUMENT, inflation_limit};
 use crate::keeping::{content_type, media_type};
+use crate::note::Version;
 use crate::record::Flag;
 use crate::trail::Trail;
 use crate::{Assets, Settings};
@@ -16,9 +18,12 @@ use crate::{Assets, Settings};
 const SNIFFED: u64 = 1024;
 
 /// Whether the answer is a page or an asset. What was named as a sitemap often turns out to be a page.
-pub(crate) fn is_content(kind: Kind, answer: &Exchange) -> bool {
+pub(crate) fn is_content(kind: Kind, answer: &Exchange, previous: Option<&Version>) -> bool {
     if kind != Kind::Sitemap {
         return kind != Kind::Robots;
+    }
+    if answer.status == StatusCode::NOT_MODIFIED {
+        return previous.is_some_and(Version::is_html);
     }
     let mut start = Vec::new();
     // What was read before an error is enough to go by.

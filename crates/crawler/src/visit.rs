@@ -125,8 +125,8 @@ impl Visitor {
         let work = move || {
             let (settings, Errand { trail, depth, kind, signals, is_known }) =
                 (&*this.fetcher.settings, errand);
-            let is_content = is_content(kind, &answer);
             let previous = trail.previous(&answer.url).cloned();
+            let is_content = is_content(kind, &answer, previous.as_ref());
             let reading = if is_content {
                 Reading::of(&answer, trail, depth, is_known, settings)
             } else {

@@ -78,6 +78,19 @@ fn a_304_that_forbids_keeping_points_to_no_body_until_the_page_allows_it_again()
 }
 
 #[test]
+fn a_304_counts_for_a_page_that_was_named_as_a_sitemap() {
+    let (desk, site) = (Desk::new(), fan(&[]));
+    site.robots("Sitemap: /map");
+    site.set_with("/map", |hit| match hit.header("if-none-match") {
+        Some(_) => Reply::status(304).header("X-Robots-Tag", "noarchive"),
+        None => leaf().header("ETag", "\"1\""),
+    });
+    desk.crawl(&site.url("/"));
+    desk.crawl("--refresh");
+    assert_eq!(desk.logged(&site.url("/map"))["flags"], json!(["noarchive", "withheld"]));
+}
+
+#[test]
 fn a_304_stands_for_the_signals_of_its_page() {
     let (desk, site) = (Desk::new(), fan(&[]));
     answer(&site, leaf().header("Content-Signal", "ai-train=no"), Reply::status(304));
