@@ -9,7 +9,7 @@ use frontier_scheduler::{Fingerprint, Host};
 use super::fault::Fault;
 use super::layout::{self, BLOCK, Chunk, Item, Shelf, Totals};
 use super::ledgers::{Ledger, Ledgers};
-use super::seen::{Mark, Seen};
+use super::seen::{self, Mark, Seen};
 use super::tree::{Change, Changes, Tree};
 
 /// Changes of the seen set in one value, which an open holds in memory at once.
@@ -65,16 +65,22 @@ impl<'a> Commit<'a> {
         }
     }
 
-    pub(super) fn apply(mut self, batch: Batch) -> Result<Committed, Fault> {
+    /// Changes what is in memory, and gives the changes that the tree needs to match.
+    pub(super) fn plan(mut self, batch: Batch) -> Result<(Committed, Changes), Fault> {
         let mut committed = Committed { slots: vec![None; batch.offers.len()], ..Committed::default() };
         self.totals.census.spend(&batch);
         for (host, slot) in &batch.removed {
             self.remove(host, *slot)?;
         }
-        self.record(batch.records)?;
+        self.record(batch.records);
         for (index, row) in batch.offers.into_iter().enumerate() {
             if row.fingerprint.is_none_or(|fingerprint| self.seen.state(fingerprint) <= row.replaces) {
-                self.enqueue(&row.host.clone(), Pending::new(row, Some(index)))?;
+                self.enqueue(&row.host.clone(), row.depth, Pending::new(row, Some(index)))?;
+            }
+        }
+        for (fingerprint, depth) in batch.depths {
+            if let Some(mark) = self.seen.get(fingerprint).filter(|mark| mark.depth() > depth) {
+                self.mark(fingerprint, mark.no_deeper_than(depth));
             }
         }
         for row in batch.parked {
@@ -93,23 +99,22 @@ impl<'a> Commit<'a> {
             self.changes.insert(layout::named(&layout::rules_of(&host), &origin), Change::Set(rules));
         }
         for (key, value) in batch.memos {
-            self.changes.insert(layout::memo(&key), Change::Set(postcard::to_stdvec(&(&key, value))?));
+            self.changes.insert(layout::memo(&key), Change::Set(layout::encode(&(&key, value))));
         }
 
         let mut ledgers = Vec::new();
         for Touched { ledger, queue, parked, .. } in std::mem::take(&mut self.hosts).into_values() {
-            self.shelve(&Shelf::Queue.of(ledger.id), queue, &mut committed.slots)?;
-            self.shelve(&Shelf::Parked.of(ledger.id), parked, &mut committed.slots)?;
+            self.shelve(&Shelf::Queue.of(ledger.id), queue, &mut committed.slots);
+            self.shelve(&Shelf::Parked.of(ledger.id), parked, &mut committed.slots);
             ledgers.push(ledger);
         }
-        self.ledgers.write(ledgers, &mut self.changes)?;
+        self.ledgers.write(ledgers, &mut self.changes);
         for marks in self.marks.chunks(MARKS) {
             let key = layout::numbered(layout::SEEN, self.totals.new_block());
-            self.changes.insert(key, Change::Add(postcard::to_stdvec(marks)?));
+            self.changes.insert(key, Change::Add(seen::encode(marks)));
         }
-        self.changes.insert(layout::TOTALS.into(), Change::Set(postcard::to_stdvec(self.totals)?));
-        self.tree.write(self.changes)?;
-        Ok(Committed { census: self.totals.census, ..committed })
+        self.changes.insert(layout::TOTALS.into(), Change::Set(layout::encode(self.totals)));
+        Ok((Committed { census: self.totals.census, ..committed }, self.changes))
     }
 
     fn host(&mut self, host: &Host) -> Result<&mut Touched, Fault> {
@@ -127,11 +132,11 @@ impl<'a> Commit<'a> {
     }
 
     fn mark(&mut self, fingerprint: Fingerprint, mark: Mark) {
-        let before = self.seen.set(fingerprint, mark).and_then(Mark::state);
+        let before = self.seen.set(fingerprint, mark);
         if let Some(state) = mark.state() {
-            self.totals.census.shift(before, state);
+            self.totals.census.shift(before.and_then(Mark::state), state);
         }
-        self.marks.push((fingerprint, mark));
+        self.marks.push((fingerprint, mark.after(before)));
     }
 
     fn remove(&mut self, host: &Host, slot: Slot) -> Result<(), Fault> {
@@ -157,25 +162,27 @@ impl<'a> Commit<'a> {
         Ok(())
     }
 
-    fn record(&mut self, records: Vec<Record>) -> Result<(), Fault> {
+    fn record(&mut self, records: Vec<Record>) {
         let mut records = records.into_iter().peekable();
         while records.peek().is_some() {
             let (block, mut items) = (self.totals.new_block(), Vec::new());
-            for Record { fingerprint, replaces, state, bytes, .. } in records.by_ref().take(BLOCK) {
+            for Record { fingerprint, replaces, state, depth, bytes } in records.by_ref().take(BLOCK) {
                 if self.seen.state(fingerprint) <= replaces {
-                    self.mark(fingerprint, Mark::recorded(state, block * BLOCK as u64 + items.len() as u64));
+                    self.mark(
+                        fingerprint,
+                        Mark::recorded(state, block * BLOCK as u64 + items.len() as u64, depth),
+                    );
                     items.push(Item { fingerprint: Some(fingerprint), bytes });
                 }
             }
             self.changes
-                .insert(layout::numbered(layout::RECORDS, block), Change::Add(layout::pack(items.iter())?));
+                .insert(layout::numbered(layout::RECORDS, block), Change::Add(layout::pack(items.iter())));
         }
-        Ok(())
     }
 
-    fn enqueue(&mut self, host: &Host, row: Pending) -> Result<(), Fault> {
+    fn enqueue(&mut self, host: &Host, depth: u8, row: Pending) -> Result<(), Fault> {
         if let Some(fingerprint) = row.item.fingerprint {
-            self.mark(fingerprint, Mark::QUEUED);
+            self.mark(fingerprint, Mark::queued(depth));
         }
         let host = self.host(host)?;
         host.ledger.queued += 1;
@@ -195,19 +202,14 @@ impl<'a> Commit<'a> {
             let (key, block) = entry?;
             let rank = Chunk::parse(&key)?.rank;
             for item in layout::unpack(&block)? {
-                self.enqueue(host, Pending { rank, item, offer: None })?;
+                self.enqueue(host, u8::MAX, Pending { rank, item, offer: None })?;
             }
             self.changes.insert(key, Change::Remove);
         }
-        latest.into_iter().try_for_each(|row| self.enqueue(host, row))
+        latest.into_iter().try_for_each(|row| self.enqueue(host, u8::MAX, row))
     }
 
-    fn shelve(
-        &mut self,
-        shelf: &[u8],
-        mut rows: Vec<Pending>,
-        slots: &mut [Option<Slot>],
-    ) -> Result<(), Fault> {
+    fn shelve(&mut self, shelf: &[u8], mut rows: Vec<Pending>, slots: &mut [Option<Slot>]) {
         rows.sort_by_key(|row| row.rank);
         for rows in rows.chunk_by(|a, b| a.rank == b.rank).flat_map(|rows| rows.chunks(BLOCK)) {
             let chunk = Chunk { rank: rows[0].rank, block: self.totals.new_block() };
@@ -217,8 +219,7 @@ impl<'a> Commit<'a> {
                 }
             }
             self.changes
-                .insert(chunk.key(shelf), Change::Add(layout::pack(rows.iter().map(|row| &row.item))?));
+                .insert(chunk.key(shelf), Change::Add(layout::pack(rows.iter().map(|row| &row.item))));
         }
-        Ok(())
     }
 }

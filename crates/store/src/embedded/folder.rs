@@ -21,7 +21,8 @@ const LITTER: [&str; 3] = [LOCK, "lost+found", ".DS_Store"];
 #[derive(Debug)]
 pub(super) struct Folder {
     pub(super) dir: PathBuf,
-    pub(super) is_new: bool,
+    /// The format of the store in it, or `None` if one is still to be made.
+    pub(super) format: Option<u32>,
     lock: File,
 }
 
@@ -32,16 +33,20 @@ impl Folder {
 
     pub(super) fn open(dir: &Path) -> Result<Self, Error> {
         let failed = |cause| Fault::Io(cause).at(dir);
-        is_new(dir)?;
+        format_of(dir)?;
         fs::create_dir_all(dir).map_err(failed)?;
-        let lock = File::options().create(true).append(true).open(dir.join(LOCK)).map_err(failed)?;
+        let lock = File::options().create(true).append(true).open(dir.join(LOCK));
+        // A store that is only read may lie on a medium that cannot be written.
+        let lock = lock.or_else(|error| File::open(dir.join(LOCK)).map_err(|_| error)).map_err(failed)?;
         lock.try_lock().map_err(|error| match error {
             TryLockError::WouldBlock => Error::InUse { dir: dir.into() },
             TryLockError::Error(cause) => failed(cause),
         })?;
         // Another process may have made the store since the first look.
-        let folder = Self { dir: dir.into(), is_new: is_new(dir)?, lock };
-        if folder.is_new { folder.begin() } else { folder.sweep() }.map_err(failed)?;
+        let folder = Self { dir: dir.into(), format: format_of(dir)?, lock };
+        if folder.format.is_none() {
+            folder.begin().map_err(failed)?;
+        }
         Ok(folder)
     }
 
@@ -49,32 +54,41 @@ impl Folder {
         self.dir.join(DATABASE)
     }
 
-    fn begin(&self) -> io::Result<()> {
+    fn draft(&self) -> io::Result<()> {
         let mut draft = File::create(self.dir.join(DRAFT))?;
         writeln!(draft, "{SIGNATURE}{}", SledStore::FORMAT)?;
-        draft.sync_all()?;
+        draft.sync_all()
+    }
+
+    fn adopt_draft(&mut self) -> io::Result<()> {
+        fs::rename(self.dir.join(DRAFT), self.dir.join(FORMAT))?;
+        sync_folder(&self.dir)?;
+        self.format = Some(SledStore::FORMAT);
+        Ok(())
+    }
+
+    fn begin(&self) -> io::Result<()> {
+        self.draft()?;
         sync_folder(&self.dir)?;
         if self.database().exists() { fs::remove_dir_all(self.database()) } else { Ok(()) }
     }
 
     /// Declares a new store whole.
-    pub(super) fn seal(&self) -> io::Result<()> {
+    pub(super) fn seal(&mut self) -> io::Result<()> {
         File::options().append(true).open(self.database().join("conf"))?.sync_all()?;
         sync_folder(&self.database())?;
-        fs::rename(self.dir.join(DRAFT), self.dir.join(FORMAT))?;
-        sync_folder(&self.dir)?;
+        self.adopt_draft()?;
         sync_folder(&self.dir.join(".."))
     }
 
-    /// An interrupted open leaves half a snapshot, for which sled would call the database corrupt.
-    fn sweep(&self) -> io::Result<()> {
-        for entry in fs::read_dir(self.database())? {
-            let path = entry?.path();
-            if path.extension().is_some_and(|extension| extension == "generating") {
-                fs::remove_file(path)?;
-            }
+    /// Version 2 reads the values of version 1 as they are, so one rename migrates a store. It must come before the
+    /// first value that version 1 cannot read.
+    pub(super) fn migrate(&mut self) -> io::Result<()> {
+        if self.format == Some(SledStore::FORMAT) {
+            return Ok(());
         }
-        Ok(())
+        self.draft()?;
+        self.adopt_draft()
     }
 }
 
@@ -85,15 +99,15 @@ impl Drop for Folder {
     }
 }
 
-/// Whether a store is still to be made here. It only reads.
-fn is_new(dir: &Path) -> Result<bool, Error> {
+/// `None` if a store is still to be made here. It only reads.
+fn format_of(dir: &Path) -> Result<Option<u32>, Error> {
     let failed = |cause| Fault::Io(cause).at(dir);
     let not_ours = || Error::NotOurs { dir: dir.into() };
     let names: Vec<_> = match fs::read_dir(dir) {
         Ok(entries) => {
             entries.map(|entry| Ok(entry?.file_name())).collect::<Result<_, _>>().map_err(failed)?
         }
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(true),
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         Err(_) if dir.is_file() => return Err(not_ours()),
         Err(error) => return Err(failed(error)),
     };
@@ -103,15 +117,15 @@ fn is_new(dir: &Path) -> Result<bool, Error> {
         return names
             .iter()
             .all(|name| name.to_str().is_some_and(harmless))
-            .then_some(true)
+            .then_some(None)
             .ok_or_else(not_ours);
     }
     let mut text = Vec::new();
     File::open(dir.join(FORMAT)).and_then(|file| file.take(256).read_to_end(&mut text)).map_err(failed)?;
     let version = |text: &str| text.strip_prefix(SIGNATURE)?.lines().next()?.parse().ok();
     match version(&String::from_utf8_lossy(&text)) {
-        Some(SledStore::FORMAT) => match fs::metadata(dir.join(DATABASE).join("db")) {
-            Ok(file) if file.len() > 0 => Ok(false),
+        Some(found @ 1..=SledStore::FORMAT) => match fs::metadata(dir.join(DATABASE).join("db")) {
+            Ok(file) if file.len() > 0 => Ok(Some(found)),
             Err(error) if error.kind() != ErrorKind::NotFound => Err(failed(error)),
             _ => Err(Fault::damaged("sled/db is missing or empty").at(dir)),
         },
@@ -120,6 +134,6 @@ fn is_new(dir: &Path) -> Result<bool, Error> {
     }
 }
 
-fn sync_folder(dir: &Path) -> io::Result<()> {
+pub(super) fn sync_folder(dir: &Path) -> io::Result<()> {
     if cfg!(unix) { File::open(dir)?.sync_all() } else { Ok(()) }
 }

@@ -1,7 +1,8 @@
-//! The keys and values. A change here is a new [`FORMAT`](super::SledStore::FORMAT).
+//! The keys and values. A change here is a new [`FORMAT`](super::SledStore::FORMAT), and a new version of its value.
 
-use frontier_scheduler::store::{Census, Slot};
+use frontier_scheduler::store::{Census, Slot, versioned};
 use frontier_scheduler::{Fingerprint, Host};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::fault::Fault;
@@ -44,12 +45,24 @@ pub(super) struct Item {
     pub(super) bytes: Vec<u8>,
 }
 
-pub(super) fn pack<'a>(items: impl Iterator<Item = &'a Item>) -> Result<Vec<u8>, Fault> {
-    Ok(lz4_flex::compress_prepend_size(&postcard::to_stdvec(&items.collect::<Vec<_>>())?))
+/// For the values that are still in their first version, which is all but those of the seen set.
+pub(super) fn encode(value: &impl Serialize) -> Vec<u8> {
+    versioned::encode(1, value)
+}
+
+pub(super) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Fault> {
+    match versioned::split(bytes) {
+        (1, fields) => Ok(postcard::from_bytes(fields)?),
+        (version, _) => Err(Fault::damaged(format_args!("a value has the unknown version {version}"))),
+    }
+}
+
+pub(super) fn pack<'a>(items: impl Iterator<Item = &'a Item>) -> Vec<u8> {
+    lz4_flex::compress_prepend_size(&encode(&items.collect::<Vec<_>>()))
 }
 
 pub(super) fn unpack(block: &[u8]) -> Result<Vec<Item>, Fault> {
-    Ok(postcard::from_bytes(&lz4_flex::decompress_size_prepended(block).map_err(Fault::damaged)?)?)
+    decode(&lz4_flex::decompress_size_prepended(block).map_err(Fault::damaged)?)
 }
 
 #[derive(Debug, Clone, Copy)]

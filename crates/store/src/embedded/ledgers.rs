@@ -62,7 +62,7 @@ impl Ledgers {
         let mut ledgers = Self::default();
         for entry in tree.scan_all(layout::LEDGER_LOG) {
             let (key, value) = entry?;
-            ledgers.note(layout::number_of(&key)?, postcard::from_bytes(&value)?, value.len());
+            ledgers.note(layout::number_of(&key)?, layout::decode(&value)?, value.len());
         }
         Ok(ledgers)
     }
@@ -72,12 +72,12 @@ impl Ledgers {
             return Ok(Some(ledger.clone()));
         }
         let filed = tree.get(&layout::named(layout::LEDGERS, host.as_str()))?;
-        Ok(filed.map(|bytes| postcard::from_bytes(&bytes)).transpose()?)
+        filed.map(|bytes| layout::decode(&bytes)).transpose()
     }
 
     pub(super) fn for_each(&self, tree: &Tree, mut visit: impl FnMut(&Ledger)) -> Result<(), Fault> {
         for entry in tree.scan_all(layout::LEDGERS) {
-            let filed: Ledger = postcard::from_bytes(&entry?.1)?;
+            let filed: Ledger = layout::decode(&entry?.1)?;
             if !self.logged.contains_key(&Host::stored(&filed.name)) {
                 visit(&filed);
             }
@@ -86,12 +86,11 @@ impl Ledgers {
         Ok(())
     }
 
-    pub(super) fn write(&mut self, ledgers: Vec<Ledger>, changes: &mut Changes) -> Result<(), Fault> {
+    pub(super) fn write(&mut self, ledgers: Vec<Ledger>, changes: &mut Changes) {
         if ledgers.is_empty() {
-            return Ok(());
+            return;
         }
-        let (number, value) =
-            (self.log.back().map_or(0, |last| last.number + 1), postcard::to_stdvec(&ledgers)?);
+        let (number, value) = (self.log.back().map_or(0, |last| last.number + 1), layout::encode(&ledgers));
         self.note(number, ledgers, value.len());
         changes.insert(layout::numbered(layout::LEDGER_LOG, number), Change::Add(value));
 
@@ -105,12 +104,11 @@ impl Ledgers {
                     self.logged.get(&host).filter(|(number, _)| *number == oldest.number)
                 {
                     let key = layout::named(layout::LEDGERS, host.as_str());
-                    changes.insert(key, Change::Set(postcard::to_stdvec(ledger)?));
+                    changes.insert(key, Change::Set(layout::encode(ledger)));
                     self.logged.remove(&host);
                 }
             }
         }
-        Ok(())
     }
 
     fn note(&mut self, number: u64, ledgers: Vec<Ledger>, bytes: usize) {

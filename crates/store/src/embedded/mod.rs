@@ -1,13 +1,17 @@
 //! The store on sled: one tree, one writer, and one atomic batch for each commit.
 
+mod checksum;
 mod commit;
 mod fault;
 mod folder;
 mod layout;
 mod ledgers;
+mod long_commit;
 mod read;
+mod reader;
 mod seen;
 mod tree;
+mod writer;
 
 use std::fmt;
 use std::io;
@@ -30,7 +34,7 @@ use crate::Error;
 
 /// A frontier in a folder, for one process at a time. Each commit is on the disk before it returns.
 ///
-/// Queues and records stay on the disk. Memory grows only with the seen set, by about 14 bytes a URL.
+/// Queues and records stay on the disk. Memory grows only with the seen set, by about 15 bytes a URL.
 pub struct SledStore {
     tree: Tree,
     seen: Seen,
@@ -43,12 +47,15 @@ pub struct SledStore {
 }
 
 impl SledStore {
-    /// The version of the stored format that this crate reads and writes.
-    pub(crate) const FORMAT: u32 = 1;
+    /// The version of the stored format that this crate writes. It reads every earlier one too.
+    pub(crate) const FORMAT: u32 = 2;
 
     /// Opens the store in `dir`, or makes one if `dir` is missing or empty.
     ///
-    /// A folder that is in use, is from a newer version or is not a store is refused and left as it was.
+    /// A folder that is in use, is damaged, is from a newer version or is not a store is refused and left as it was.
+    ///
+    /// Nothing is written to a store before its first commit, which checks all of it, and migrates one of an older
+    /// version. Until then, damage deep in a large store is an error of the call that meets it.
     pub fn open(dir: impl AsRef<Path>) -> Result<Self, Error> {
         let dir = dir.as_ref();
         Self::start(Folder::open(dir)?).map_err(|fault| fault.at(dir))
@@ -59,14 +66,24 @@ impl SledStore {
         Folder::has_store(dir.as_ref())
     }
 
-    fn start(folder: Folder) -> Result<Self, Fault> {
-        let tree = Tree::open(&folder.database())?;
+    fn start(mut folder: Folder) -> Result<Self, Fault> {
+        let is_new = folder.format.is_none();
+        let mut tree =
+            if is_new { Tree::create(&folder.database()) } else { Tree::open(&folder.database()) }?;
         let (mut seen, mut ledgers) = (tree.seen()?, Ledgers::open(&tree)?);
-        if folder.is_new {
-            Commit::new(&tree, &mut seen, &mut Totals::default(), &mut ledgers).apply(Batch::default())?;
+        if is_new {
+            let (_, changes) =
+                Commit::new(&tree, &mut seen, &mut Totals::default(), &mut ledgers).plan(Batch::default())?;
+            tree.write(changes)?;
             folder.seal()?;
         }
         Ok(Self { totals: tree.totals()?, tree, seen, ledgers, broken: false, folder })
+    }
+
+    fn apply(&mut self, batch: Batch) -> Result<Committed, Fault> {
+        let (committed, changes) =
+            Commit::new(&self.tree, &mut self.seen, &mut self.totals, &mut self.ledgers).plan(batch)?;
+        self.tree.write(changes).map(|()| committed)
     }
 
     /// A host that is not known has an id with no rows.
@@ -103,10 +120,16 @@ impl Store for SledStore {
         self.with(|store| Ok(store.seen.states(fingerprints)))
     }
 
+    fn depths(&mut self, fingerprints: &[Fingerprint]) -> Result<Vec<u8>, StoreError> {
+        self.with(|store| {
+            Ok(fingerprints.iter().map(|url| store.seen.get(*url).map_or(0, Mark::depth)).collect())
+        })
+    }
+
     fn commit(&mut self, batch: Batch) -> Result<Committed, StoreError> {
         self.with(|store| {
-            let committed =
-                Commit::new(&store.tree, &mut store.seen, &mut store.totals, &mut store.ledgers).apply(batch);
+            store.tree.begin_writing(|| store.folder.migrate())?;
+            let committed = store.apply(batch);
             store.broken = committed.is_err();
             committed
         })
@@ -164,6 +187,10 @@ impl Store for SledStore {
 
     fn census(&mut self) -> Result<Census, StoreError> {
         self.with(|store| Ok(store.totals.census))
+    }
+
+    fn close(&mut self) -> Result<(), StoreError> {
+        self.with(|store| store.tree.end_run())
     }
 }
 

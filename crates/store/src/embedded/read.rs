@@ -8,20 +8,18 @@ use frontier_scheduler::store::{Found, Load, Loaded, Slot};
 use super::fault::Fault;
 use super::layout::{self, BLOCK, Chunk, Item, Shelf, Totals};
 use super::ledgers::Ledger;
-use super::seen::{Mark, Replay, Seen};
+use super::seen::{self, Replay, Seen};
 use super::tree::Tree;
 
 impl Tree {
     pub(super) fn totals(&self) -> Result<Totals, Fault> {
-        Ok(postcard::from_bytes(
-            &self.get(layout::TOTALS)?.ok_or_else(|| Fault::damaged("it has no totals"))?,
-        )?)
+        layout::decode(&self.get(layout::TOTALS)?.ok_or_else(|| Fault::damaged("it has no totals"))?)
     }
 
     pub(super) fn seen(&self) -> Result<Seen, Fault> {
         let mut replay = Replay::new();
         for entry in self.scan_all(layout::SEEN) {
-            for (fingerprint, mark) in postcard::from_bytes::<Vec<(Fingerprint, Mark)>>(&entry?.1)? {
+            for (fingerprint, mark) in seen::decode(&entry?.1)? {
                 replay.push(fingerprint, mark);
             }
         }
@@ -105,8 +103,7 @@ impl Tree {
     }
 
     pub(super) fn memos(&self, prefix: &str) -> Result<Vec<(String, Vec<u8>)>, Fault> {
-        let entries =
-            self.scan_all(&layout::memos_from(prefix)).map(|entry| Ok(postcard::from_bytes(&entry?.1)?));
+        let entries = self.scan_all(&layout::memos_from(prefix)).map(|entry| layout::decode(&entry?.1));
         let mut memos: Vec<(String, Vec<u8>)> = entries.collect::<Result<_, Fault>>()?;
         memos.retain(|(key, _)| key.starts_with(prefix));
         memos.sort_unstable();

@@ -1,47 +1,84 @@
-//! Every URL's state and the place of its record, in memory, in twelve bytes.
+//! Every URL's state, its depth and the place of its record, in memory, in thirteen bytes.
 
 use frontier_scheduler::Fingerprint;
-use frontier_scheduler::store::State;
+use frontier_scheduler::store::{State, versioned};
 use serde::{Deserialize, Serialize};
 
-/// A state in the low four bits. Above them is the place of the record: its block, and its index there.
+use super::fault::Fault;
+use super::layout;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Mark(u64);
+pub(super) struct Mark {
+    /// A state in the low four bits. Above them is the place of the record: its block, and its index there.
+    bits: u64,
+    depth: u8,
+}
 
 impl Mark {
-    pub(super) const QUEUED: Self = Self(State::Queued as u64);
+    pub(super) fn queued(depth: u8) -> Self {
+        Self { bits: State::Queued as u64, depth }
+    }
 
-    pub(super) fn recorded(state: State, place: u64) -> Self {
-        Self(place << 4 | state as u64)
+    pub(super) fn recorded(state: State, place: u64, depth: u8) -> Self {
+        Self { bits: place << 4 | state as u64, depth }
+    }
+
+    pub(super) fn no_deeper_than(self, depth: u8) -> Self {
+        Self { depth: self.depth.min(depth), ..self }
+    }
+
+    /// This mark in the place of an earlier one. A URL's depth never rises.
+    pub(super) fn after(self, earlier: Option<Self>) -> Self {
+        earlier.map_or(self, |earlier| self.no_deeper_than(earlier.depth))
     }
 
     pub(super) fn state(self) -> Option<State> {
-        State::ALL.get((self.0 & 15) as usize).copied()
+        State::ALL.get((self.bits & 15) as usize).copied()
     }
 
     pub(super) fn place(self) -> Option<u64> {
-        (self != Self::QUEUED).then_some(self.0 >> 4)
+        (self.bits != State::Queued as u64).then_some(self.bits >> 4)
+    }
+
+    pub(super) fn depth(self) -> u8 {
+        self.depth
+    }
+}
+
+/// Changes of the set, as they are stored.
+pub(super) fn encode(marks: &[(Fingerprint, Mark)]) -> Vec<u8> {
+    versioned::encode(2, &marks)
+}
+
+pub(super) fn decode(bytes: &[u8]) -> Result<Vec<(Fingerprint, Mark)>, Fault> {
+    match versioned::split(bytes) {
+        (2, fields) => Ok(postcard::from_bytes(fields)?),
+        _ => {
+            let marks: Vec<(Fingerprint, u64)> = layout::decode(bytes)?;
+            Ok(marks.into_iter().map(|(fingerprint, bits)| (fingerprint, Mark { bits, depth: 0 })).collect())
+        }
     }
 }
 
 const SHARD_BITS: u32 = 16;
 const KEY_BITS: u32 = u64::BITS - SHARD_BITS;
 
-/// 48 bits of fingerprint and 48 of mark.
+/// 48 bits of fingerprint, 48 of state and place, and the depth.
 #[derive(Clone, Copy)]
-struct Entry([u32; 3]);
+#[repr(C, packed)]
+struct Entry(u64, u32, u8);
 
 impl Entry {
     fn new(key: u64, mark: Mark) -> Self {
-        Self([(key >> 16) as u32, (key << 16 | mark.0 >> 32) as u32, mark.0 as u32])
+        Self(key << 16 | mark.bits >> 32 & 0xffff, mark.bits as u32, mark.depth)
     }
 
     fn key(&self) -> u64 {
-        u64::from(self.0[0]) << 16 | u64::from(self.0[1] >> 16)
+        self.0 >> 16
     }
 
     fn mark(&self) -> Mark {
-        Mark(u64::from(self.0[1] & 0xffff) << 32 | u64::from(self.0[2]))
+        Mark { bits: (self.0 & 0xffff) << 32 | u64::from(self.1), depth: self.2 }
     }
 }
 
@@ -70,17 +107,21 @@ impl Seen {
         states
     }
 
-    /// Gives the mark that it replaces.
+    /// Gives the mark that it comes [`after`](Mark::after).
     pub(super) fn set(&mut self, fingerprint: Fingerprint, mark: Mark) -> Option<Mark> {
         let (shard, key) = split(fingerprint);
-        let (shard, entry) = (&mut self.0[shard], Entry::new(key, mark));
+        let shard = &mut self.0[shard];
         match search(shard, key) {
-            Ok(index) => Some(std::mem::replace(&mut shard[index], entry).mark()),
+            Ok(index) => {
+                let earlier = Some(shard[index].mark());
+                shard[index] = Entry::new(key, mark.after(earlier));
+                earlier
+            }
             Err(index) => {
                 if shard.len() == shard.capacity() {
                     shard.reserve_exact(shard.len() / 8 + 4);
                 }
-                shard.insert(index, entry);
+                shard.insert(index, Entry::new(key, mark));
                 None
             }
         }

@@ -1,18 +1,19 @@
 //! sled, as a durable map with values of any length.
 
-use std::fs::File;
-use std::path::Path;
-use std::time::{Duration, Instant};
+use std::io;
+use std::path::{Path, PathBuf};
 
+use sled::IVec;
+
+use super::checksum::Checksum;
 use super::fault::Fault;
+use super::reader::Reader;
+use super::writer::Writer;
 
-/// A node of larger values could go to a blob file, which sled never syncs. Only a value's last part is shorter.
+/// Keeps sled's nodes small, since it rewrites them whole. Only a value's last part is shorter.
 const PART: usize = 4096;
-const CACHE: u64 = 16 << 20;
-/// Commits flush by themselves, but sled's flusher is also what reclaims space as fast as they waste it.
-const CLEAN_EVERY_MS: u64 = 250;
-/// sled's threads keep its own lock for a moment after the database is dropped.
-const LINGER: Duration = Duration::from_secs(10);
+/// A run that has written more log than this leaves a snapshot, so that no question has to read it all again.
+const MOST_BACKLOG: u64 = 256 << 20;
 
 pub(super) enum Change {
     /// As `Set`, for a key that is known to have no value, which saves a lookup.
@@ -24,40 +25,79 @@ pub(super) enum Change {
 /// No key may be a prefix of another.
 pub(super) type Changes = foldhash::HashMap<Vec<u8>, Change>;
 
-#[derive(Debug)]
+type Pairs<'a> = Box<dyn Iterator<Item = Result<(IVec, IVec), Fault>> + 'a>;
+
+enum Access {
+    Reading(Box<Reader>),
+    Writing(Writer),
+    /// sled is opening the files, or has failed to.
+    Lost,
+}
+
 pub(super) struct Tree {
-    db: sled::Db,
-    file: File,
+    dir: PathBuf,
+    access: Access,
 }
 
 impl Tree {
-    pub(super) fn open(path: &Path) -> Result<Self, Fault> {
-        let began = Instant::now();
-        let db = loop {
-            match sled::Config::new()
-                .path(path)
-                .cache_capacity(CACHE)
-                .flush_every_ms(Some(CLEAN_EVERY_MS))
-                .open()
-            {
-                Err(error)
-                    if error.to_string().contains("could not acquire lock") && began.elapsed() < LINGER =>
-                {
-                    std::thread::sleep(Duration::from_millis(10));
-                }
-                opened => break opened?,
-            }
-        };
-        Ok(Self { db, file: File::options().write(true).open(path.join("db"))? })
+    pub(super) fn create(dir: &Path) -> Result<Self, Fault> {
+        Ok(Self { dir: dir.into(), access: Access::Writing(Writer::open(dir, Checksum::default())?) })
+    }
+
+    /// Nothing is written before [`begin_writing`](Self::begin_writing).
+    pub(super) fn open(dir: &Path) -> Result<Self, Fault> {
+        Ok(Self { dir: dir.into(), access: Access::Reading(Reader::open(dir)?.into()) })
+    }
+
+    /// Hands the files to sled if they are whole, after `prepare`.
+    pub(super) fn begin_writing(&mut self, prepare: impl FnOnce() -> io::Result<()>) -> Result<(), Fault> {
+        if let Access::Reading(reader) = &mut self.access {
+            let checksum = reader.check()?;
+            prepare()?;
+            reader.mend_headers()?;
+            self.access = Access::Lost;
+            self.access = Access::Writing(Writer::open(&self.dir, checksum)?);
+        }
+        Ok(())
+    }
+
+    /// Spares the next open a long log.
+    pub(super) fn end_run(&mut self) -> Result<(), Fault> {
+        if let Access::Writing(writer) = &self.access
+            && writer.backlog() > MOST_BACKLOG
+        {
+            let checksum = writer.checksum;
+            self.access = Access::Lost;
+            // sled writes a snapshot only as it opens. Without one the store is as whole, and slower to read.
+            drop(Writer::open(&self.dir, checksum));
+            *self = Self::open(&self.dir)?;
+        }
+        Ok(())
+    }
+
+    fn part(&self, key: &[u8], number: usize) -> Result<Option<IVec>, Fault> {
+        match &self.access {
+            Access::Reading(reader) => reader.get(&part_key(key, number)),
+            Access::Writing(writer) => writer.get(&part_key(key, number)),
+            Access::Lost => Err(not_open()),
+        }
+    }
+
+    fn parts(&self, from: &[u8]) -> Pairs<'_> {
+        match &self.access {
+            Access::Reading(reader) => Box::new(reader.range(from)),
+            Access::Writing(writer) => Box::new(writer.range(from)),
+            Access::Lost => Box::new(std::iter::once(Err(not_open()))),
+        }
     }
 
     pub(super) fn contains(&self, key: &[u8]) -> Result<bool, Fault> {
-        Ok(self.db.contains_key(part_key(key, 0))?)
+        Ok(self.part(key, 0)?.is_some())
     }
 
     pub(super) fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>, Fault> {
         let mut value = Vec::new();
-        while let Some(part) = self.db.get(part_key(key, value.len() / PART))? {
+        while let Some(part) = self.part(key, value.len() / PART)? {
             value.extend_from_slice(&part);
             if part.len() < PART {
                 return Ok(Some(value));
@@ -71,8 +111,8 @@ impl Tree {
         &self,
         prefix: Vec<u8>,
         from: &[u8],
-    ) -> impl Iterator<Item = Result<(Vec<u8>, Vec<u8>), Fault>> + use<> {
-        let mut parts = self.db.range(from..);
+    ) -> impl Iterator<Item = Result<(Vec<u8>, Vec<u8>), Fault>> + use<'_> {
+        let mut parts = self.parts(from);
         let mut next = move || {
             let mut value = Vec::new();
             while let Some((key, part)) =
@@ -91,32 +131,40 @@ impl Tree {
     pub(super) fn scan_all(
         &self,
         prefix: &[u8],
-    ) -> impl Iterator<Item = Result<(Vec<u8>, Vec<u8>), Fault>> + use<> {
+    ) -> impl Iterator<Item = Result<(Vec<u8>, Vec<u8>), Fault>> + use<'_> {
         self.scan(prefix.to_vec(), prefix)
     }
 
     /// Makes all of the changes durable, or none.
-    pub(super) fn write(&self, changes: Changes) -> Result<(), Fault> {
-        let mut batch = sled::Batch::default();
+    pub(super) fn write(&mut self, changes: Changes) -> Result<(), Fault> {
+        let Access::Writing(writer) = &mut self.access else { return Err(not_open()) };
+        let (mut batch, mut checksum) = (sled::Batch::default(), writer.checksum);
         for (key, change) in changes {
-            let mut number = 0;
-            if let Change::Add(value) | Change::Set(value) = &change {
-                let end = (value.len() % PART == 0).then_some(&[][..]);
-                for part in value.chunks(PART).chain(end) {
-                    batch.insert(part_key(&key, number), part);
-                    number += 1;
+            if !matches!(change, Change::Add(_)) {
+                for key in (0..).map(|number| part_key(&key, number)) {
+                    let Some(old) = writer.get(&key)? else { break };
+                    checksum.toggle(&key, &old);
+                    batch.remove(key);
+                    if old.len() < PART {
+                        break;
+                    }
                 }
             }
-            while !matches!(change, Change::Add(_)) && self.db.contains_key(part_key(&key, number))? {
-                batch.remove(part_key(&key, number));
-                number += 1;
+            if let Change::Add(value) | Change::Set(value) = &change {
+                let end = (value.len() % PART == 0).then_some(&[][..]);
+                for (number, part) in value.chunks(PART).chain(end).enumerate() {
+                    let key = part_key(&key, number);
+                    checksum.toggle(&key, part);
+                    batch.insert(key, part);
+                }
             }
         }
-        self.db.apply_batch(batch)?;
-        self.db.flush()?;
-        // On Linux, sled's flush only starts the write.
-        Ok(self.file.sync_data()?)
+        writer.commit(batch, checksum)
     }
+}
+
+fn not_open() -> Fault {
+    io::Error::other("sled is not open").into()
 }
 
 fn part_key(key: &[u8], number: usize) -> Vec<u8> {
@@ -130,10 +178,14 @@ mod tests {
     #[test]
     fn a_value_that_lacks_its_last_part_is_damage() {
         let dir = tempfile::tempdir().unwrap();
-        let (tree, value) = (Tree::open(dir.path()).unwrap(), vec![7; PART * 2]);
+        let (mut tree, value) = (Tree::create(dir.path()).unwrap(), vec![7; PART * 2]);
         tree.write([(b"k".to_vec(), Change::Set(value.clone()))].into_iter().collect()).unwrap();
         assert_eq!(tree.get(b"k").ok(), Some(Some(value)));
-        tree.db.remove(part_key(b"k", 2)).unwrap();
+        let (Access::Writing(writer), mut batch) = (&mut tree.access, sled::Batch::default()) else {
+            panic!()
+        };
+        batch.remove(part_key(b"k", 2));
+        writer.commit(batch, writer.checksum).unwrap();
         assert!(tree.get(b"k").is_err() && tree.scan_all(b"k").next().unwrap().is_err());
     }
 }

@@ -12,6 +12,7 @@ pub(crate) const CASES: &[fn(&mut dyn Store)] = &[
     an_empty_store_answers_every_question,
     queues_keep_rank_then_arrival,
     the_state_decides_what_is_taken,
+    a_depth_only_falls,
     a_removed_row_stays_removed,
     parked_rows_come_back_in_order,
     only_the_latest_record_counts,
@@ -72,6 +73,28 @@ fn the_state_decides_what_is_taken(store: &mut dyn Store) {
     let states = store.sift(&["done", "never", "forbidden"].map(fingerprint)).unwrap();
     assert_eq!(states, [Some(State::Queued), None, Some(State::Forbidden)]);
     assert_eq!(store.census().unwrap().urls, [0, 0, 0, 0, 0, 0, 1, 0, 2]);
+}
+
+fn a_depth_only_falls(store: &mut dyn Store) {
+    let deep = |text, depth| Row { depth, ..row("a", 1, text) };
+    let urls = ["refused", "recorded", "lowered", "unparked", "unknown"].map(fingerprint);
+    offer(store, [deep("refused", 5), deep("recorded", 6), deep("lowered", 255), deep("unparked", 8)]);
+    assert_eq!(store.depths(&urls).unwrap(), [5, 6, 255, 8, 0]);
+    let batch = Batch {
+        offers: vec![deep("refused", 1)],
+        records: vec![
+            Record { depth: 2, ..record("recorded", State::Fetched) },
+            Record { depth: 9, ..record("unparked", State::Forbidden) },
+        ],
+        depths: vec![(urls[1], 4), (urls[2], 3), (urls[2], 7), (urls[4], 1)],
+        parked: vec![deep("unparked", 0)],
+        unparked: vec![host("a")],
+        ..Batch::default()
+    };
+    store.commit(batch).unwrap();
+    assert_eq!(store.depths(&urls).unwrap(), [5, 2, 3, 8, 0]);
+    assert_eq!(store.sift(&urls[1..3]).unwrap(), [Some(State::Fetched), Some(State::Queued)]);
+    assert_eq!(store.sift(&urls[4..]).unwrap(), [None]);
 }
 
 fn a_removed_row_stays_removed(store: &mut dyn Store) {

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use frontier_scheduler::store::{Batch, Store};
+use frontier_scheduler::store::{Batch, Row, Store};
 use frontier_store::{Error, SledStore};
 use tempfile::{TempDir, tempdir};
 
 use crate::model::Model;
-use crate::rows::{host, load_all, offer, queue, row};
+use crate::rows::{fingerprint, host, load_all, offer, queue, records, row};
 
 fn filled() -> TempDir {
     let dir = tempdir().unwrap();
@@ -17,7 +17,7 @@ fn filled() -> TempDir {
     dir
 }
 
-fn files(dir: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+pub(crate) fn files(dir: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
     let mut found = BTreeMap::new();
     for path in fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path()) {
         if path.is_dir() {
@@ -27,6 +27,16 @@ fn files(dir: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
         }
     }
     found
+}
+
+pub(crate) fn copy_of(from: &Path) -> TempDir {
+    let copy = tempdir().unwrap();
+    for (path, bytes) in files(from) {
+        let path = copy.path().join(path.strip_prefix(from).unwrap());
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, bytes).unwrap();
+    }
+    copy
 }
 
 fn refusal(dir: &Path) -> Error {
@@ -82,9 +92,9 @@ fn a_folder_in_use_is_refused() {
 #[test]
 fn a_newer_format_is_refused() {
     let dir = filled();
-    fs::write(dir.path().join("format"), "frontier-store 2\nand more\n").unwrap();
+    fs::write(dir.path().join("format"), "frontier-store 3\nand more\n").unwrap();
     fs::remove_file(dir.path().join("lock")).unwrap();
-    assert!(matches!(refusal(dir.path()), Error::NewerFormat { found: 2, .. }));
+    assert!(matches!(refusal(dir.path()), Error::NewerFormat { found: 3, .. }));
 }
 
 #[test]
@@ -111,14 +121,10 @@ fn a_store_with_a_part_missing_is_not_started_afresh() {
 
 #[test]
 fn a_copy_taken_while_it_runs_has_every_commit() {
-    let (dir, copy) = (tempdir().unwrap(), tempdir().unwrap());
+    let dir = tempdir().unwrap();
     let mut store = SledStore::open(&dir).unwrap();
     offer(&mut store, [row("a", 1, "kept")]);
-    for (path, bytes) in files(dir.path()) {
-        let path = copy.path().join(path.strip_prefix(&dir).unwrap());
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, bytes).unwrap();
-    }
+    let copy = copy_of(dir.path());
     assert_eq!(queue(&mut SledStore::open(&copy).unwrap(), "a"), ["kept"]);
 }
 
@@ -134,4 +140,28 @@ fn an_interrupted_open_leaves_no_harm() {
     fs::write(first.path().join("format.new"), "front").unwrap();
     assert!(!SledStore::exists(&first));
     assert_eq!(SledStore::open(&first).unwrap().census().unwrap(), Default::default());
+}
+
+#[test]
+fn version_1_is_read_as_it_is_and_migrated_by_the_first_commit() {
+    let dir =
+        copy_of(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../cli/tests/stored/0.1.0/sled/state/frontier"));
+    // All that a kill in the migration can leave.
+    fs::write(dir.path().join("format.new"), "frontier-st").unwrap();
+    let view = |store: &mut SledStore| {
+        (records(store, 3), store.memos("").unwrap(), load_all(store, &host("pinned.test")))
+    };
+    let before = files(dir.path());
+    let mut store = SledStore::open(&dir).unwrap();
+    let stored = view(&mut store);
+    assert!(!stored.0.is_empty() && !stored.2.rows.is_empty());
+    store.close().unwrap();
+    assert!(files(dir.path()) == before, "a question changed the store");
+
+    offer(&mut store, [Row { depth: 3, ..row("a", 1, "new") }]);
+    drop(store);
+    assert_eq!(fs::read_to_string(dir.path().join("format")).unwrap(), "frontier-store 2\n");
+    let mut store = SledStore::open(&dir).unwrap();
+    assert_eq!(view(&mut store), stored);
+    assert_eq!(store.depths(&[fingerprint("new")]).unwrap(), [3]);
 }

@@ -5,42 +5,48 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use frontier_scheduler::store::{Batch, Row, Spent, State, Store};
+use frontier_scheduler::store::{Batch, Row, Spent, State, Store, StoreError};
 use frontier_store::SledStore;
 
 use crate::rows::{fingerprint, host, load_all, noise, record, row};
 
-const FOLDER: &str = "FRONTIER_STORE_VICTIM";
-const VICTIM: [&str; 3] = ["--exact", "kills::a_kill_keeps_every_commit_whole", "--nocapture"];
+pub(crate) const FOLDER: &str = "FRONTIER_STORE_VICTIM";
+pub(crate) const COMMITS: &str = "FRONTIER_STORE_COMMITS";
+pub(crate) const VICTIM: [&str; 3] = ["--exact", "kills::a_kill_keeps_every_commit_whole", "--nocapture"];
 const ROWS: u64 = 70;
 
-/// Each commit finishes the rows of the one before it, and queues new ones.
+/// Each commit finishes the rows of the one before it, and queues new ones. Some span several of sled's segments.
+pub(crate) fn commit_next(store: &mut SledStore) -> Result<u64, StoreError> {
+    let commit = store.census()?.spent.pages;
+    let rows = load_all(store, &host("a")).rows;
+    let size = if commit % 8 == 5 { 500 } else { 40 };
+    let batch = Batch {
+        removed: rows.iter().map(|(slot, _)| (host("a"), *slot)).collect(),
+        records: (0..rows.len()).map(|n| record(&format!("{}/{n}", commit - 1), State::Fetched)).collect(),
+        offers: (0..ROWS)
+            .map(|n| Row { bytes: noise(n as usize * size), ..row("a", 1, &format!("{commit}/{n}")) })
+            .collect(),
+        spent: Spent { pages: 1, bytes: 0 },
+        ..Batch::default()
+    };
+    store.commit(batch).map(|_| commit + 1)
+}
+
 fn write_until_killed(dir: &str) {
     println!("\nopening");
     let mut store = SledStore::open(dir).unwrap();
-    let done = store.census().unwrap().spent.pages;
-    for commit in done..done + 1000 {
-        let rows = load_all(&mut store, &host("a")).rows;
-        let batch = Batch {
-            removed: rows.iter().map(|(slot, _)| (host("a"), *slot)).collect(),
-            records: (0..rows.len())
-                .map(|n| record(&format!("{}/{n}", commit - 1), State::Fetched))
-                .collect(),
-            offers: (0..ROWS)
-                .map(|n| Row { bytes: noise(n as usize * 40), ..row("a", 1, &format!("{commit}/{n}")) })
-                .collect(),
-            spent: Spent { pages: 1, bytes: 0 },
-            ..Batch::default()
-        };
-        if let Err(error) = store.commit(batch) {
-            assert!(store.census().is_err(), "memory is ahead of the disk");
-            return println!("{error}");
+    for _ in 0..std::env::var(COMMITS).map_or(1000, |count| count.parse().unwrap()) {
+        match commit_next(&mut store) {
+            Ok(commits) => println!("committed {commits}"),
+            Err(error) => {
+                assert!(store.census().is_err(), "memory is ahead of the disk");
+                return println!("{error}");
+            }
         }
-        println!("committed {}", commit + 1);
     }
 }
 
-fn assert_whole(dir: &Path, promised: u64) {
+pub(crate) fn assert_whole(dir: &Path, promised: u64) {
     let mut store = SledStore::open(dir).unwrap();
     let census = store.census().unwrap();
     let commits = census.spent.pages;

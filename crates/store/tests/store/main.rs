@@ -2,9 +2,12 @@
 #![allow(clippy::unwrap_used)]
 
 mod contract;
+mod damage;
 mod folder;
 mod kills;
 mod model;
 #[cfg(all(unix, feature = "postgres"))]
 mod postgres;
+#[cfg(target_os = "linux")]
+mod power;
 mod rows;

@@ -66,14 +66,14 @@ impl Model {
         let rng = &mut self.rng;
         Batch {
             records: several(rng, 80, |rng| Record {
-                depth: 0,
+                depth: rng.u8(..),
                 fingerprint: any_url(rng),
                 replaces: any_state(rng),
                 state: State::ALL[rng.usize(..State::Queued as usize)],
                 bytes: any_bytes(rng),
             }),
             offers: several(rng, 500, any_row),
-            depths: Vec::new(),
+            depths: several(rng, 60, |rng| (any_url(rng), rng.u8(..))),
             parked: several(rng, 20, any_row),
             unparked: several(rng, 2, any_host),
             hosts: several(rng, 3, |rng| (any_host(rng), any_bytes(rng))),
@@ -106,6 +106,7 @@ fn view(store: &mut dyn Store, seed: u64) -> impl PartialEq + std::fmt::Debug + 
         queues,
         store.hosts(None).unwrap().into_iter().map(ageless).collect::<Vec<_>>(),
         store.sift(&(0..URLS).map(url).collect::<Vec<_>>()).unwrap(),
+        store.depths(&(0..URLS).map(url).collect::<Vec<_>>()).unwrap(),
         several(rng, 20, |rng| store.find(&any_host(rng), any_url(rng)).unwrap()),
         records(store, rng.usize(20..200)),
         store.memos(rng.choice(["", "1", "2"]).unwrap()).unwrap(),
@@ -148,7 +149,7 @@ fn any_bytes(rng: &mut Rng) -> Vec<u8> {
 
 fn any_row(rng: &mut Rng) -> Row {
     Row {
-        depth: 0,
+        depth: rng.u8(..),
         host: any_host(rng),
         fingerprint: (rng.u8(..10) > 0).then(|| any_url(rng)),
         replaces: any_state(rng),
