@@ -94,6 +94,16 @@ pub enum Error {
         /// What went wrong.
         cause: String,
     },
+    /// The server takes no writes, and none has since the store was opened.
+    #[error(
+        "{store} is read-only, as a standby is; name the primary, or list all servers and add \
+         target_session_attrs=read-write"
+    )]
+    #[non_exhaustive]
+    ReadOnly {
+        /// The URL, without its password.
+        store: String,
+    },
     /// The crawl's schema was made by a later version.
     #[error(
         "{store} was made by a newer version (schema version {found}); upgrade, or choose another crawl name"

@@ -35,6 +35,11 @@ impl Database {
         url_at(self.port)
     }
 
+    /// Its port on 127.0.0.1.
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
     /// A new way to the server, which can fail while the server runs.
     pub fn relay(&self) -> Relay {
         Relay::to(self.port)
@@ -54,6 +59,18 @@ impl Database {
     pub fn restart(&self) {
         self.stop();
         self.resume();
+    }
+
+    /// Restarts the server as a standby whose primary is away: it answers questions, and takes no writes.
+    pub fn demote(&self) {
+        self.run("pg_ctl", &["stop", "-Ddata", "-mfast"]);
+        self.programs.write("data/standby.signal", "");
+        self.resume();
+    }
+
+    /// Makes a standby a primary.
+    pub fn promote(&self) {
+        self.run("pg_ctl", &["promote", "-Ddata"]);
     }
 
     /// Restarts the server with a certificate and its key, in PEM. From then on it accepts only TLS.

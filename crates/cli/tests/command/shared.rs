@@ -153,3 +153,20 @@ fn outside_an_interrupt_ends_the_wait_for_the_database() {
     crawl.signal(Signal::INT);
     crawl.wait().exits(130);
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn outside_a_worker_on_a_standby_says_so_and_sends_nothing() {
+    let (desk, database) = (Desk::new(), Database::start());
+    let farm = Farm::builder(1).start(|_, _| Reply::page(["/more"]));
+    let seed = farm.urls("/").next().unwrap();
+    let store = format!("--store {}", database.url());
+    desk.run(&format!("crawl {seed} --delay 0 --max-pages 1 {store}")).exits(0);
+    let requests = farm.hit_count();
+    database.demote();
+    for worker in ["--max-pages none", "--dir joining", &format!("{seed} --dir new")] {
+        desk.run(&format!("crawl {worker} {store}")).exits(1).says("read-only");
+    }
+    desk.run(&format!("status {store}")).exits(0).says("1 queued");
+    assert_eq!(farm.hit_count(), requests);
+}

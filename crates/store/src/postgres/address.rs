@@ -1,11 +1,13 @@
 //! Reads a URL and the `PG*` variables as libpq does. No message here repeats a value, since any may be a password.
 
 use std::collections::BTreeMap;
+use std::net::Ipv4Addr;
 use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
 use tokio_postgres::Config;
 
+use super::servers::{Route, Server, Target};
 use super::tls::Tls;
 use crate::Error;
 
@@ -33,6 +35,9 @@ type Settings = BTreeMap<String, String>;
 
 /// Where a crawl is, and who this worker is. It has no `Debug`, for the password's sake.
 pub(super) struct Address {
+    pub(super) servers: Vec<Server>,
+    pub(super) target: Target,
+    /// What is the same for all servers.
     pub(super) config: Config,
     pub(super) tls: Tls,
     pub(super) label: String,
@@ -49,9 +54,6 @@ impl Address {
                 settings.entry(key.into()).or_insert(value);
             }
         }
-        // TLS needs a host, even where an address says where to connect.
-        let default_host = settings.get("hostaddr").cloned().unwrap_or("localhost".into());
-        settings.entry("host".into()).or_insert(default_host);
         settings.entry("application_name".into()).or_insert("frontier".into());
         settings.entry("connect_timeout".into()).or_insert("10".into());
 
@@ -66,20 +68,27 @@ impl Address {
             return Err(bad("worker must be 1 to 100 bytes, with no control characters"));
         }
 
-        let is_socket = settings.get("host").is_some_and(|host| host.starts_with('/'));
+        let [hosts, hostaddrs, ports] = ["host", "hostaddr", "port"].map(|key| settings.remove(key));
+        let servers = Server::list(hosts.as_deref(), hostaddrs.as_deref(), ports.as_deref()).map_err(bad)?;
+        let target = settings
+            .remove("target_session_attrs")
+            .map_or(Ok(Target::Any), |text| text.parse())
+            .map_err(bad)?;
         let [mode, roots, certificate, key] =
             ["sslmode", "sslrootcert", "sslcert", "sslkey"].map(|key| settings.remove(key));
-        let mode = if is_socket { Some("disable") } else { mode.as_deref() };
-        let tls = Tls::new(mode, roots.as_deref(), certificate.as_deref(), key.as_deref()).map_err(bad)?;
+        let tls = Tls { mode, roots, certificate, key };
+        // A mistake in these settings is one of the URL, and is told before any server is tried.
+        let is_local = servers.iter().all(Server::is_socket);
+        tls.connector(if is_local { Route::Socket } else { Route::Tcp(Ipv4Addr::LOCALHOST.into()) })
+            .map_err(bad)?;
 
         let pair = |(key, value): (&String, &String)| {
             format!("{key}='{}' ", value.replace('\\', "\\\\").replace('\'', "\\'"))
         };
-        let mut config: Config = settings.iter().map(pair).collect::<String>().parse().map_err(|error| {
+        let config: Config = settings.iter().map(pair).collect::<String>().parse().map_err(|error| {
             bad(std::error::Error::source(&error).map_or("it cannot be read".into(), ToString::to_string))
         })?;
-        config.ssl_mode(tls.mode);
-        Ok(Self { config, tls, label, schema: format!("frontier_{crawl}"), lease, worker })
+        Ok(Self { servers, target, config, tls, label, schema: format!("frontier_{crawl}"), lease, worker })
     }
 }
 
@@ -151,8 +160,6 @@ fn host_and_port(server: &str) -> (&str, &str) {
 
 #[cfg(test)]
 mod tests {
-    use tokio_postgres::config::{Host, SslMode};
-
     use super::*;
 
     #[test]
@@ -168,8 +175,9 @@ mod tests {
         let config = &address.config;
         assert_eq!((config.get_user(), config.get_dbname()), (Some("a@b"), Some("other")));
         assert_eq!(config.get_password(), Some(&br"it's a \ word"[..]));
-        assert_eq!(config.get_hosts(), [Host::Tcp("one".into()), Host::Tcp("::1".into())]);
-        assert_eq!((config.get_ports(), config.get_ssl_mode()), (&[1, 2][..], SslMode::Require));
+        let servers: Vec<_> = address.servers.iter().map(|server| (&*server.host, server.port)).collect();
+        assert_eq!(servers, [("one", 1), ("::1", 2)]);
+        assert_eq!(address.tls.mode.as_deref(), Some("require"));
         assert_eq!((&*address.schema, address.lease), ("frontier_News", Duration::from_millis(1500)));
     }
 
@@ -193,6 +201,10 @@ mod tests {
             ("postgres://me:12?secret@db/x", "%3F"),
             ("postgres://me:secret%00@db/x", "%25"),
             ("postgres://me:secret/x", "port"),
+            ("postgres://me:secret@/x?host=a,b,c&port=1,2", "one for each host"),
+            ("postgres://me:secret@a,b/x?hostaddr=::1", "equally many"),
+            ("postgres://db/x?hostaddr=secret", "IP address"),
+            ("postgres://db/x?target_session_attrs=secret", "prefer-standby"),
             ("postgres://db/x?password=a&secret=b", "none of crawl, lease"),
             ("postgres://me:secret@db/x?crawl=a;b", "crawl must be"),
             ("postgres://me:secret@db/x?lease=0", "lease must be"),

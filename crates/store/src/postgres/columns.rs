@@ -9,7 +9,7 @@ use tokio_postgres::types::ToSql;
 pub(super) const APPLY: &str = "
     SELECT base, taken, owned FROM apply_batch(
         $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17,
-        $18, $19, $20, $21, $22, $23, $24, $25, $26, $27, $28, $29, $30, $31, $32, $33
+        $18, $19, $20, $21, $22, $23, $24, $25, $26, $27, $28, $29, $30, $31, $32, $33, $34, $35, $36, $37
     )";
 
 // The SQL spells this state as a number.
@@ -67,11 +67,15 @@ impl<'a> Columns<'a> {
             rounds(&batch.records, |record| Some(record.fingerprint)),
             column(&batch.records, |record| state_number(record.replaces)),
             column(&batch.records, |record| record.state as i16),
+            column(&batch.records, |record| i16::from(record.depth)),
             column(&batch.records, |record| &record.bytes[..]),
         ];
         all.extend(rows(&batch.offers));
         all.push(rounds(&batch.offers, |row| row.fingerprint));
         all.push(column(&batch.offers, |row| state_number(row.replaces)));
+        all.push(column(&batch.offers, |row| i16::from(row.depth)));
+        all.push(column(&batch.depths, |(fingerprint, _)| signed(*fingerprint)));
+        all.push(column(&batch.depths, |(_, depth)| i16::from(*depth)));
         all.extend(rows(&batch.parked));
         all.extend([
             column(&batch.rules, |(host, ..)| number(host)),

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use tokio::runtime::{Handle, Runtime};
 
 use super::address::Address;
+use super::servers::{self, Target};
 use super::session::Session;
 use super::trouble::Trouble;
 use crate::Error;
@@ -32,6 +33,8 @@ pub(super) struct Link {
     session: Option<Session>,
     /// Until the database has been reached once, its absence is taken for a mistake in the URL.
     has_connected: bool,
+    /// Until a server has allowed writes, a read-only one is taken for a mistake too, and not for a failover.
+    was_writable: bool,
     handle: Handle,
     background: Arc<Background>,
 }
@@ -47,6 +50,7 @@ impl Link {
             stop: Arc::default(),
             session: None,
             has_connected: false,
+            was_writable: false,
             handle: runtime.handle().clone(),
             background: Arc::new(Background(Some(runtime))),
         })
@@ -59,6 +63,7 @@ impl Link {
             stop: self.stop.clone(),
             session: None,
             has_connected: self.has_connected,
+            was_writable: self.was_writable,
             handle: self.handle.clone(),
             background: self.background.clone(),
         }
@@ -117,6 +122,7 @@ impl Link {
                     }
                     return Ok(answer);
                 }
+                Err(trouble) if trouble.is_read_only() && !self.was_writable => return Err(trouble),
                 Err(trouble) if trouble.may_pass() && self.has_connected => trouble,
                 Err(trouble) => return Err(trouble),
             };
@@ -140,14 +146,17 @@ impl Link {
         let mut session = match self.session.take() {
             Some(session) => session,
             None => {
-                let config = &self.address.config;
-                let each = config.get_connect_timeout().copied().unwrap_or(*patience);
-                let limit = each.saturating_mul(config.get_hosts().len().max(1) as u32);
-                let opened = tokio::time::timeout(limit, Session::open(&self.address)).await;
-                opened.map_err(|_| Trouble::Silence(limit))??
+                let target = match self.address.target {
+                    // After a failover, the first server of the list may be a standby for good.
+                    Target::Any if self.was_writable => Target::ReadWrite,
+                    target => target,
+                };
+                let limit = self.address.config.get_connect_timeout().unwrap_or(patience);
+                servers::connect(&self.address, target, *limit).await?
             }
         };
         self.has_connected = true;
+        self.was_writable |= !session.is_read_only;
         let limit = *patience;
         let answer = tokio::time::timeout(limit, work(&mut session)).await.unwrap_or_else(|_| {
             // The statement may only be a long one.

@@ -5,6 +5,7 @@ mod columns;
 mod link;
 mod read;
 mod schema;
+mod servers;
 mod session;
 mod setup;
 mod tls;
@@ -26,6 +27,7 @@ use tokio_postgres::types::ToSql;
 use self::address::Address;
 use self::columns::Columns;
 use self::link::Link;
+use self::schema::Purpose;
 pub use self::setup::SetupLock;
 use crate::Error;
 
@@ -44,6 +46,8 @@ use crate::Error;
 /// ```
 pub struct PostgresStore {
     link: Link,
+    /// The version of the schema.
+    format: u32,
     /// With the number of a call, it tells the database that it has seen the call before.
     client: i64,
     calls: i64,
@@ -74,12 +78,15 @@ pub struct Worker {
 }
 
 impl PostgresStore {
-    /// The version of the schema that this crate reads and writes.
-    pub(crate) const FORMAT: u32 = 1;
+    /// The version of the schema that this crate writes. It reads every earlier one too.
+    pub(crate) const FORMAT: u32 = 2;
 
     /// Connects to a crawl, and makes its schema if it is new. It blocks, inside or outside a tokio runtime.
     ///
-    /// The URL and the `PG*` variables are read as by libpq. There are three more parameters:
+    /// The schema of an older version is migrated by the first claim or commit, which stops that version's workers.
+    ///
+    /// The URL and the `PG*` variables are read as by libpq, except that `sslmode` is `verify-full` by default for a
+    /// server that is not on loopback or a socket. There are three more parameters:
     ///
     /// | Parameter | Default | Meaning |
     /// |---|---|---|
@@ -90,8 +97,8 @@ impl PostgresStore {
     /// A database that cannot be reached now is an error; one that goes away later is waited for.
     pub fn connect(url: &str) -> Result<Self, Error> {
         let mut link = Link::new(Address::parse(url, |name| std::env::var(name).ok())?)?;
-        schema::prepare(&mut link)?;
-        Ok(Self { link, client: random_id(), calls: 0, lease: None })
+        let format = schema::prepare(&mut link, Purpose::Reading)?;
+        Ok(Self { link, format, client: random_id(), calls: 0, lease: None })
     }
 
     /// The URL without its password.
@@ -116,6 +123,13 @@ impl PostgresStore {
     /// [`Error::GaveUp`], so a database that answers still gets the last commit.
     pub fn stop_flag(&self) -> Arc<AtomicBool> {
         self.link.stop.clone()
+    }
+
+    fn migrate(&mut self) -> Result<(), Error> {
+        if self.format < Self::FORMAT {
+            self.format = schema::prepare(&mut self.link, Purpose::Writing)?;
+        }
+        Ok(())
     }
 
     fn next_call(&mut self) -> i64 {
@@ -174,6 +188,7 @@ impl PostgresStore {
 
 impl Store for PostgresStore {
     fn claim(&mut self, resting: bool) -> Result<Claims, StoreError> {
+        self.migrate()?;
         let mut lost = false;
         loop {
             match self.renew(resting && !lost)? {
@@ -195,7 +210,15 @@ impl Store for PostgresStore {
         Ok(self.link.call(async |session| session.sift(fingerprints).await)?)
     }
 
+    fn depths(&mut self, fingerprints: &[Fingerprint]) -> Result<Vec<u8>, StoreError> {
+        if self.format == 1 {
+            return Ok(vec![0; fingerprints.len()]);
+        }
+        Ok(self.link.call(async |session| session.depths(fingerprints).await)?)
+    }
+
     fn commit(&mut self, batch: Batch) -> Result<Committed, StoreError> {
+        self.migrate()?;
         let Some(slots) = self.apply(&batch)? else {
             self.lease = None;
             return Ok(Committed { fenced: true, census: self.census()?, ..Committed::default() });

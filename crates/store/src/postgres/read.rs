@@ -39,6 +39,12 @@ const SIFT: &str = "
         FROM unnest($1::bigint[]) WITH ORDINALITY f (wanted, n) ORDER BY n
     )";
 
+const DEPTHS: &str = "
+    SELECT ARRAY(
+        SELECT coalesce((SELECT depth FROM urls WHERE fingerprint = wanted), 0::smallint)
+        FROM unnest($1::bigint[]) WITH ORDINALITY f (wanted, n) ORDER BY n
+    )";
+
 const FIND: &str = "
     SELECT record, q.job, (SELECT count(*) FROM queue WHERE host = q.host AND (rank, serial) < (q.rank, q.serial))
     FROM urls LEFT JOIN LATERAL (
@@ -87,6 +93,12 @@ impl Session {
         let fingerprints: Vec<_> = fingerprints.iter().copied().map(signed).collect();
         let states: Vec<Option<i16>> = self.query_one(SIFT, &[&fingerprints]).await?.try_get(0)?;
         Ok(states.into_iter().map(|state| State::ALL.get(state? as usize).copied()).collect())
+    }
+
+    pub(super) async fn depths(&mut self, fingerprints: &[Fingerprint]) -> Result<Vec<u8>, Trouble> {
+        let fingerprints: Vec<_> = fingerprints.iter().copied().map(signed).collect();
+        let depths: Vec<i16> = self.query_one(DEPTHS, &[&fingerprints]).await?.try_get(0)?;
+        Ok(depths.into_iter().map(|depth| depth as u8).collect())
     }
 
     pub(super) async fn find(

@@ -1,4 +1,4 @@
-//! Makes a crawl's schema, or checks the version of the one that is there.
+//! Makes a crawl's schema, or checks and migrates the one that is there. Each is one transaction.
 
 use super::PostgresStore;
 use super::link::Link;
@@ -24,8 +24,16 @@ const BEGIN: &str = "
         END IF;
     END $$";
 
-const CREATE: &str =
-    concat!(include_str!("sql/tables.sql"), include_str!("sql/commit.sql"), include_str!("sql/lease.sql"),);
+const TABLES: &str = include_str!("sql/tables.sql");
+const FROM_1: &str = include_str!("sql/from_1.sql");
+const FUNCTIONS: &str = concat!(include_str!("sql/commit.sql"), include_str!("sql/lease.sql"));
+
+/// Questions are answered from a schema of version 1 as it is, so that its workers can go on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    Reading,
+    Writing,
+}
 
 enum Found {
     Nothing,
@@ -33,32 +41,40 @@ enum Found {
     Version(i32),
 }
 
-pub(super) fn prepare(link: &mut Link) -> Result<(), Error> {
+/// Gives the version that the schema then has.
+pub(super) fn prepare(link: &mut Link, purpose: Purpose) -> Result<u32, Error> {
     let address = link.address.clone();
     let found = link.call(async |session| {
         session.client.batch_execute(BEGIN).await?;
-        let found = survey(session, &address.schema).await?;
-        if let Found::Nothing = found {
-            session.client.batch_execute(CREATE).await?;
-            session
-                .client
-                .execute("INSERT INTO format VALUES ($1)", &[&PostgresStore::FORMAT.cast_signed()])
-                .await?;
-        }
+        let found = match survey(session, &address.schema).await? {
+            Found::Nothing => install(session, TABLES).await?,
+            Found::Version(1) if purpose == Purpose::Writing => install(session, FROM_1).await?,
+            found => found,
+        };
         session.client.batch_execute("COMMIT").await?;
         Ok(found)
     })?;
     let store = address.label.clone();
     match found {
-        Found::Nothing => Ok(()),
-        Found::Version(found) if found.cast_unsigned() == PostgresStore::FORMAT => Ok(()),
+        Found::Version(found @ 1..) if found.cast_unsigned() <= PostgresStore::FORMAT => {
+            Ok(found.cast_unsigned())
+        }
         Found::Version(found @ 1..) => Err(Error::NewerSchema { store, found: found.cast_unsigned() }),
-        Found::Version(_) | Found::Foreign => {
+        _ => {
             let cause =
                 format!("the schema {} holds something else; choose another crawl name", address.schema);
             Err(Error::Database { store, cause })
         }
     }
+}
+
+async fn install(session: &Session, tables: &str) -> Result<Found, Trouble> {
+    let version = PostgresStore::FORMAT.cast_signed();
+    session
+        .client
+        .batch_execute(&format!("{tables}{FUNCTIONS}INSERT INTO format VALUES ({version})"))
+        .await?;
+    Ok(Found::Version(version))
 }
 
 async fn survey(session: &Session, schema: &str) -> Result<Found, Trouble> {

@@ -7,7 +7,9 @@ use tokio::task::AbortHandle;
 use tokio_postgres::types::ToSql;
 use tokio_postgres::{Client, Row, Statement};
 
+use super::PostgresStore;
 use super::address::Address;
+use super::servers::{Route, Server};
 use super::trouble::Trouble;
 
 /// The planner is held to index lookups, which stay right however fast the tables grow.
@@ -16,6 +18,7 @@ const SETTINGS: &str = "
         ('search_path', quote_ident($1)),
         ('lock_timeout', $2),
         ('idle_in_transaction_session_timeout', $3),
+        ('frontier.format', $4),
         ('statement_timeout', '0'),
         ('default_transaction_isolation', 'read committed'),
         ('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on')),
@@ -28,6 +31,8 @@ const SETTINGS: &str = "
         ('jit', 'off')
     ) setting (name, value)";
 
+const ROLE: &str = "SELECT current_setting('transaction_read_only')::bool, pg_is_in_recovery()";
+
 /// No timeout of the server's ends a session whose client stalls in the middle of a request or its answer.
 const EVICT: &str = "
     SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
@@ -39,20 +44,38 @@ type Parameters<'a> = &'a [&'a (dyn ToSql + Sync)];
 
 pub(super) struct Session {
     pub(super) client: Client,
+    pub(super) is_read_only: bool,
+    pub(super) is_standby: bool,
     statements: HashMap<&'static str, Statement>,
     connection: AbortHandle,
 }
 
 impl Session {
     /// Must be polled within the store's runtime.
-    pub(super) async fn open(address: &Address) -> Result<Self, Trouble> {
-        let connecting = address.config.connect(address.tls.connector.clone());
-        let (client, connection) = connecting.await.map_err(Trouble::Connecting)?;
+    pub(super) async fn open(address: &Address, server: &Server, route: Route) -> Result<Self, Trouble> {
+        let (mode, connector) = address.tls.connector(route).map_err(Trouble::TlsFiles)?;
+        let mut config = address.config.clone();
+        config.host(&server.host).port(server.port).ssl_mode(mode);
+        if let Route::Tcp(ip) = route {
+            config.hostaddr(ip);
+        }
+        let (client, connection) = config.connect(connector).await.map_err(|error| {
+            // The error's kind is private.
+            if address.tls.verifies_by_default(route) && error.to_string().contains("TLS") {
+                Trouble::Unverified(error)
+            } else {
+                Trouble::Connecting(error)
+            }
+        })?;
         let connection = tokio::spawn(connection).abort_handle();
-        let session = Self { client, statements: HashMap::new(), connection };
+        let mut session =
+            Self { client, is_read_only: false, is_standby: false, statements: HashMap::new(), connection };
         let [lock, idle] = [address.lease / 8, address.lease.max(Duration::from_secs(5))];
         let [lock, idle] = [lock, idle].map(|time| time.as_millis().to_string());
-        session.client.execute(SETTINGS, &[&address.schema, &lock, &idle]).await?;
+        let format = PostgresStore::FORMAT.to_string();
+        session.client.execute(SETTINGS, &[&address.schema, &lock, &idle, &format]).await?;
+        let role = session.client.query_one(ROLE, &[]).await?;
+        (session.is_read_only, session.is_standby) = (role.try_get(0)?, role.try_get(1)?);
         Ok(session)
     }
 

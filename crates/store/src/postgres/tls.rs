@@ -12,19 +12,40 @@ use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, RootCertStor
 use tokio_postgres::config::SslMode;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
+use super::servers::Route;
+
+/// `sslmode`, `sslrootcert`, `sslcert` and `sslkey`, as they were given.
+#[derive(Default)]
 pub(super) struct Tls {
-    pub(super) mode: SslMode,
-    pub(super) connector: MakeRustlsConnect,
+    pub(super) mode: Option<String>,
+    pub(super) roots: Option<String>,
+    pub(super) certificate: Option<String>,
+    pub(super) key: Option<String>,
 }
 
 impl Tls {
-    pub(super) fn new(
-        mode: Option<&str>,
-        roots: Option<&str>,
-        certificate: Option<&str>,
-        key: Option<&str>,
-    ) -> Result<Self, String> {
-        let name = mode.unwrap_or(if roots == Some("system") { "verify-full" } else { "prefer" });
+    /// libpq's default, `prefer`, gives the password to whoever answers, so here it holds only on loopback.
+    fn mode_on(&self, route: Route) -> &str {
+        match (route, &self.mode) {
+            (Route::Socket, _) => "disable",
+            (_, Some(mode)) => mode,
+            (Route::Tcp(ip), None)
+                if ip.to_canonical().is_loopback() && self.roots.as_deref() != Some("system") =>
+            {
+                "prefer"
+            }
+            (Route::Tcp(_), None) => "verify-full",
+        }
+    }
+
+    /// Whether the server's certificate is checked though no `sslmode` asks for that.
+    pub(super) fn verifies_by_default(&self, route: Route) -> bool {
+        self.mode.is_none() && self.mode_on(route) == "verify-full"
+    }
+
+    pub(super) fn connector(&self, route: Route) -> Result<(SslMode, MakeRustlsConnect), String> {
+        let name = self.mode_on(route);
+        let [roots, certificate, key] = [&self.roots, &self.certificate, &self.key].map(Option::as_deref);
         let (mode, checks_chain) = match name {
             "disable" => (SslMode::Disable, false),
             "allow" | "prefer" => (SslMode::Prefer, roots.is_some()),
@@ -67,7 +88,7 @@ impl Tls {
             }
             _ => return Err("sslcert and sslkey go together".into()),
         };
-        Ok(Self { mode, connector: MakeRustlsConnect::new(config) })
+        Ok((mode, MakeRustlsConnect::new(config)))
     }
 }
 
@@ -139,5 +160,29 @@ impl ServerCertVerifier for Verifier {
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
         self.algorithms.supported_schemes()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn tcp(ip: &str) -> Route {
+        Route::Tcp(ip.parse().unwrap())
+    }
+
+    #[test]
+    fn only_a_server_on_this_machine_goes_unverified_by_default() {
+        let default = Tls::default();
+        for ip in ["127.0.0.1", "127.0.1.1", "::1", "::ffff:127.0.0.1"] {
+            assert_eq!(default.mode_on(tcp(ip)), "prefer");
+        }
+        for ip in ["192.0.2.1", "10.0.0.1", "2001:db8::1"] {
+            assert!(default.verifies_by_default(tcp(ip)));
+            assert_eq!(default.connector(tcp(ip)).unwrap().0, SslMode::Require);
+        }
+        let chosen = Tls { mode: Some("require".into()), ..Tls::default() };
+        assert_eq!(chosen.mode_on(tcp("192.0.2.1")), "require");
+        assert_eq!([&default, &chosen].map(|tls| tls.mode_on(Route::Socket)), ["disable"; 2]);
     }
 }

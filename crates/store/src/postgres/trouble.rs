@@ -10,7 +10,16 @@ use crate::Error;
 
 #[derive(Debug)]
 pub(super) enum Trouble {
+    /// What was wrong with each server that was tried.
+    NoServer(Vec<(String, Trouble)>),
+    Lookup(std::io::Error),
+    /// A certificate or key can no longer be read.
+    TlsFiles(String),
     Connecting(tokio_postgres::Error),
+    /// TLS failed under the default `sslmode`.
+    Unverified(tokio_postgres::Error),
+    /// What the server is, which is not what `target_session_attrs` asks for.
+    Unfit(&'static str),
     Asking(tokio_postgres::Error),
     Silence(Duration),
 }
@@ -25,7 +34,8 @@ impl Trouble {
     fn code(&self) -> Option<&SqlState> {
         match self {
             Self::Connecting(error) | Self::Asking(error) => error.code(),
-            Self::Silence(_) => None,
+            Self::NoServer(troubles) => troubles.iter().find_map(|(_, trouble)| trouble.code()),
+            _ => None,
         }
     }
 
@@ -37,8 +47,13 @@ impl Trouble {
         self.code() == Some(&SqlState::LOCK_NOT_AVAILABLE)
     }
 
+    pub(super) fn is_read_only(&self) -> bool {
+        self.code() == Some(&SqlState::READ_ONLY_SQL_TRANSACTION)
+    }
+
     pub(super) fn may_pass(&self) -> bool {
         match (self, self.class()) {
+            (Self::NoServer(troubles), _) => troubles.iter().any(|(_, trouble)| trouble.may_pass()),
             // A lost connection, a rollback, a lack of resources, a shutdown, and the server's own I/O.
             (_, Some("08" | "40" | "53" | "57" | "58")) => true,
             // A failover may lead to a standby that is not promoted yet.
@@ -52,7 +67,7 @@ impl Trouble {
             (Self::Asking(error), None) => {
                 error.is_closed() || error.source().is_some_and(|cause| cause.is::<std::io::Error>())
             }
-            (Self::Connecting(_) | Self::Silence(_), None) => true,
+            (_, None) => true,
         }
     }
 
@@ -60,8 +75,10 @@ impl Trouble {
         let (store, cause) = (label.to_owned(), self.to_string());
         if self.code() == Some(&SqlState::INSUFFICIENT_PRIVILEGE) {
             Error::MissingRight { store, cause }
-        } else if matches!(self.class(), Some("28" | "3D")) || cause.ends_with("password missing") {
+        } else if matches!(self.class(), Some("28" | "3D")) || cause.contains("password missing") {
             Error::Login { store, cause }
+        } else if self.is_read_only() {
+            Error::ReadOnly { store }
         } else if self.may_pass() {
             Error::Unreachable { store, cause }
         } else {
@@ -74,11 +91,33 @@ impl fmt::Display for Trouble {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Silence(time) => write!(f, "no answer within {time:.1?}"),
-            Self::Connecting(error) | Self::Asking(error) => match (error.as_db_error(), error.source()) {
-                (Some(refusal), _) => f.write_str(refusal.message()),
-                (None, Some(cause)) => write!(f, "{error}: {cause}"),
-                (None, None) => error.fmt(f),
+            Self::NoServer(troubles) => match &troubles[..] {
+                [(_, only)] => only.fmt(f),
+                all => {
+                    let each: Vec<_> =
+                        all.iter().map(|(server, trouble)| format!("{server}: {trouble}")).collect();
+                    f.write_str(&each.join("; "))
+                }
             },
+            Self::Lookup(error) => error.fmt(f),
+            Self::TlsFiles(cause) => f.write_str(cause),
+            Self::Unfit(what) => write!(f, "the server is {what} (see target_session_attrs)"),
+            Self::Unverified(error) => write!(
+                f,
+                "{}. Beyond this machine sslmode is verify-full by default, to keep the password from an impostor: \
+                 name the server's certificate or its root with sslrootcert=FILE, or on a network that you trust \
+                 choose sslmode=require or sslmode=disable",
+                describe(error)
+            ),
+            Self::Connecting(error) | Self::Asking(error) => f.write_str(&describe(error)),
         }
+    }
+}
+
+fn describe(error: &tokio_postgres::Error) -> String {
+    match (error.as_db_error(), error.source()) {
+        (Some(refusal), _) => refusal.message().into(),
+        (None, Some(cause)) => format!("{error}: {cause}"),
+        (None, None) => error.to_string(),
     }
 }

@@ -1,10 +1,20 @@
 -- A commit is one statement, so the turn is never held while the server waits for a worker's next step.
 -- Rows are looked up one key at a time and never joined: statistics lag far behind a young crawl.
 
+-- The check stops a worker that was running when the schema was migrated. Each session says which version it writes.
+CREATE FUNCTION take_turn() RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM pg_advisory_xact_lock(1718775662, hashtext(current_setting('search_path')));
+    IF NOT EXISTS (SELECT FROM format WHERE version::text = current_setting('frontier.format', true)) THEN
+        RAISE 'a newer version has migrated this crawl; upgrade this worker, then run it again to continue';
+    END IF;
+END $$;
+
 -- Sets the states of URLs that are in no higher state than `replaces` (-1 is unknown), and says which it took.
 -- A URL that occurs several times has a later round each time. A null fingerprint is always taken.
 CREATE FUNCTION mark(
-    base bigint, fingerprints bigint[], rounds int[], replaces smallint[], states smallint[], records bytea[]
+    base bigint, fingerprints bigint[], rounds int[], replaces smallint[], states smallint[], depths smallint[],
+    records bytea[]
 ) RETURNS bool[] LANGUAGE plpgsql AS $$
 DECLARE
     taken bool[] := array_fill(true, ARRAY[cardinality(fingerprints)]);
@@ -14,15 +24,16 @@ BEGIN
         FOR refused IN
             WITH given AS MATERIALIZED (
                 SELECT g.*, coalesce((SELECT u.state FROM urls u WHERE u.fingerprint = g.fingerprint), -1) AS was
-                FROM unnest(fingerprints, rounds, replaces, states, records)
-                    WITH ORDINALITY g (fingerprint, round, most, state, record, n)
+                FROM unnest(fingerprints, rounds, replaces, states, depths, records)
+                    WITH ORDINALITY g (fingerprint, round, most, state, depth, record, n)
                 WHERE g.round = this_round AND g.fingerprint IS NOT NULL
             ), added AS (
-                INSERT INTO urls SELECT fingerprint, base + n, state, record FROM given WHERE was = -1
+                INSERT INTO urls SELECT fingerprint, base + n, state, record, depth FROM given WHERE was = -1
             ), replaced AS (
-                INSERT INTO urls SELECT fingerprint, base + n, state, record FROM given WHERE was BETWEEN 0 AND most
+                INSERT INTO urls SELECT fingerprint, base + n, state, record, depth FROM given WHERE was BETWEEN 0 AND most
                 ON CONFLICT (fingerprint) DO UPDATE
-                SET serial = excluded.serial, state = excluded.state, record = excluded.record
+                SET serial = excluded.serial, state = excluded.state, record = excluded.record,
+                    depth = least(urls.depth, excluded.depth)
             ), counted AS (
                 INSERT INTO census
                 SELECT shift.state, sum(shift.by)
@@ -44,6 +55,7 @@ DECLARE
     moved bigint;
     fingerprints bigint[];
     queued smallint[];
+    size int[];
 BEGIN
     WITH gone AS (
         DELETE FROM parked WHERE host = of_host RETURNING *
@@ -52,8 +64,9 @@ BEGIN
     )
     SELECT count(*), array_agg(DISTINCT fingerprint) INTO moved, fingerprints FROM gone;
     IF moved > 0 THEN
-        queued := array_fill(8, ARRAY[cardinality(fingerprints)]);
-        PERFORM mark(base, fingerprints, array_fill(1, ARRAY[cardinality(fingerprints)]), queued, queued, '{}');
+        size := ARRAY[cardinality(fingerprints)];
+        queued := array_fill(8, size);
+        PERFORM mark(base, fingerprints, array_fill(1, size), queued, queued, array_fill(255::smallint, size), '{}');
     END IF;
     RETURN moved;
 END $$;
@@ -65,9 +78,10 @@ CREATE FUNCTION apply_batch(
     host_names bytea[], host_states bytea[], host_unparks bool[], host_releases bool[],
     removed_hosts int[], removed_ranks bigint[], removed_serials bigint[],
     record_fingerprints bigint[], record_rounds int[], record_replaces smallint[], record_states smallint[],
-    record_bytes bytea[],
+    record_depths smallint[], record_bytes bytea[],
     offer_hosts int[], offer_ranks bigint[], offer_fingerprints bigint[], offer_jobs bytea[],
-    offer_rounds int[], offer_replaces smallint[],
+    offer_rounds int[], offer_replaces smallint[], offer_depths smallint[],
+    lowered_fingerprints bigint[], lowered_depths smallint[],
     parked_hosts int[], parked_ranks bigint[], parked_fingerprints bigint[], parked_jobs bytea[],
     rule_hosts int[], rule_origins bytea[], rule_bytes bytea[],
     memo_keys bytea[], memo_values bytea[],
@@ -117,12 +131,14 @@ BEGIN
         removed[removed_hosts[n]] := removed[removed_hosts[n]] + FOUND::int;
     END LOOP;
 
-    PERFORM mark(last_serial, record_fingerprints, record_rounds, record_replaces, record_states, record_bytes);
+    PERFORM mark(
+        last_serial, record_fingerprints, record_rounds, record_replaces, record_states, record_depths, record_bytes
+    );
     offer_base := last_serial + cardinality(record_fingerprints);
 
     is_taken := mark(
         offer_base, offer_fingerprints, offer_rounds, offer_replaces,
-        array_fill(8::smallint, ARRAY[cardinality(offer_hosts)]), '{}'
+        array_fill(8::smallint, ARRAY[cardinality(offer_hosts)]), offer_depths, '{}'
     );
     INSERT INTO queue
     SELECT ids[host], rank, offer_base + n, fingerprint, job
@@ -133,6 +149,10 @@ BEGIN
         added[item.host] := item.count;
     END LOOP;
     last_serial := offer_base + cardinality(offer_hosts);
+
+    FOR item IN SELECT * FROM unnest(lowered_fingerprints, lowered_depths) l (fingerprint, depth) LOOP
+        UPDATE urls SET depth = item.depth WHERE fingerprint = item.fingerprint AND depth > item.depth;
+    END LOOP;
 
     INSERT INTO parked
     SELECT ids[host], last_serial + n, rank, fingerprint, job

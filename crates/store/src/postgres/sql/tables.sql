@@ -79,13 +79,15 @@ CREATE TABLE parked (
     PRIMARY KEY (host, serial)
 );
 
-CREATE TABLE urls (fingerprint bigint PRIMARY KEY, serial bigint NOT NULL, state smallint NOT NULL, record bytea);
+CREATE TABLE urls (
+    fingerprint bigint PRIMARY KEY,
+    serial bigint NOT NULL,
+    state smallint NOT NULL,
+    record bytea,
+    depth smallint NOT NULL DEFAULT 0
+);
 CREATE INDEX ON urls (serial) WHERE record IS NOT NULL;
 
 CREATE TABLE rules (host bigint, origin_sha256 bytea, rules bytea NOT NULL, PRIMARY KEY (host, origin_sha256));
 
 CREATE TABLE memos (key_sha256 bytea PRIMARY KEY, key bytea NOT NULL, value bytea NOT NULL);
-
-CREATE FUNCTION take_turn() RETURNS void LANGUAGE sql AS $$
-    SELECT pg_advisory_xact_lock(1718775662, hashtext(current_setting('search_path')))
-$$;

@@ -10,7 +10,7 @@ use super::connect;
 use crate::model::Model;
 use crate::rows::{offer, queue, row};
 
-fn refusal(url: &str) -> Error {
+pub(super) fn refusal(url: &str) -> Error {
     let error = PostgresStore::connect(url).unwrap_err();
     assert!(!format!("{error} {error:?}").contains(PASSWORD), "{error}");
     error
@@ -33,8 +33,8 @@ fn outside_each_mistake_has_its_own_error() {
     database.sql("CREATE SCHEMA frontier_given AUTHORIZATION guest");
     offer(&mut connect(&guest, "crawl=given"), [row("a", 1, "x")]);
 
-    database.sql("UPDATE frontier_default.format SET version = 2");
-    assert!(matches!(refusal(&url), Error::NewerSchema { found: 2, .. }));
+    database.sql("UPDATE frontier_default.format SET version = 3");
+    assert!(matches!(refusal(&url), Error::NewerSchema { found: 3, .. }));
     database.sql("CREATE SCHEMA frontier_taken; CREATE TABLE frontier_taken.mine ()");
     assert!(refusal(&format!("{url}?crawl=taken")).to_string().contains("holds something else"));
 

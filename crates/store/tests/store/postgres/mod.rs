@@ -4,6 +4,8 @@ mod connecting;
 mod crawls;
 mod faults;
 mod leases;
+mod migration;
+mod servers;
 
 use std::time::{Duration, Instant};
 
