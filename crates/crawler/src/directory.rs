@@ -195,7 +195,7 @@ impl Directory {
         }
     }
 
-    /// sled does not open on a full disk, even to read, so a crawl stops while there is still room.
+    /// sled needs room to open, so a crawl stops while there is still room.
     pub(crate) fn check_room(&self, needed: u64) -> Result<(), Error> {
         const RESERVE: u64 = 64 << 20;
         let Ok(disk) = rustix::fs::statvfs(&self.0) else { return Ok(()) };

@@ -188,7 +188,7 @@ impl Archive {
                 }
             }
             Err(error) if self.store.is_some() => return Err(error),
-            // An archive outlives its database, and may lie on a medium that sled cannot write to.
+            // An archive outlives its database.
             Err(error) => {
                 tracing::warn!(
                     "only the URLs of a crawl log, if there is one, are looked for; the store cannot be read: {error}"

@@ -190,7 +190,7 @@ impl Store for SledStore {
     }
 
     fn close(&mut self) -> Result<(), StoreError> {
-        self.with(|store| store.tree.end_run())
+        self.with(|store| store.tree.end_run(tree::MOST_BACKLOG))
     }
 }
 

@@ -13,7 +13,7 @@ use super::writer::Writer;
 /// Keeps sled's nodes small, since it rewrites them whole. Only a value's last part is shorter.
 const PART: usize = 4096;
 /// A run that has written more log than this leaves a snapshot, so that no question has to read it all again.
-const MOST_BACKLOG: u64 = 256 << 20;
+pub(super) const MOST_BACKLOG: u64 = 256 << 20;
 
 pub(super) enum Change {
     /// As `Set`, for a key that is known to have no value, which saves a lookup.
@@ -62,9 +62,9 @@ impl Tree {
     }
 
     /// Spares the next open a long log.
-    pub(super) fn end_run(&mut self) -> Result<(), Fault> {
+    pub(super) fn end_run(&mut self, most_backlog: u64) -> Result<(), Fault> {
         if let Access::Writing(writer) = &self.access
-            && writer.backlog() > MOST_BACKLOG
+            && writer.backlog() > most_backlog
         {
             let checksum = writer.checksum;
             self.access = Access::Lost;
@@ -139,6 +139,7 @@ impl Tree {
     pub(super) fn write(&mut self, changes: Changes) -> Result<(), Fault> {
         let Access::Writing(writer) = &mut self.access else { return Err(not_open()) };
         let (mut batch, mut checksum) = (sled::Batch::default(), writer.checksum);
+        let count = changes.len();
         for (key, change) in changes {
             if !matches!(change, Change::Add(_)) {
                 for key in (0..).map(|number| part_key(&key, number)) {
@@ -159,7 +160,7 @@ impl Tree {
                 }
             }
         }
-        writer.commit(batch, checksum)
+        writer.commit(batch, count, checksum)
     }
 }
 
@@ -176,6 +177,23 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_long_run_leaves_a_snapshot_and_the_tree_goes_on() {
+        let dir = tempfile::tempdir().unwrap();
+        let has_snapshot = || {
+            let mut names = std::fs::read_dir(&dir).unwrap().map(|entry| entry.unwrap().file_name());
+            names.any(|name| name.to_string_lossy().starts_with("snap."))
+        };
+        let mut tree = Tree::create(dir.path()).unwrap();
+        for (round, size) in [10, 20_000, 30].into_iter().enumerate() {
+            tree.begin_writing(|| Ok(())).unwrap();
+            tree.write([(b"k".to_vec(), Change::Set(vec![7; size]))].into_iter().collect()).unwrap();
+            tree.end_run(10_000).unwrap();
+            assert_eq!(has_snapshot(), round > 0);
+            assert_eq!(tree.get(b"k").unwrap(), Some(vec![7; size]));
+        }
+    }
+
+    #[test]
     fn a_value_that_lacks_its_last_part_is_damage() {
         let dir = tempfile::tempdir().unwrap();
         let (mut tree, value) = (Tree::create(dir.path()).unwrap(), vec![7; PART * 2]);
@@ -185,7 +203,7 @@ mod tests {
             panic!()
         };
         batch.remove(part_key(b"k", 2));
-        writer.commit(batch, writer.checksum).unwrap();
+        writer.commit(batch, 1, writer.checksum).unwrap();
         assert!(tree.get(b"k").is_err() && tree.scan_all(b"k").next().unwrap().is_err());
     }
 }

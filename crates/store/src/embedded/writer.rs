@@ -20,6 +20,12 @@ use super::long_commit;
 use super::reader::SEGMENT;
 
 const CACHE: u64 = 16 << 20;
+/// Without its flusher, sled moves one page out of a half-empty segment for every ten writes to a node. That lets the
+/// file grow twice as large, so each commit also rewrites some tiny keys with this prefix, which nothing reads.
+const FILLER: &[u8] = b"W";
+const FILLERS_A_CHANGE: usize = 2;
+/// A large commit wastes less for each change.
+const MOST_FILLERS: usize = 512;
 /// sled's threads keep its own lock for a moment after the database is dropped.
 const LINGER: Duration = Duration::from_secs(10);
 
@@ -60,13 +66,21 @@ impl Writer {
         std::iter::from_fn(move || next().transpose())
     }
 
-    /// Makes all of the batch durable, or none. `checksum` is of what the tree then holds.
-    pub(super) fn commit(&mut self, mut batch: sled::Batch, checksum: Checksum) -> Result<(), Fault> {
+    /// Makes all of the batch durable, or none. It changes `changes` values, and `checksum` is of the result.
+    pub(super) fn commit(
+        &mut self,
+        mut batch: sled::Batch,
+        changes: usize,
+        checksum: Checksum,
+    ) -> Result<(), Fault> {
         // What reads have written must not become stable in the middle of the batch, where we cannot sync.
         self.keep_up()?;
         self.db.flush()?;
         self.keep_up()?;
         let first = stable_lsn(&self.db);
+        for number in 0..(changes * FILLERS_A_CHANGE).min(MOST_FILLERS) {
+            batch.insert([FILLER, &(number as u16).to_be_bytes()].concat(), &first.to_le_bytes());
+        }
         batch.insert(checksum::KEY, &checksum.bytes());
         self.db.apply_batch(batch)?;
         self.db.flush()?;

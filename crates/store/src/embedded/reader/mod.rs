@@ -84,7 +84,7 @@ impl Reader {
             for (key, value) in &leaf.pairs {
                 if key == checksum::KEY {
                     stored = Some(value.clone());
-                } else {
+                } else if **key < *checksum::KEY {
                     checksum.toggle(key, value);
                 }
             }
