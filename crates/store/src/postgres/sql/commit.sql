@@ -2,7 +2,7 @@
 -- Rows are looked up one key at a time and never joined: statistics lag far behind a young crawl.
 
 -- The check stops a worker that was running when the schema was migrated. Each session says which version it writes.
-CREATE FUNCTION take_turn() RETURNS void LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION take_turn() RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM pg_advisory_xact_lock(1718775662, hashtext(current_setting('search_path')));
     IF NOT EXISTS (SELECT FROM format WHERE version::text = current_setting('frontier.format', true)) THEN
@@ -50,7 +50,7 @@ BEGIN
 END $$;
 
 -- Moves a host's shelf into its queue, and says how many rows it had.
-CREATE FUNCTION unpark(base bigint, of_host bigint) RETURNS bigint LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION unpark(base bigint, of_host bigint) RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE
     moved bigint;
     fingerprints bigint[];

@@ -2,7 +2,7 @@
 
 -- Renews a lease, takes over from the dead, and evens out the hosts. `heard` is the `told` of the last answer that
 -- arrived, so asking again loses nothing; it is null for a worker that joins. `told` is null if the lease is gone.
-CREATE FUNCTION claim(
+CREATE OR REPLACE FUNCTION claim(
     me bigint, this_call bigint, heard bigint, my_name bytea, lease_seconds float8, resting bool,
     OUT told bigint, OUT gained bytea[], OUT gained_queued bigint[], OUT gained_parked bigint[],
     OUT wanted_back bytea[], OUT busy_elsewhere bool
@@ -80,7 +80,7 @@ BEGIN
 END $$;
 
 -- Hands back a worker's hosts. If all are at rest, the others get a while to end too; if not, they have to look.
-CREATE FUNCTION leave(me bigint) RETURNS void LANGUAGE sql AS $$
+CREATE OR REPLACE FUNCTION leave(me bigint) RETURNS void LANGUAGE sql AS $$
     SELECT take_turn();
     UPDATE crawl SET serial = serial + 1 WHERE EXISTS (SELECT FROM workers WHERE rested_at IS DISTINCT FROM serial);
     UPDATE workers SET lenient_until = clock_timestamp() + lease WHERE rested_at = (SELECT serial FROM crawl);
