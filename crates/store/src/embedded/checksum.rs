@@ -4,7 +4,7 @@
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-/// Its own key in sled. It covers the keys before this one.
+/// Its own key in sled. It covers neither that nor the writer's fillers.
 pub(super) const KEY: &[u8] = b"V";
 
 #[derive(Debug, Clone, Copy, Default)]

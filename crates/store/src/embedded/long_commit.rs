@@ -27,3 +27,35 @@ pub(super) fn record(mut file: &File, end: u64) -> io::Result<()> {
     file.write_all(&end.to_le_bytes())?;
     file.sync_data()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::embedded::reader::SEGMENT;
+    use crate::embedded::tree::{Change, Tree};
+
+    #[test]
+    fn a_long_commit_outlives_its_first_segment() {
+        let dir = tempfile::tempdir().unwrap();
+        let db = dir.path().join("db");
+        let set = |key: &[u8], value| [(key.to_vec(), Change::Set(value))].into_iter().collect();
+        let mut tree = Tree::create(dir.path()).unwrap();
+        // Nearly fills the second segment with writes to one node, which the long commit then replaces.
+        let mut round = 0u8;
+        while db.metadata().unwrap().len() < 2 * SEGMENT - 8000 {
+            round = round.wrapping_add(1);
+            tree.write(set(b"A", vec![round; 3000])).unwrap();
+        }
+        tree.write(set(b"B", vec![7; 1 << 20])).unwrap();
+        drop(tree);
+
+        let mut bytes = fs::read(&db).unwrap();
+        bytes[SEGMENT as usize + 4096..][..4096].fill(0);
+        fs::write(&db, bytes).unwrap();
+        let mut tree = Tree::open(dir.path()).unwrap();
+        assert!(tree.contains(b"B").unwrap());
+        tree.begin_writing(|| Ok(())).unwrap();
+        assert!(tree.get(b"B").unwrap() == Some(vec![7; 1 << 20]));
+        assert!(tree.get(b"A").unwrap() == Some(vec![round; 3000]));
+    }
+}

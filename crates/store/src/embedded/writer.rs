@@ -22,7 +22,7 @@ use super::reader::SEGMENT;
 const CACHE: u64 = 16 << 20;
 /// Without its flusher, sled moves one page out of a half-empty segment for every ten writes to a node. That lets the
 /// file grow twice as large, so each commit also rewrites some tiny keys with this prefix, which nothing reads.
-const FILLER: &[u8] = b"W";
+pub(super) const FILLER: &[u8] = b"W";
 const FILLERS_A_CHANGE: usize = 2;
 /// A large commit wastes less for each change.
 const MOST_FILLERS: usize = 512;

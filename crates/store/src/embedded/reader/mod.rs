@@ -18,6 +18,7 @@ use self::pages::Pages;
 use super::checksum::{self, Checksum};
 use super::fault::Fault;
 use super::long_commit;
+use super::writer::FILLER;
 
 /// A file up to this size is checked in full at every open.
 const SMALL: u64 = 64 << 20;
@@ -84,7 +85,7 @@ impl Reader {
             for (key, value) in &leaf.pairs {
                 if key == checksum::KEY {
                     stored = Some(value.clone());
-                } else if **key < *checksum::KEY {
+                } else if !key.starts_with(FILLER) {
                     checksum.toggle(key, value);
                 }
             }
