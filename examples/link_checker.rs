@@ -1,4 +1,4 @@
-//! Lists the broken links of one site, and exits with 1 if it has any: `link_checker URL`.
+//! Lists the broken links of one site, and exits with 1 if it has any: `link_checker URL [--allow-private]`.
 //!
 //! Links to other hosts are checked but not followed. All hosts are worked on at once, each at its own pace.
 
@@ -9,8 +9,8 @@ use tokio::task::JoinSet;
 
 #[tokio::main]
 async fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
-    let seed: Url = std::env::args().nth(1).ok_or("usage: link_checker URL")?.parse()?;
-    let client = ReqwestClient::new()?;
+    let seed: Url = std::env::args().nth(1).ok_or("usage: link_checker URL [--allow-private]")?.parse()?;
+    let client = ReqwestClient::new()?.allow_private(std::env::args().any(|word| word == "--allow-private"));
     let scheduler = Scheduler::builder("examplebot/1.0").retries(1).build()?;
     let mut skipped = scheduler.skipped().await?;
     scheduler.add([&seed]).await?;

@@ -4,7 +4,7 @@
 use std::time::{Duration, SystemTime};
 
 use frontier_robots::{PageRules, Purpose, Robots, Usage, is_robots_txt, lint, token};
-use frontier_scheduler::{Fingerprint, Host, identity};
+use frontier_scheduler::{Host, identity};
 use url::Url;
 
 const TOKENS: &[&str] = &["frontierbot"];
@@ -41,8 +41,7 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
 
 fn check_identity(mut url: Url) {
     let _ = (Host::of(&url), Host::domain_of(&url));
-    let before = (identity(&url), Fingerprint::of(&url));
-    // A fragment also takes the fingerprint off its short cut.
+    let before = identity(&url);
     url.set_fragment(Some("top"));
-    assert_eq!((identity(&url), Fingerprint::of(&url)), before);
+    assert_eq!(identity(&url), before);
 }

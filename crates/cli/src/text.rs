@@ -136,6 +136,9 @@ pub(crate) fn hold_up(host: &Host) -> String {
         (HostState::Paused, _) => format!("paused; `frontier host {} --resume` lets it go on", host.host),
         (HostState::OverBudget, _) => "it has used its budget of pages".into(),
         (HostState::Postponed, _) => "its robots.txt could not be read; the next run tries again".into(),
+        _ if host.wait_source == PaceSource::OtherCrawl && host.wait_seconds > 0.0 => {
+            format!("another crawl on this machine has its turn for {}", span(host.wait_seconds))
+        }
         (_, Some(until)) => {
             format!("{} holds it for {}, until {}", host.wait_source, span(host.wait_seconds), moment(until))
         }

@@ -1,7 +1,7 @@
 //! The archive, the crawl log and sites' cookies, which are written just before each commit.
 
 use std::fs::{self, File};
-use std::io::Write;
+use std::io::{Read, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
@@ -9,12 +9,13 @@ use std::time::{Duration, Instant};
 use frontier_archive::{Info, Position, Prepared, Writer};
 use frontier_fetch::CookieStore;
 use frontier_scheduler::store::StoreError;
-use frontier_scheduler::{Entry, Journal, Outcome};
+use frontier_scheduler::{Entry, Journal, Link, Outcome, Report};
 use tokio::sync::OwnedSemaphorePermit;
 
 use crate::directory::Directory;
 use crate::error::Context;
 use crate::note::Note;
+use crate::rereading::OwnArchive;
 use crate::scope::Fence;
 use crate::settings::{Life, SOFTWARE};
 use crate::{Error, Record, Settings, state};
@@ -225,6 +226,14 @@ impl Journal for Files {
         self.append(entries)?;
         self.written.commits += 1;
         Ok(state::checkpoint::encode(&self.written))
+    }
+
+    fn links(&mut self, report: &Report) -> Option<Vec<Link>> {
+        OwnArchive { folder: &self.dir.captures(), worker: &self.id }.links(report, &self.settings)
+    }
+
+    fn body(&mut self, report: &Report) -> Option<Box<dyn Read + Send>> {
+        OwnArchive { folder: &self.dir.captures(), worker: &self.id }.body(report)
     }
 
     fn close(&mut self) -> Result<(), StoreError> {

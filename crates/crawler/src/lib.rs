@@ -22,6 +22,7 @@ mod probe;
 mod reading;
 mod record;
 mod refresh;
+mod rereading;
 mod scope;
 mod seeds;
 mod settings;

@@ -35,6 +35,10 @@ pub(crate) fn scheduler(settings: &Settings) -> Builder {
         .per_host(settings.per_host)
         .concurrency(Room::of(settings).exchanges)
         .per_address(settings.per_address as usize)
+        .per_address_rate(settings.per_address_rate)
+        .share_pace(true)
+        // The fence applies them, after the reasons that a wider scope would lift.
+        .trap_limits(None)
         .pace_by_domain(settings.pace_by_domain)
         .follow_host_line(settings.follow_host_line)
         // The fence decides, so that a wider scope can take up what it left out.

@@ -1,11 +1,12 @@
 //! Reading a live site's robots.txt or sitemaps through the gate, with nothing stored.
 
+use std::hash::{BuildHasher, RandomState};
 use std::io::Read;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use frontier_fetch::{Cut, Exchange};
-use frontier_scheduler::{Builder, Ending, Fingerprint, Job, Kind, Link, Outcome, Scheduler, Sitemaps};
+use frontier_scheduler::{Builder, Ending, Job, Kind, Link, Outcome, Scheduler, Sitemaps};
 use frontier_sitemap::{Entry, Reader};
 use url::Url;
 
@@ -102,6 +103,7 @@ pub async fn list_sitemaps(
         probe.scheduler.add([Link::sitemap(url.clone())]).await?;
     }
 
+    let hasher = RandomState::new();
     let (mut listed, mut problems) = (foldhash::HashSet::default(), Vec::new());
     loop {
         let Some((job, answer)) = probe.next().await? else {
@@ -117,7 +119,9 @@ pub async fn list_sitemaps(
             match entry.map(|entry| (job.url().join(&entry.loc), entry)) {
                 Ok((Ok(page), mut entry)) if entry.kind == frontier_sitemap::Kind::Page => {
                     entry.loc = page.to_string();
-                    if listed.insert(Fingerprint::of(&page)) && take(job.url(), entry).is_break() {
+                    if listed.insert(hasher.hash_one(frontier_scheduler::identity(&page)))
+                        && take(job.url(), entry).is_break()
+                    {
                         return Ok(problems);
                     }
                 }

@@ -71,12 +71,15 @@ impl Reading {
             .into_iter()
             .map(|value| String::from_utf8_lossy(value.as_bytes()));
         let refreshes = headers.filter_map(|value| frontier_links::refresh_target(&value, &answer.url));
-        let found =
-            found.links.into_iter().filter(|link| !is_known(&link.url)).map(|link| (link.url, link.kind));
-        let trail = trail.leaving(&answer.url);
+        // A refresh or a frame may be the shorter way to a page that is known.
+        let is_news = |link: &frontier_links::Link| {
+            matches!(link.kind, LinkKind::Refresh | LinkKind::Frame) || !is_known(&link.url)
+        };
+        let found = found.links.into_iter().filter(is_news).map(|link| (link.url, link.kind));
+        let path = trail.path.leaving(&answer.url);
         let link = |(url, kind)| {
-            let mut next = trail.step(&url, kind != LinkKind::Page);
-            next.guessed = kind == LinkKind::Guess;
+            let path = path.step(&url, kind != LinkKind::Page);
+            let next = Trail { path, guessed: kind == LinkKind::Guess, previous: None };
             let link = match kind {
                 LinkKind::Page => Link::new(url),
                 LinkKind::Refresh => Link::new(url).depth(depth),

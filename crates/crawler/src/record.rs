@@ -68,7 +68,7 @@ words! {
 
 impl Outcome {
     pub(crate) fn left_out_for(reason: &str) -> Self {
-        if crate::scope::is_trap(reason) { Self::Trap } else { Self::OutOfScope }
+        if frontier_scheduler::TrapLimits::is_reason(reason) { Self::Trap } else { Self::OutOfScope }
     }
 }
 

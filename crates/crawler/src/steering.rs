@@ -109,7 +109,8 @@ impl Office {
 
     fn own_settings(&self, host: &str) -> HostSettings {
         let is_this = |name: &String| self.host_named(name).is_ok_and(|named| named.as_str() == host);
-        self.settings.hosts.iter().find(|(name, _)| is_this(name)).map(|(_, own)| *own).unwrap_or_default()
+        let tables = self.settings.hosts.iter().filter(|(name, _)| is_this(name));
+        tables.map(|(_, own)| *own).fold(HostSettings::default(), HostSettings::strictest)
     }
 
     pub(crate) fn enforce(&self, in_force: &mut Steering, next: Steering) -> Result<(), Error> {

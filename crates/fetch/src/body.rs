@@ -33,6 +33,10 @@ enum Storage {
 }
 
 impl Body {
+    pub(crate) fn of(bytes: Bytes) -> Self {
+        Self(Storage::Memory(bytes))
+    }
+
     /// Its length in bytes.
     pub fn len(&self) -> u64 {
         match &self.0 {

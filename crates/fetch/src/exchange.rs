@@ -53,6 +53,28 @@ pub enum Cut {
 }
 
 impl Exchange {
+    /// A whole answer from an archive, to be read as it was when it came. It has no heads.
+    pub fn archived(
+        url: Url,
+        started: SystemTime,
+        status: StatusCode,
+        headers: HeaderMap,
+        body: Bytes,
+    ) -> Self {
+        let (request_head, response_head) = (Bytes::new(), Bytes::new());
+        Self {
+            url,
+            started,
+            address: None,
+            request_head,
+            response_head,
+            status,
+            headers,
+            body: Body::of(body),
+            cut: None,
+        }
+    }
+
     /// The body with its content encoding removed, as [`decode`](crate::decode()) reads it.
     pub fn decoded(&self, limit: u64) -> impl Read + Send + use<> {
         crate::decode(&self.content_encoding(), self.body.reader(), limit)

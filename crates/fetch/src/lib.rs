@@ -47,7 +47,8 @@ pub use cookies::CookieStore;
 pub use decode::decode;
 pub use error::{ConfigError, Error, ErrorKind};
 pub use exchange::{Cut, Exchange};
-pub use guard::{Reach, is_public};
+pub use frontier_address::is_public;
+pub use guard::Reach;
 pub use request::{Request, Wanted};
 pub use route::Route;
 

@@ -94,7 +94,11 @@ impl Crawl {
         let url =
             |path: &str| format!("https://{}/{path}", load.host).parse().expect("the URL is well formed");
         let ticket = |serial| {
-            let job = Job::new(url(&format!("articles/2024/some-title-{serial}.html")), Task::Page);
+            let job = Job::new(
+                url(&format!("articles/2024/some-title-{serial}.html")),
+                Task::Page,
+                self.policy.url_key,
+            );
             Ticket::new(Slot { rank: job.rank(), serial }, job)
         };
         let first = load.after.serial.max(self.removed[number(&load.host)]) + 1;

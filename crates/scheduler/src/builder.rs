@@ -6,7 +6,7 @@ use url::Url;
 
 use crate::clerk::Clerk;
 use crate::door::Door;
-use crate::driver::{Driver, WallClock};
+use crate::driver::Driver;
 use crate::error::Error;
 use crate::gate::Gate;
 use crate::host::Host;
@@ -16,7 +16,11 @@ use crate::message::{Failure, Request, Response};
 use crate::policy::{HostSettings, Policy, Sitemaps};
 use crate::recent::Recent;
 use crate::scheduler::Scheduler;
+use crate::shared_pace::{self, SharedPace};
 use crate::store::{MemoryStore, Store};
+use crate::stored::memos;
+use crate::time::WallClock;
+use crate::traps::TrapLimits;
 
 /// The settings of a [`Scheduler`]. None of them turns robots.txt off or shortens what a site asks for.
 #[must_use]
@@ -28,6 +32,7 @@ pub struct Builder {
     store: Box<dyn Store>,
     journal: Option<Box<dyn Journal>>,
     wall: WallClock,
+    shares_pace: bool,
 }
 
 impl Builder {
@@ -40,6 +45,7 @@ impl Builder {
             store: Box::new(MemoryStore::default()),
             journal: None,
             wall: Arc::new(SystemTime::now),
+            shares_pace: false,
         }
     }
 
@@ -88,6 +94,24 @@ impl Builder {
     /// Requests at once to one address, for spiders that call [`Permit::at`](crate::Permit::at); 16 by default.
     pub fn per_address(self, requests: usize) -> Self {
         self.with(|policy| policy.per_address = requests.max(1))
+    }
+
+    /// Requests a second to one address, for spiders that call [`Permit::at`](crate::Permit::at); 0 for no limit. By
+    /// default it is 50, and there is none for hosts whose delay is zero.
+    pub fn per_address_rate(self, requests: impl Into<Option<u32>>) -> Self {
+        self.with(|policy| policy.per_address_rate = requests.into())
+    }
+
+    /// Shares each host's turns and deadlines with this user's other crawls on this machine, the `frontier` command
+    /// included, through a file of at most 2 MB in `$XDG_STATE_HOME/frontier`. If that cannot be written, a warning is
+    /// logged and the crawl goes on.
+    pub fn share_pace(self, on: bool) -> Self {
+        Self { shares_pace: on, ..self }
+    }
+
+    /// The limits that end endless sites, or `None` for none. They do not apply to seeds.
+    pub fn trap_limits(self, limits: impl Into<Option<TrapLimits>>) -> Self {
+        self.with(|policy| policy.trap_limits = limits.into())
     }
 
     /// Gives all hosts of a registrable domain one pace. A stored crawl cannot change it.
@@ -150,7 +174,8 @@ impl Builder {
     /// The scope: `Err` leaves a job out, with a reason. It sees seeds, links, redirect targets, sitemaps and
     /// their entries, when they are found and again before they are sent.
     ///
-    /// It must be quick, and must not call the scheduler.
+    /// It must be quick, and must not call the scheduler. To learn whether it limits depth, the scheduler may show it
+    /// a page that it has seen before, at other depths.
     pub fn filter(self, filter: impl Fn(&Job) -> Result<(), String> + Send + Sync + 'static) -> Self {
         self.with(|policy| policy.filter = Some(Arc::new(filter)))
     }
@@ -161,7 +186,8 @@ impl Builder {
         Self { scope: Some(hosts.into_iter().map(|host| host.as_ref().to_owned()).collect()), ..self }
     }
 
-    /// Settings for one host, named as `example.org` or by one of its URLs.
+    /// Settings for one host, named as `example.org` or by one of its URLs. Those for hosts that share a pace add up
+    /// to the [strictest](HostSettings::strictest).
     pub fn host(mut self, host: &str, settings: HostSettings) -> Self {
         self.hosts.push((host.into(), settings));
         self
@@ -174,7 +200,7 @@ impl Builder {
 
     /// Opens the frontier. No request is due until the first call of [`Scheduler::next`].
     pub fn build(self) -> Result<Scheduler, Error> {
-        let Self { user_agent, mut policy, hosts, scope, store, journal, wall } = self;
+        let Self { user_agent, mut policy, hosts, scope, mut store, journal, wall, shares_pace } = self;
         if policy.tokens.is_empty() {
             policy.tokens.push(frontier_robots::token(&user_agent).into());
         }
@@ -186,19 +212,23 @@ impl Builder {
             let name = |name: &String| Ok(Host::name_of(&url_of_host(name)?).to_owned());
             policy.only_hosts = Some(names.iter().map(name).collect::<Result<_, Error>>()?);
         }
-        let named =
-            hosts.into_iter().map(|(name, settings)| Ok((policy.host_of(&url_of_host(&name)?), settings)));
-        let settings = named.collect::<Result<_, Error>>()?;
+        let mut settings = foldhash::HashMap::<Host, HostSettings>::default();
+        for (name, own) in hosts {
+            let so_far = settings.entry(policy.host_of(&url_of_host(&name)?)).or_default();
+            *so_far = so_far.strictest(own);
+        }
+        policy.url_key = memos::url_key(&mut *store)?;
+        let shared_pace = shares_pace.then(|| SharedPace::new(shared_pace::default_path(), wall.clone()));
 
         let (policy, recent) = (Arc::new(policy), Recent::new());
         let mut clerk = Clerk::open(store, journal, policy.clone(), recent.clone())?;
         let gate = Gate::new(policy.clone(), settings, clerk.store.census()?);
-        Scheduler::start(Driver::new(gate, wall), clerk, policy, recent)
+        Scheduler::start(Driver::new(gate, wall), clerk, policy, recent, shared_pace)
     }
 
     /// Opens a [`Door`] instead, for a spider that has its own queue. `client` fetches robots.txt, with redirects off.
     ///
-    /// A store keeps each host's rules and pace across restarts. Budgets, sitemaps, `Host` and `Clean-param` belong to
+    /// A store keeps each host's rules and pace across restarts. Budgets, trap limits, sitemaps, `Host` and `Clean-param` belong to
     /// the queue, and have no effect here.
     pub fn door<F>(mut self, client: impl Fn(Request) -> F + Send + Sync + 'static) -> Result<Door, Error>
     where
@@ -207,8 +237,8 @@ impl Builder {
         if self.store.claim_interval().is_some() || self.store.census()?.urls.iter().any(|count| *count > 0) {
             return Err(Error::StoreNotForDoor);
         }
-        let scheduler =
-            self.keep_open(true).sitemaps(Sitemaps::None).max_pages(None).max_bytes(None).build()?;
+        let unlimited = self.max_pages(None).max_bytes(None).trap_limits(None);
+        let scheduler = unlimited.keep_open(true).sitemaps(Sitemaps::None).build()?;
         Ok(Door::new(scheduler, Arc::new(move |request| Box::pin(client(request)))))
     }
 }

@@ -1,40 +1,32 @@
 //! The one user of the store and the journal.
 
-use std::time::SystemTime;
+use std::sync::Arc;
 
-use foldhash::HashMap;
-use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 
 use crate::error::Error;
 use crate::gate::{Origin, SavedRules, SavedSite, Ticket};
 use crate::host::Host;
-use crate::identity::Fingerprint;
 use crate::job::Job;
 use crate::journal::{Entry, Journal};
 use crate::policy::Policy;
-use crate::recent::Recent;
-use crate::report::{Outcome, Report};
+use crate::recent::{Recent, RecentKey};
+use crate::report::Report;
+use crate::seed_origins::SeedOrigins;
+use crate::sift::{Sifted, Sifter, below};
 use crate::store::{Batch, Load, Loaded, Record, Row, State, Store, StoreError};
+use crate::stored::Stored;
+use crate::stored::memos::{self, Run};
 use crate::time::Now;
-use crate::work::{Arrival, Done, Offer, Work, decode, encode};
-
-const RUN_MEMO: &str = "run";
-
-/// What one run of a crawl tells the next.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-struct Run {
-    pace_by_domain: bool,
-    running: bool,
-    /// The start of the last run that followed an unclean stop. Any host's last exchange may have ended that late.
-    unsure_until: Option<SystemTime>,
-}
+use crate::work::{Arrival, Done, Offer, Work};
 
 pub(crate) struct Clerk {
     pub(crate) store: Box<dyn Store>,
     pub(crate) listeners: Vec<mpsc::UnboundedSender<Report>>,
+    pub(crate) seed_origins: Arc<SeedOrigins>,
+    latest_seed_origins: Option<Vec<u8>>,
     journal: Option<Box<dyn Journal>>,
-    policy: std::sync::Arc<Policy>,
+    policy: Arc<Policy>,
     recent: Recent,
     run: Run,
     run_stored: bool,
@@ -47,10 +39,11 @@ impl Clerk {
     pub(crate) fn open(
         mut store: Box<dyn Store>,
         mut journal: Option<Box<dyn Journal>>,
-        policy: std::sync::Arc<Policy>,
+        policy: Arc<Policy>,
         recent: Recent,
     ) -> Result<Self, Error> {
-        let stored: Option<Run> = memo(&mut *store, RUN_MEMO)?.map(|bytes| decode(&bytes)).transpose()?;
+        let stored: Option<Run> =
+            memos::get(&mut *store, memos::RUN)?.map(|bytes| Run::decode(&bytes)).transpose()?;
         let run = stored.unwrap_or(Run {
             pace_by_domain: policy.pace_by_domain,
             running: false,
@@ -61,11 +54,13 @@ impl Clerk {
             return Err(Error::Conflict("pace-by-domain"));
         }
         if let Some(journal) = &mut journal {
-            journal.recover(memo(&mut *store, &checkpoint_key(&**journal))?.as_deref())?;
+            journal.recover(memos::get(&mut *store, &checkpoint_key(&**journal))?.as_deref())?;
         }
         Ok(Self {
             store,
             listeners: Vec::new(),
+            seed_origins: Arc::default(),
+            latest_seed_origins: None,
             journal,
             policy,
             recent,
@@ -83,10 +78,11 @@ impl Clerk {
             self.start(clock());
         }
         if !self.run_stored && (work.has_changes() || self.started) {
-            work.batch.memos.push((RUN_MEMO.into(), encode(&self.run)));
+            work.batch.memos.push((memos::RUN.into(), self.run.encode()));
+            work.batch.memos.extend(memos::of_url_key(self.policy.url_key));
         }
         if work.has_changes() {
-            work.batch.hosts = work.hosts.into_iter().map(|(host, saved)| (host, encode(&saved))).collect();
+            work.batch.hosts = work.hosts.into_iter().map(|(host, saved)| (host, saved.encode())).collect();
             self.commit(work.batch, work.entries, work.offers, clock(), &mut done)?;
             self.run_stored |= !done.fenced;
         }
@@ -96,10 +92,13 @@ impl Clerk {
             let arrivals =
                 work.loads.into_iter().zip(loaded).map(|(load, loaded)| self.arrival(load, loaded, now));
             done.arrivals = arrivals.collect::<Result<_, _>>()?;
+            let tickets = done.arrivals.iter_mut().flat_map(|arrival| &mut arrival.tickets);
+            self.lower_depths(tickets.map(|ticket| &mut ticket.job))?;
         }
         if let Some(resting) = work.claim {
             done.claims = Some(self.store.claim(resting && !done.fenced)?);
             done.census = Some(self.store.census()?);
+            self.load_seed_origins()?;
         }
         Ok(done)
     }
@@ -123,8 +122,8 @@ impl Clerk {
         if self.started && quiet {
             if self.run.running {
                 let unsure_until = self.unsure_until.map(|until| now.wall_at(until));
-                let run = encode(&Run { running: false, unsure_until, ..self.run });
-                self.store.commit(Batch { memos: vec![(RUN_MEMO.into(), run)], ..Batch::default() })?;
+                let run = Run { running: false, unsure_until, ..self.run }.encode();
+                self.store.commit(Batch { memos: vec![(memos::RUN.into(), run)], ..Batch::default() })?;
             }
             self.store.close()?;
         }
@@ -141,19 +140,23 @@ impl Clerk {
     ) -> Result<(), StoreError> {
         let _span = tracing::debug_span!("commit", entries = entries.len(), offers = offers.len()).entered();
         let settled = entries.len();
-        let keys: Vec<u64> = offers.iter().filter_map(Recent::key_of).collect();
-        let accepted = self.sift(offers, &mut entries, now)?;
+        let keys: Vec<RecentKey> = offers.iter().filter_map(RecentKey::of).collect();
+        let sifter = Sifter::new(&mut *self.store, self.journal.as_deref_mut(), &self.policy, now);
+        let Sifted { accepted, left_out, rewritten, lowered } = sifter.run(&mut entries, offers)?;
+        entries.extend(left_out.into_iter().map(|report| Entry { report, attachment: None }));
+        batch.records.extend(rewritten.iter().filter_map(|report| record(report, Some)));
+        batch.depths = lowered.iter().map(|(_, fingerprint, depth)| (*fingerprint, *depth)).collect();
         if let Some(journal) = self.journal.as_mut().filter(|_| !entries.is_empty()) {
             batch.memos.push((checkpoint_key(&**journal), journal.write(&mut entries)?));
         }
 
         for (index, Entry { report, .. }) in entries.iter().enumerate() {
-            let Some((fingerprint, state)) = report.filing() else { continue };
-            let replaces = if index < settled { Some(State::Queued) } else { below(state) };
-            batch.records.push(Record { fingerprint, replaces, state, depth: 0, bytes: encode(report) });
-            if matches!(state, State::Forbidden | State::Postponed) {
+            let replaces = |state| if index < settled { Some(State::Queued) } else { below(state) };
+            let Some(record) = record(report, replaces) else { continue };
+            if matches!(record.state, State::Forbidden | State::Postponed) {
                 batch.parked.push(row(self.policy.host_of(&report.job.url), &report.job, None));
             }
+            batch.records.push(record);
         }
         batch.offers =
             accepted.iter().map(|offer| row(offer.host.clone(), &offer.job, offer.replaces)).collect();
@@ -167,70 +170,63 @@ impl Clerk {
         let slots = accepted.into_iter().zip(committed.slots);
         done.queued =
             slots.filter_map(|(offer, slot)| Some((offer.host, Ticket::new(slot?, offer.job)))).collect();
-        (done.unparked, done.census) = (committed.unparked, Some(committed.census));
+        done.lowered = lowered;
+        done.unparked = committed.unparked;
+        done.census = Some(committed.census);
         for entry in entries.iter().filter(|entry| entry.report.is_skip()) {
             self.listeners.retain(|listener| listener.send(entry.report.clone()).is_ok());
         }
         Ok(())
     }
 
-    /// Keeps the offers that the store will take, and adds an entry for each URL that is newly left out.
-    fn sift(
+    /// Gives queued jobs the lower depths that their URLs have got since they were stored.
+    pub(crate) fn lower_depths<'a>(
         &mut self,
-        offers: Vec<Offer>,
-        entries: &mut Vec<Entry>,
-        now: Now,
-    ) -> Result<Vec<Offer>, StoreError> {
-        let fingerprints: Vec<Fingerprint> = offers.iter().map(|offer| offer.job.fingerprint).collect();
-        let stored = if offers.is_empty() { Vec::new() } else { self.store.sift(&fingerprints)? };
-        let mut changed: HashMap<Fingerprint, State> =
-            entries.iter().filter_map(|entry| entry.report.filing()).collect();
-        let mut accepted = Vec::new();
-        for (mut offer, stored) in offers.into_iter().zip(stored) {
-            let state = changed.get(&offer.job.fingerprint).copied().or(stored);
-            match offer.refusal.take() {
-                None if !offer.job.is_listed() => accepted.push(offer),
-                None if state <= offer.replaces => {
-                    changed.insert(offer.job.fingerprint, State::Queued);
-                    accepted.push(offer);
-                }
-                None => {}
-                Some(reason) => {
-                    let outcome = Outcome::LeftOut { reason };
-                    let report = Report { job: offer.job, outcome, at: now.wall, note: Vec::new() };
-                    if let Some((fingerprint, left_out)) =
-                        report.filing().filter(|(_, new)| state <= below(*new))
-                    {
-                        changed.insert(fingerprint, left_out);
-                        entries.push(Entry { report, attachment: None });
-                    }
-                }
+        jobs: impl Iterator<Item = &'a mut Job>,
+    ) -> Result<(), StoreError> {
+        let jobs: Vec<&mut Job> = jobs.filter(|job| job.is_listed() && job.depth > 0).collect();
+        if !jobs.is_empty() {
+            let depths = self.store.depths(&jobs.iter().map(|job| job.fingerprint).collect::<Vec<_>>())?;
+            for (job, depth) in jobs.into_iter().zip(depths) {
+                job.lower_depth(depth);
             }
         }
-        Ok(accepted)
+        Ok(())
+    }
+
+    /// Learns of the seeds that were added in earlier runs, or by other workers.
+    fn load_seed_origins(&mut self) -> Result<(), StoreError> {
+        let latest = memos::get(&mut *self.store, memos::LATEST_SEED_ORIGINS)?;
+        if latest != self.latest_seed_origins {
+            self.seed_origins.load(&mut *self.store)?;
+            self.latest_seed_origins = latest;
+        }
+        Ok(())
     }
 
     fn arrival(&self, load: Load, loaded: Loaded, now: Now) -> Result<Arrival, StoreError> {
-        let ticket = |(slot, bytes): &(_, Vec<u8>)| Ok::<_, StoreError>(Ticket::new(*slot, decode(bytes)?));
+        let ticket =
+            |(slot, bytes): &(_, Vec<u8>)| Ok::<_, StoreError>(Ticket::new(*slot, Job::decode(bytes)?));
         // Parsing a long file here keeps it from holding the gate's lock.
         let mut origins = Vec::with_capacity(loaded.rules.len());
         for bytes in &loaded.rules {
-            origins.push(Origin::restore(decode::<SavedRules>(bytes)?, &self.policy, now));
+            origins.push(Origin::restore(SavedRules::decode(bytes)?, &self.policy, now));
         }
         let unsure_until = if loaded.unsure { Some(now.steady) } else { self.unsure_until };
         Ok(Arrival {
             load,
             tickets: loaded.rows.iter().map(ticket).collect::<Result<_, _>>()?,
-            saved: loaded.state.map(|state| SavedSite::decode(&state, now)).transpose()?,
+            saved: loaded.state.map(|state| SavedSite::of(&state, now)).transpose()?,
             origins,
             unsure: unsure_until.map(|until| now.steady.since(until)),
         })
     }
 }
 
-/// The most that may be known of a URL for it to be recorded as left out.
-fn below(left_out: State) -> Option<State> {
-    (left_out == State::LeftOutAsset).then_some(State::LeftOut)
+fn record(report: &Report, replaces: impl FnOnce(State) -> Option<State>) -> Option<Record> {
+    let (fingerprint, state) = report.filing()?;
+    let depth = report.job.seen_depth();
+    Some(Record { fingerprint, replaces: replaces(state), state, depth, bytes: report.encode() })
 }
 
 fn row(host: Host, job: &Job, replaces: Option<State>) -> Row {
@@ -238,16 +234,12 @@ fn row(host: Host, job: &Job, replaces: Option<State>) -> Row {
         host,
         fingerprint: job.is_listed().then_some(job.fingerprint),
         replaces,
-        depth: 0,
+        depth: job.seen_depth(),
         rank: job.rank(),
-        bytes: encode(job),
+        bytes: job.encode(),
     }
 }
 
 fn checkpoint_key(journal: &dyn Journal) -> String {
     format!("journal/{}", journal.id())
-}
-
-fn memo(store: &mut dyn Store, key: &str) -> Result<Option<Vec<u8>>, StoreError> {
-    Ok(store.memos(key)?.into_iter().find(|(found, _)| found == key).map(|(_, value)| value))
 }

@@ -93,7 +93,8 @@ impl Door {
     ///
     /// A host's callers are served in order, and the same URL may ask any number of times. It is cancel-safe.
     pub fn turn<U: IntoLink>(&self, url: U) -> impl Future<Output = Result<Turn, Refusal>> + Send + use<U> {
-        let (door, job) = (self.clone(), url.into_link(None).map(|link| link.into_job(None)));
+        let door = self.clone();
+        let job = url.into_link(None).map(|link| link.into_job(None, &self.0.scheduler.0.policy));
         async move { door.wait(job?).await }
     }
 
@@ -101,6 +102,8 @@ impl Door {
     async fn wait(&self, job: Job) -> Result<Turn, Refusal> {
         let Frame { scheduler, client, keeper } = &*self.0;
         keeper.get_or_init(|| tokio::spawn(keep(scheduler.clone(), client.clone())).abort_handle());
+        // Each URL that a door is given is a seed again, so none needs storing.
+        scheduler.0.seed_origins.add([&job.url].into_iter());
         loop {
             scheduler.0.driver.check()?;
             if let Some(reason) = scheduler.0.policy.refusal(&job) {

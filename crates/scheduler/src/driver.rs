@@ -1,7 +1,7 @@
 //! Runs the gate for real: a lock, a clock, and the clerk's thread.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use tokio::sync::{Notify, oneshot, watch};
@@ -12,14 +12,13 @@ use crate::error::Error;
 use crate::gate::{Gate, Grant, Poll};
 use crate::status::Ending;
 use crate::store::StoreError;
-use crate::time::{Now, Tick};
+use crate::time::{Now, Tick, WallClock};
 
 /// How long a commit that nobody is waiting for gathers more work to share its sync.
 const GATHER: Duration = Duration::from_millis(25);
 /// How often a waiting gate looks at the wall clock, which may have been set.
 const MAX_SLEEP: Duration = Duration::from_secs(30);
 
-pub(crate) type WallClock = Arc<dyn Fn() -> SystemTime + Send + Sync>;
 /// Runs on the clerk's thread, once everything given to the gate before it is committed.
 type Errand = Box<dyn FnOnce(&mut Clerk) + Send>;
 

@@ -2,6 +2,8 @@ use std::any::Any;
 use std::io::Read;
 use std::sync::Mutex;
 
+use http::StatusCode;
+
 use crate::error::Error;
 use crate::gate::{Conclusion, RobotsFile};
 use crate::job::{Job, Kind};
@@ -10,6 +12,7 @@ use crate::message::{Failure, FailureKind, Response};
 use crate::page::Page;
 use crate::permit::Held;
 use crate::seeder;
+use crate::waits::freshness;
 
 /// A job whose exchange has ended. Dropping it settles the job with `if_dropped`.
 #[derive(Debug)]
@@ -37,6 +40,7 @@ impl Unsettled {
         if let Some(grant) = self.held.grant.take() {
             let attachment = self.attachment.get_mut().ok().and_then(Option::take);
             self.held.scheduler.0.driver.tell(|gate, now| gate.settle(grant, conclusion, attachment, now));
+            self.held.end_shared_turn();
         }
     }
 }
@@ -114,14 +118,15 @@ async fn absorb(held: &Unsettled, response: &Response) -> Result<Option<Conclusi
     }
     let is_robots = job.kind() == Kind::Robots;
     Ok(match (response.location(), &response.broken) {
-        (Some(Ok(to)), _) => Some(Conclusion::Redirected { status, to }),
+        (Some(Ok(to)), _) => Some(Conclusion::Redirected { status, to, sets_cookie: response.sets_cookie() }),
         (Some(Err(cause)), _) => {
             Some(failed(if is_robots { FailureKind::Exchange } else { FailureKind::Refused }, &cause))
         }
         (None, _) if is_robots => Some(match read_robots(response).await {
             Ok(body) => {
                 let fetched = scheduler.0.driver.now().wall;
-                Conclusion::Rules { status, file: RobotsFile { body, fetched, max_age: response.max_age() } }
+                let max_age = freshness(&response.headers, fetched);
+                Conclusion::Rules { status, file: body.map(|body| RobotsFile { body, fetched, max_age }) }
             }
             Err(cause) => failed(FailureKind::Exchange, &cause),
         }),
@@ -134,21 +139,17 @@ async fn absorb(held: &Unsettled, response: &Response) -> Result<Option<Conclusi
                 .then(|| Conclusion::Answered { status, links: Vec::new() })
         }
         (None, _) if job.kind() == Kind::Sitemap => Some(Conclusion::Answered { status, links: Vec::new() }),
-        (None, _)
-            if response.status.is_success()
-                && seeder::may_be_named(held.held.grant(), response, &scheduler.0.policy) =>
-        {
-            // It was asked for as a page, so it is yielded as one too.
-            seeder::read(scheduler, job, response).await.map(|_| None)?
-        }
         (None, _) => None,
     })
 }
 
+/// The file, which is empty if the site has none, or `None` if the answer is a refusal or is no robots.txt.
+///
 /// The status decides before the body is decoded. What cannot be read is never taken for an empty file.
-async fn read_robots(response: &Response) -> Result<Vec<u8>, String> {
+async fn read_robots(response: &Response) -> Result<Option<Vec<u8>>, String> {
     match (response.status, &response.broken) {
-        (status, _) if status.is_client_error() => return Ok(Vec::new()),
+        (StatusCode::NOT_FOUND | StatusCode::GONE, _) => return Ok(Some(Vec::new())),
+        (status, _) if status.is_client_error() => return Ok(None),
         (status, _) if !status.is_success() => return Err(format!("HTTP {status}")),
         (_, Some(cause)) => return Err(cause.clone()),
         _ if response.cut && response.size < frontier_robots::MAX_BYTES as u64 => {
@@ -160,7 +161,10 @@ async fn read_robots(response: &Response) -> Result<Vec<u8>, String> {
     let read = move || {
         let mut body = Vec::new();
         // One byte more tells the parser that the last line is cut.
-        open().take(frontier_robots::MAX_BYTES as u64 + 1).read_to_end(&mut body).map(|_| body)
+        open()
+            .take(frontier_robots::MAX_BYTES as u64 + 1)
+            .read_to_end(&mut body)
+            .map(|_| frontier_robots::is_robots_txt(&body).then_some(body))
     };
     let body = tokio::task::spawn_blocking(read).await.map_err(|error| error.to_string())?;
     body.map_err(|error| format!("the body cannot be read: {error}"))

@@ -8,6 +8,8 @@ use crate::exchange::{Exchange, Unsettled};
 use crate::gate::{Conclusion, Heard, Tenure};
 use crate::message::{Failure, FailureKind, Response};
 use crate::permit::Held;
+use crate::shared_pace::SharedHost;
+use crate::status::Reason;
 use crate::waits::retry_after;
 
 /// An exchange that has begun. However it ends, the request may have gone, so the host's pause starts.
@@ -52,6 +54,9 @@ impl Flight {
 
     pub(crate) fn land(mut self, answer: Result<Response, Failure>) -> Exchange {
         let mut held = self.held.pass_on();
+        if let Ok(response) = &answer {
+            Ear::of(&held).hear(&response.headers);
+        }
         held.scheduler.0.driver.tell(|gate, now| {
             let heard = match &answer {
                 Ok(response) => response.heard(now.wall),
@@ -60,6 +65,10 @@ impl Flight {
             gate.count_bytes(answer.as_ref().map_or(0, |response| response.size));
             held.grant.iter_mut().for_each(|grant| gate.ended(grant, heard, now));
         });
+        // A robots.txt may ask for a longer pause, so its turn ends only once it has been read.
+        if held.grant().job.is_listed() {
+            held.end_shared_turn();
+        }
         Exchange::new(Unsettled::new(held), answer)
     }
 }
@@ -69,18 +78,21 @@ impl Flight {
 pub(crate) struct Ear {
     driver: Weak<Driver>,
     tenure: Tenure,
+    shared: Option<SharedHost>,
 }
 
 impl Ear {
     pub(crate) fn of(held: &Held) -> Self {
-        Self { driver: Arc::downgrade(&held.scheduler.0.driver), tenure: held.grant().tenure() }
+        let shared = held.shared_turn.as_ref().map(|(turn, _)| turn.host());
+        Self { driver: Arc::downgrade(&held.scheduler.0.driver), tenure: held.grant().tenure(), shared }
     }
 
     pub(crate) fn hear(&self, headers: &HeaderMap) {
         if let Some(driver) = self.driver.upgrade()
             && let Some(wait) = retry_after(headers, driver.now().wall)
         {
-            driver.tell(|gate, now| gate.hold(self.tenure, wait, now));
+            driver.tell(|gate, now| gate.hold(self.tenure, wait, Reason::RetryAfter, now));
+            self.shared.iter().for_each(|host| host.hold(wait));
         }
     }
 }
@@ -101,5 +113,6 @@ impl Drop for Flight {
             gate.ended(&mut grant, self.heard, now);
             gate.settle(grant, conclusion, None, now);
         });
+        self.held.end_shared_turn();
     }
 }

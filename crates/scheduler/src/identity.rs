@@ -1,29 +1,40 @@
 //! When two URLs are one page. Stored crawls depend on this file: a change needs a new format version.
 
 use serde::{Deserialize, Serialize};
+use siphasher::sip::SipHasher13;
 use url::{Position, Url};
 
-/// A 64-bit hash of a URL's [`identity`].
+/// A 64-bit hash of a URL's [`identity`], under its crawl's key. In postcard it is always 8 bytes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Fingerprint(#[serde(with = "postcard::fixint::le")] pub u64);
 
-impl Fingerprint {
-    /// The fingerprint of this URL.
-    pub fn of(url: &Url) -> Self {
+/// Makes a crawl's fingerprints. Pages choose our URLs, so without a secret they could make one pass for another.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum UrlKey {
+    /// The hash of crawls that were begun in format 1.
+    Unkeyed,
+    Secret([u8; 16]),
+}
+
+impl UrlKey {
+    pub(crate) fn of(self, url: &Url) -> Fingerprint {
         if is_its_own_identity(url) {
-            Self::of_identity(url.as_str())
+            self.of_identity(url.as_str())
         } else {
-            Self::of_identity(&identity(url))
+            self.of_identity(&identity(url))
         }
     }
 
     /// Tells apart spellings with session parameters, until the rules have been asked about each.
-    pub(crate) fn of_spelling(url: &Url) -> Self {
-        Self::of_identity(&url[..Position::AfterQuery])
+    pub(crate) fn of_spelling(self, url: &Url) -> Fingerprint {
+        self.of_identity(&url[..Position::AfterQuery])
     }
 
-    pub(crate) fn of_identity(identity: &str) -> Self {
-        Self(xxhash_rust::xxh3::xxh3_64(identity.as_bytes()))
+    pub(crate) fn of_identity(self, identity: &str) -> Fingerprint {
+        Fingerprint(match self {
+            Self::Unkeyed => xxhash_rust::xxh3::xxh3_64(identity.as_bytes()),
+            Self::Secret(key) => SipHasher13::new_with_key(&key).hash(identity.as_bytes()),
+        })
     }
 }
 
@@ -122,8 +133,9 @@ mod tests {
 
     fn of(path: &str) -> Fingerprint {
         let url = Url::parse("http://example.org/").unwrap().join(path).unwrap();
-        assert_eq!(Fingerprint::of(&url), Fingerprint::of_identity(&identity(&url)), "{url}");
-        Fingerprint::of(&url)
+        let key = UrlKey::Secret([7; 16]);
+        assert_eq!(key.of(&url), key.of_identity(&identity(&url)), "{url}");
+        key.of(&url)
     }
 
     #[test]

@@ -7,15 +7,16 @@ use url::Url;
 use crate::builder::url_of_host;
 use crate::clerk::Clerk;
 use crate::error::Error;
-use crate::gate::SavedSite;
+use crate::gate::{Origin, SavedRules, SavedSite};
 use crate::host::Host;
-use crate::identity::{Fingerprint, has_session};
+use crate::identity::has_session;
 use crate::job::Job;
 use crate::report::{Outcome, Report};
 use crate::scheduler::Scheduler;
 use crate::status::HostStatus;
 use crate::store::{Found, Load, Slot, State};
-use crate::work::{Offer, decode};
+use crate::stored::Stored;
+use crate::work::Offer;
 
 /// How many records the store reads between two commits.
 const PAGE: usize = 2000;
@@ -49,7 +50,7 @@ impl Reports {
     pub async fn next(&mut self) -> Result<Option<Report>, Error> {
         loop {
             if let Some(bytes) = self.page.next() {
-                return Ok(Some(decode(&bytes)?));
+                return Ok(Some(Report::decode(&bytes)?));
             }
             let Some(from) = self.cursor else { return Ok(None) };
             let (page, cursor) =
@@ -64,24 +65,23 @@ impl Reports {
 pub struct Queue {
     scheduler: Scheduler,
     load: Option<Load>,
-    page: std::vec::IntoIter<(Slot, Vec<u8>)>,
+    page: std::vec::IntoIter<Job>,
 }
 
 impl Queue {
     /// The next job.
     pub async fn next(&mut self) -> Result<Option<Job>, Error> {
         loop {
-            for (_, bytes) in self.page.by_ref() {
-                if let Some(job) = Some(decode::<Job>(&bytes)?).filter(Job::is_listed) {
-                    return Ok(Some(job));
-                }
+            if let Some(job) = self.page.find(Job::is_listed) {
+                return Ok(Some(job));
             }
             let Some(load) = self.load.clone() else { return Ok(None) };
             let loaded = self.scheduler.0.driver.ask(|_| (), move |clerk| clerk.store.load(&[load])).await?;
             let rows: Vec<_> = loaded.into_iter().flat_map(|loaded| loaded.rows).collect();
             let after = rows.get(PAGE - 1).map(|(slot, _)| *slot);
             self.load = self.load.take().zip(after).map(|(load, after)| Load { after, ..load });
-            self.page = rows.into_iter();
+            let jobs = rows.iter().map(|(_, bytes)| Job::decode(bytes)).collect::<Result<_, _>>()?;
+            self.page = self.scheduler.at_least_depth(jobs).await?.into_iter();
         }
     }
 }
@@ -89,17 +89,41 @@ impl Queue {
 impl Scheduler {
     /// Where this URL stands, or `None` if it has never been seen.
     pub async fn standing(&self, url: &Url) -> Result<Option<Standing>, Error> {
-        let (host, identity) = (self.0.policy.host_of(url), Fingerprint::of(url));
-        let spelling = has_session(url).then(|| Fingerprint::of_spelling(url));
+        let key = self.0.policy.url_key;
+        let (host, identity) = (self.0.policy.host_of(url), key.of(url));
+        let spelling = has_session(url).then(|| key.of_spelling(url));
         let find = move |clerk: &mut Clerk| match (clerk.store.find(&host, identity)?, spelling) {
             (None, Some(spelling)) => clerk.store.find(&host, spelling),
             (found, _) => Ok(found),
         };
         Ok(match self.0.driver.ask(|_| (), find).await? {
-            Some(Found::Queued { bytes, ahead }) => Some(Standing::Queued { job: decode(&bytes)?, ahead }),
-            Some(Found::Record(bytes)) => Some(Standing::Settled(decode(&bytes)?)),
+            Some(Found::Queued { bytes, ahead }) => Some(Standing::Queued {
+                job: self.at_least_depth(vec![Job::decode(&bytes)?]).await?.remove(0),
+                ahead,
+            }),
+            Some(Found::Record(bytes)) => Some(Standing::Settled(Report::decode(&bytes)?)),
             None => None,
         })
+    }
+
+    /// The [`Outcome::Forbidden`] that the stored robots.txt of this URL's origin gives it, if it does. That copy may
+    /// be replaced before the URL's turn.
+    pub async fn forbidden(&self, url: &Url) -> Result<Option<Outcome>, Error> {
+        let (policy, driver) = (&self.0.policy, &self.0.driver);
+        let load = Load { host: policy.host_of(url), after: Slot::default(), limit: 1, with_host: true };
+        let loaded = driver.ask(|_| (), move |clerk| clerk.store.load(&[load])).await?;
+        for bytes in loaded.iter().flat_map(|loaded| &loaded.rules) {
+            let saved = SavedRules::decode(bytes)?;
+            if saved.url.origin() == url.origin() {
+                return Ok(Origin::restore(saved, policy, driver.now()).ban(url, policy));
+            }
+        }
+        Ok(None)
+    }
+
+    async fn at_least_depth(&self, mut jobs: Vec<Job>) -> Result<Vec<Job>, Error> {
+        let lower = move |clerk: &mut Clerk| clerk.lower_depths(jobs.iter_mut()).map(|()| jobs);
+        self.0.driver.ask(|_| (), lower).await
     }
 
     /// Reads the stored reports, a few at a time.
@@ -127,7 +151,7 @@ impl Scheduler {
         let driver = &self.0.driver;
         let rows = driver.ask(|_| (), move |clerk| clerk.store.hosts(only.as_ref())).await?;
         let status = |row: crate::store::HostRow| {
-            let saved = row.state.map(|state| SavedSite::decode(&state, driver.now())).transpose()?;
+            let saved = row.state.map(|state| SavedSite::of(&state, driver.now())).transpose()?;
             Ok(driver.read(|gate, now| gate.stored_status(row.claim, saved.as_ref(), now)))
         };
         rows.into_iter().map(status).collect()
@@ -142,7 +166,8 @@ impl Scheduler {
         loop {
             let report = reports.next().await?;
             if report.is_none() || slice.len() == PAGE {
-                self.commit_offers(&slice, |job, policy| Offer::over(State::Failed, job, policy)).await?;
+                self.commit_offers(&slice, |job, policy| Offer::over(State::Failed, job, policy), &[])
+                    .await?;
                 count += slice.drain(..).len() as u64;
             }
             let Some(report) = report else { return Ok(count) };
@@ -156,7 +181,15 @@ impl Scheduler {
                 let passed =
                     report.job.chain.iter().filter(|_| failed).flatten().copied().collect::<BTreeSet<_>>();
                 let chain = (!passed.is_empty()).then(|| passed.into_iter().collect());
-                let job = Job { data: data.into(), tries: 0, hops, chain, urgent: false, ..report.job };
+                let job = Job {
+                    data: data.into(),
+                    tries: 0,
+                    hops,
+                    chain,
+                    urgent: false,
+                    cookie_rounds: 0,
+                    ..report.job
+                };
                 slice.extend(self.0.policy.refusal(&job).is_none().then_some(job));
             }
         }

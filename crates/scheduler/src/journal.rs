@@ -1,5 +1,7 @@
 use std::any::Any;
+use std::io::Read;
 
+use crate::link::Link;
 use crate::report::Report;
 use crate::store::StoreError;
 
@@ -19,6 +21,18 @@ pub trait Journal: Send + 'static {
 
     /// Writes the entries in order, makes them durable, and returns the new checkpoint.
     fn write(&mut self, entries: &mut [Entry]) -> Result<Vec<u8>, StoreError>;
+
+    /// The links of a page that was written earlier, for when it turns out to lie nearer to a seed. They are given as
+    /// to [`Page::finish`](crate::Page::finish). With `None`, the page is fetched again if the filter limits depth.
+    fn links(&mut self, _report: &Report) -> Option<Vec<Link>> {
+        None
+    }
+
+    /// The whole, decoded body of an answer that was written earlier, for when a further host names it as a sitemap.
+    /// With `None`, it is fetched again.
+    fn body(&mut self, _report: &Report) -> Option<Box<dyn Read + Send>> {
+        None
+    }
 
     /// Called once after the last commit, unless a write or a commit failed.
     fn close(&mut self) -> Result<(), StoreError> {

@@ -26,7 +26,7 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | `reqwest` | `ReqwestClient`: HTTPS, redirects off, bodies bounded and decoded |
+//! | `reqwest` | `ReqwestClient`: HTTPS, redirects off, public addresses only, bodies bounded and decoded |
 //! | `links` | `Page::links`, for HTML, SVG and CSS |
 //! | `tower` | `PoliteLayer`, over a [`Door`] |
 //!
@@ -61,12 +61,17 @@ mod policy;
 mod recent;
 mod report;
 mod scheduler;
+mod seed_origins;
 mod seeder;
+mod shared_pace;
+mod sift;
 #[cfg(test)]
 mod simulation;
 mod status;
 pub mod store;
+mod stored;
 mod time;
+mod traps;
 mod waits;
 mod work;
 
@@ -95,4 +100,5 @@ pub use report::{Outcome, Report, Skipped};
 pub use reqwest;
 pub use scheduler::Scheduler;
 pub use status::{Counters, Ending, HostState, HostStatus, Reason};
+pub use traps::{LinkPath, TrapLimits};
 pub use url::Url;

@@ -2,6 +2,7 @@ use url::Url;
 
 use crate::error::Error;
 use crate::job::{Job, Task};
+use crate::policy::Policy;
 
 /// DNS allows no longer name.
 const MAX_HOST_LENGTH: usize = 254;
@@ -30,7 +31,7 @@ impl Link {
 
     /// A link to a sitemap, whose entries the scheduler will queue.
     pub fn sitemap(url: Url) -> Self {
-        Self { task: Task::Sitemap { level: 0, named_by: Box::new(url.clone()) }, ..Self::new(url) }
+        Self { task: Task::sitemap_named_by(url.clone()), ..Self::new(url) }
     }
 
     /// Where it leads.
@@ -53,11 +54,27 @@ impl Link {
         Self { data: data.into().into(), ..self }
     }
 
-    pub(crate) fn into_job(self, parent: Option<&Job>) -> Job {
+    /// Whether it is a page or an asset at the depth that is counted for it.
+    pub(crate) fn is_ordinary(&self) -> bool {
+        self.depth.is_none() && matches!(self.task, Task::Page | Task::Asset)
+    }
+
+    pub(crate) fn into_job(self, parent: Option<&Job>, policy: &Policy) -> Job {
         let step = u32::from(self.task == Task::Page);
         let depth = self.depth.unwrap_or(parent.map_or(0, |parent| parent.depth.saturating_add(step)));
         let Self { url, task, priority, data, .. } = self;
-        Job { depth, priority, data, from_seed: parent.is_none(), ..Job::new(url, task) }
+        let path = match parent.filter(|_| policy.trap_limits.is_some()) {
+            Some(parent) => parent.path.leaving(&parent.url).step(&url, task == Task::Asset),
+            None => Default::default(),
+        };
+        Job {
+            depth,
+            priority,
+            data,
+            path,
+            from_seed: parent.is_none(),
+            ..Job::new(url, task, policy.url_key)
+        }
     }
 }
 

@@ -3,16 +3,16 @@
 use std::fmt;
 use std::io::{Cursor, Read};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use bytes::Bytes;
-use http::header::{CACHE_CONTROL, LOCATION};
+use http::header::{LOCATION, SET_COOKIE};
 use http::{HeaderMap, HeaderValue, StatusCode};
 use url::Url;
 
 use crate::flight::Ear;
 use crate::gate::Heard;
-use crate::waits::{retry_after, seconds};
+use crate::waits::retry_after;
 
 /// One GET request to send, with redirects off.
 #[derive(Debug, Clone)]
@@ -24,6 +24,10 @@ pub struct Request {
     pub user_agent: HeaderValue,
     /// For a robots.txt or a sitemap, how many bytes of the body to read, whatever the spider's own limit is.
     pub body_limit: Option<u64>,
+    /// Whether the URL is a seed, or on a seed's host at the seed's port, 80 or 443. A seed is a URL that was given to
+    /// [`Scheduler::add`](crate::Scheduler::add) or to a [`Door`](crate::Door). Any other was chosen by a page, so send
+    /// it to public addresses only.
+    pub seed: bool,
     pub(crate) ear: Ear,
 }
 
@@ -92,8 +96,9 @@ impl Response {
         self.opener.clone().unwrap_or_else(|| Arc::new(move || Box::new(Cursor::new(body.clone()))))
     }
 
+    /// RFC 9110, section 15, makes a status past 599 a server error.
     pub(crate) fn asks_for_retry(&self) -> bool {
-        self.status.is_server_error() || matches!(self.status.as_u16(), 408 | 429)
+        matches!(self.status.as_u16(), 408 | 429 | 500..)
     }
 
     /// Where it redirects to; an error if that is no URL.
@@ -108,11 +113,8 @@ impl Response {
         Some(target.ok_or_else(|| format!("redirect to {text:?}, which cannot be crawled")))
     }
 
-    pub(crate) fn max_age(&self) -> Option<Duration> {
-        let values = self.headers.get_all(CACHE_CONTROL).iter().filter_map(|value| value.to_str().ok());
-        let pairs = values.flat_map(|value| value.split(',')).filter_map(|part| part.split_once('='));
-        let ages = pairs.filter(|(name, _)| name.trim().eq_ignore_ascii_case("max-age"));
-        ages.filter_map(|(_, value)| seconds(value.trim().trim_matches('"'))).min()
+    pub(crate) fn sets_cookie(&self) -> bool {
+        self.headers.contains_key(SET_COOKIE)
     }
 }
 
@@ -126,7 +128,7 @@ impl fmt::Debug for Response {
 }
 
 /// Why a request got no answer, as far as it changes what happens next.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum FailureKind {
     /// The exchange went wrong. It counts as a try, and the host backs off.
@@ -142,7 +144,7 @@ pub enum FailureKind {
 }
 
 /// A request that got no answer. Any error converts into one, so `?` works in a fetch closure.
-#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Failure {
     pub(crate) kind: FailureKind,
     pub(crate) cause: String,
@@ -185,11 +187,5 @@ mod tests {
         assert_eq!(to(b"../caf\xe9 x").unwrap(), "http://a.test/caf%E9%20x");
         assert!(to(b"ftp://a.test/").is_err());
         assert!(answer(304, &[("location", b"/")]).location().is_none());
-    }
-
-    #[test]
-    fn max_age_is_not_s_maxage() {
-        let age = answer(200, &[("cache-control", b"s-maxage=5, Max-Age=\"60\"")]).max_age();
-        assert_eq!(age, Some(Duration::from_secs(60)));
     }
 }

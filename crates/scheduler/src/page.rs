@@ -9,11 +9,10 @@ use url::Url;
 use crate::error::Error;
 use crate::exchange::Unsettled;
 use crate::gate::Conclusion;
-use crate::identity::Fingerprint;
 use crate::job::Job;
 use crate::link::IntoLink;
 use crate::message::{Failure, FailureKind, Response};
-use crate::recent::Recent;
+use crate::recent::RecentKey;
 use crate::work::Offer;
 
 /// A final answer for a page or an asset, a 404 included. The URL is done only when the page is finished.
@@ -113,14 +112,16 @@ impl Page {
         let scheduler = self.job.held.scheduler.clone();
         let core = &scheduler.0;
         let referrer: Arc<str> = self.url().as_str().into();
+        let is_known = self.job.held.known_links();
         let offer = |link: L::Item| {
             let link = link.into_link(Some(self.url())).ok()?;
-            if core.recent.was_admitted(Fingerprint::of(&link.url)) {
+            if link.is_ordinary() && is_known(&link.url) {
                 return None;
             }
-            let job = Job { referrer: Some(referrer.clone()), ..link.into_job(Some(self.job())) };
+            let job =
+                Job { referrer: Some(referrer.clone()), ..link.into_job(Some(self.job()), &core.policy) };
             let offer = Offer::new(job, &core.policy);
-            (!Recent::key_of(&offer).is_some_and(|key| core.recent.contains(key))).then_some(offer)
+            (!RecentKey::of(&offer).is_some_and(|key| core.recent.contains(key))).then_some(offer)
         };
         let links =
             if self.rules([]).nofollow { Vec::new() } else { links.into_iter().filter_map(offer).collect() };

@@ -6,18 +6,21 @@ use url::Url;
 use crate::error::Error;
 use crate::exchange::Exchange;
 use crate::flight::{Ear, Flight};
-use crate::gate::Grant;
-use crate::identity::Fingerprint;
+use crate::gate::{Grant, Tenure};
 use crate::job::{Job, Kind};
 use crate::message::{Failure, FailureKind, Request, Response};
 use crate::page::Page;
+use crate::recent::RecentKey;
 use crate::scheduler::Scheduler;
+use crate::shared_pace::SharedTurn;
 
 /// A grant with the scheduler that it goes back to. It is empty only while it is being dropped.
 #[derive(Debug)]
 pub(crate) struct Held {
     pub(crate) scheduler: Scheduler,
     pub(crate) grant: Option<Box<Grant>>,
+    /// The host's turn among the crawls of this machine, once the exchange has begun.
+    pub(crate) shared_turn: Option<(SharedTurn, Tenure)>,
 }
 
 impl Held {
@@ -26,7 +29,27 @@ impl Held {
     }
 
     pub(crate) fn pass_on(&mut self) -> Self {
-        Self { scheduler: self.scheduler.clone(), grant: self.grant.take() }
+        Self {
+            scheduler: self.scheduler.clone(),
+            grant: self.grant.take(),
+            shared_turn: self.shared_turn.take(),
+        }
+    }
+
+    pub(crate) fn known_links(&self) -> impl Fn(&Url) -> bool + Send + use<> {
+        let core = &self.scheduler.0;
+        let (recent, key) = (core.recent.clone(), core.policy.url_key);
+        let depth = self.grant().job.depth.saturating_add(1);
+        move |url| recent.contains(RecentKey::admitted(key.of(url), depth))
+    }
+
+    /// Tells other crawls that the exchange has ended, and what pause the host now asks for.
+    pub(crate) fn end_shared_turn(&mut self) {
+        if let Some((mut turn, tenure)) = self.shared_turn.take()
+            && let Some(pauses) = self.scheduler.0.driver.read(|gate, _| gate.pauses(tenure))
+        {
+            turn.set_pauses(pauses);
+        }
     }
 }
 
@@ -39,7 +62,7 @@ pub struct Permit(Held);
 
 impl Permit {
     pub(crate) fn new(scheduler: Scheduler, grant: Box<Grant>) -> Self {
-        Self(Held { scheduler, grant: Some(grant) })
+        Self(Held { scheduler, grant: Some(grant), shared_turn: None })
     }
 
     /// The URL to fetch.
@@ -57,11 +80,10 @@ impl Permit {
         self.0.grant().robots.as_ref().map(|robots| robots.signals(self.url().as_str())).unwrap_or_default()
     }
 
-    /// A cheap test for links that were queued lately, which [`Page::finish`] would ignore. It lets a parser drop most
+    /// A cheap test for links that were queued lately at no greater depth, which [`Page::finish`] would ignore. It lets a parser drop most
     /// of a page's links before it spends anything on them. It may say `false` of a URL that is known.
     pub fn known_links(&self) -> impl Fn(&Url) -> bool + Send + use<> {
-        let recent = self.0.scheduler.0.recent.clone();
-        move |url| recent.was_admitted(Fingerprint::of(url))
+        self.0.known_links()
     }
 
     /// Says which address the request will go to. `None` if that address has no room: the job is handed out
@@ -98,14 +120,16 @@ impl Permit {
             Kind::Page | Kind::Asset => None,
         };
         let core = self.0.scheduler.0.clone();
+        let span = tracing::debug_span!("fetch", url = self.url().as_str(), kind = ?self.job().kind(), tries = self.job().tries);
+        let mut flight = self.begin()?;
+        let url = &flight.held.grant().job.url;
         let request = Request {
-            url: self.url().clone(),
+            url: url.clone(),
             user_agent: core.policy.user_agent.clone(),
             body_limit,
-            ear: Ear::of(&self.0),
+            seed: core.seed_origins.contains(url),
+            ear: Ear::of(&flight.held),
         };
-        let span = tracing::debug_span!("fetch", url = request.url.as_str(), kind = ?self.job().kind(), tries = self.job().tries);
-        let mut flight = self.begin()?;
         // The client is called inside `watch`, so that a panic there counts too.
         let answer = async { client(request).await }.instrument(span);
         let answer = flight.watch(tokio::time::timeout(core.policy.timeout, answer)).await?;
@@ -116,9 +140,32 @@ impl Permit {
 
     /// `None` if the permit is no longer good.
     pub(crate) fn begin(mut self) -> Option<Flight> {
+        self.take_shared_turn()?;
         let grant = self.0.grant.as_deref_mut()?;
         let good = self.0.scheduler.0.driver.read(|gate, now| gate.begin(grant, now));
         good.then(|| Flight::new(self.0.pass_on()))
+    }
+
+    /// `None` if the host must wait for another crawl on this machine. It reads a file, so the gate is not locked.
+    fn take_shared_turn(&mut self) -> Option<()> {
+        let core = &self.0.scheduler.0;
+        let Some(shared) = &core.shared_pace else { return Some(()) };
+        let grant = self.0.grant.take()?;
+        let (ask, tenure) = (core.driver.read(|gate, now| gate.turn_request(&grant, now)), grant.tenure());
+        match ask.map(|ask| shared.take_turn(&ask)).transpose() {
+            Ok(turn) => {
+                self.0.shared_turn = turn.flatten().map(|turn| (turn, tenure));
+                self.0.grant = Some(grant);
+                Some(())
+            }
+            Err((wait, reason)) => {
+                core.driver.tell(|gate, now| {
+                    gate.hold(tenure, wait, reason, now);
+                    gate.give_back(grant, now);
+                });
+                None
+            }
+        }
     }
 }
 

@@ -9,7 +9,9 @@ use http::HeaderValue;
 use url::Url;
 
 use crate::host::Host;
-use crate::job::Job;
+use crate::identity::UrlKey;
+use crate::job::{Job, Task};
+use crate::traps::TrapLimits;
 
 /// Whose sitemaps are read.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
@@ -38,6 +40,21 @@ pub struct HostSettings {
     pub paused: bool,
 }
 
+impl HostSettings {
+    /// What two sets of settings for one pace add up to: of what both state, the stricter.
+    pub fn strictest(self, other: Self) -> Self {
+        Self {
+            delay: self.delay.max(other.delay),
+            per_host: self.per_host.into_iter().chain(other.per_host).min(),
+            max_pages: self.max_pages.into_iter().chain(other.max_pages).min(),
+            paused: self.paused || other.paused,
+        }
+    }
+}
+
+/// Requests a second to one address, for hosts that have a delay.
+const DEFAULT_ADDRESS_RATE: u32 = 50;
+
 pub(crate) type Filter = Arc<dyn Fn(&Job) -> Result<(), String> + Send + Sync>;
 
 #[derive(Clone)]
@@ -49,6 +66,7 @@ pub(crate) struct Policy {
     pub(crate) per_host: u32,
     pub(crate) concurrency: usize,
     pub(crate) per_address: usize,
+    pub(crate) per_address_rate: Option<u32>,
     pub(crate) pace_by_domain: bool,
     pub(crate) follow_host_line: bool,
     pub(crate) sitemaps: Sitemaps,
@@ -62,6 +80,8 @@ pub(crate) struct Policy {
     pub(crate) keep_open: bool,
     pub(crate) only_hosts: Option<foldhash::HashSet<String>>,
     pub(crate) filter: Option<Filter>,
+    pub(crate) trap_limits: Option<TrapLimits>,
+    pub(crate) url_key: UrlKey,
 }
 
 impl Default for Policy {
@@ -74,6 +94,7 @@ impl Default for Policy {
             per_host: 1,
             concurrency: 256,
             per_address: 16,
+            per_address_rate: None,
             pace_by_domain: false,
             follow_host_line: false,
             sitemaps: Sitemaps::default(),
@@ -87,6 +108,8 @@ impl Default for Policy {
             keep_open: false,
             only_hosts: None,
             filter: None,
+            trap_limits: Some(TrapLimits::default()),
+            url_key: UrlKey::Secret([0; 16]),
         }
     }
 }
@@ -96,7 +119,21 @@ impl Policy {
         if self.pace_by_domain { Host::domain_of(url) } else { Host::of(url) }
     }
 
-    /// Why the filter leaves this job out, if it does.
+    /// The least time between two requests to one address, for a host with this delay.
+    pub(crate) fn address_period(&self, delay: Duration) -> Duration {
+        let rate = self.per_address_rate.unwrap_or(if delay.is_zero() { 0 } else { DEFAULT_ADDRESS_RATE });
+        Duration::from_secs(1).checked_div(rate).unwrap_or_default()
+    }
+
+    /// Whether the filter would leave out a page like this one if it lay deep enough.
+    pub(crate) fn limits_depth(&self, like: &Job) -> bool {
+        let admits = |depth| {
+            self.refusal(&Job { depth, from_seed: false, task: Task::Page, ..like.clone() }).is_none()
+        };
+        admits(like.depth) && !admits(u32::MAX)
+    }
+
+    /// Why the scope or a trap limit leaves this job out, if it does.
     pub(crate) fn refusal(&self, job: &Job) -> Option<String> {
         if !job.is_listed() {
             return None;
@@ -105,6 +142,11 @@ impl Policy {
             && !hosts.contains(Host::name_of(job.site().unwrap_or(&job.url)))
         {
             return Some("on another host".into());
+        }
+        if let Some(Err(reason)) =
+            self.trap_limits.filter(|_| !job.is_seed()).map(|limits| limits.check(&job.url, &job.path))
+        {
+            return Some(reason);
         }
         let filter = self.filter.as_ref()?;
         // The gate calls it too, and must not be left half way through a change.

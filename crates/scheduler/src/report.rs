@@ -1,16 +1,14 @@
 use std::fmt;
 use std::time::SystemTime;
 
-use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 
 use crate::identity::Fingerprint;
-use crate::job::{Job, Kind};
+use crate::job::Job;
 use crate::store::State;
 
 /// What became of a job.
-// Stored by position: add variants only at the end.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Outcome {
     /// The server gave a final answer, which may be a 404.
@@ -105,7 +103,7 @@ impl fmt::Display for Outcome {
 }
 
 /// A job and what became of it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Report {
     /// The job.
@@ -128,8 +126,7 @@ impl Report {
             Outcome::Failed { .. } => State::Failed,
             Outcome::Forbidden { .. } => State::Forbidden,
             Outcome::Postponed { .. } => State::Postponed,
-            Outcome::LeftOut { .. } if self.job.kind() == Kind::Asset => State::LeftOutAsset,
-            Outcome::LeftOut { .. } => State::LeftOut,
+            Outcome::LeftOut { .. } => self.job.state_if_left_out(),
             Outcome::Folded { .. } => State::Folded,
             Outcome::Moved { .. } => State::Moved,
         };

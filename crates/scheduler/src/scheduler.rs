@@ -9,11 +9,13 @@ use crate::driver::Driver;
 use crate::error::Error;
 use crate::gate::Gate;
 use crate::job::{Job, Task};
-use crate::link::IntoLink;
+use crate::link::{IntoLink, Link};
 use crate::permit::Permit;
 use crate::policy::{HostSettings, Policy};
 use crate::recent::Recent;
 use crate::report::Skipped;
+use crate::seed_origins::SeedOrigins;
+use crate::shared_pace::SharedPace;
 use crate::status::{Counters, Ending, HostStatus};
 use crate::store::StoreError;
 use crate::work::Offer;
@@ -33,6 +35,8 @@ pub(crate) struct Core {
     pub(crate) driver: Arc<Driver>,
     pub(crate) policy: Arc<Policy>,
     pub(crate) recent: Recent,
+    pub(crate) seed_origins: Arc<SeedOrigins>,
+    pub(crate) shared_pace: Option<Arc<SharedPace>>,
     pub(crate) sitemap_readers: Semaphore,
     clerk: Option<JoinHandle<()>>,
 }
@@ -56,8 +60,10 @@ impl Scheduler {
         clerk: Clerk,
         policy: Arc<Policy>,
         recent: Recent,
+        shared_pace: Option<Arc<SharedPace>>,
     ) -> Result<Self, Error> {
         let driver = Arc::new(driver);
+        let seed_origins = clerk.seed_origins.clone();
         let (served, runtime) = (driver.clone(), tokio::runtime::Handle::try_current().ok());
         let thread = std::thread::Builder::new().name("frontier-store".into()).spawn(move || {
             // Outside the runtime the thread would not see a clock that a test has paused.
@@ -69,20 +75,24 @@ impl Scheduler {
             driver,
             policy,
             recent,
+            seed_origins,
+            shared_pace,
             sitemap_readers: Semaphore::new(SITEMAP_READERS),
             clerk,
         })))
     }
 
-    /// Queues seeds, at any time, and returns once they are stored. Those that are known already are ignored.
+    /// Queues seeds, at any time, and returns once they are stored. Those that are known already are not fetched again.
     ///
     /// A bad URL is an error. The seeds before it have been queued, and those after it have not.
     pub async fn add(&self, seeds: impl IntoIterator<Item: IntoLink>) -> Result<(), Error> {
-        let mut jobs = seeds.into_iter().map(|seed| Ok::<_, Error>(seed.into_link(None)?.into_job(None)));
+        let job = |link: Link| link.into_job(None, &self.0.policy);
+        let mut jobs = seeds.into_iter().map(|seed| seed.into_link(None).map(job));
         loop {
             let mut slice = Vec::new();
             let read = jobs.by_ref().take(SLICE).try_for_each(|job| job.map(|job| slice.push(job)));
-            self.commit_offers(&slice, Offer::new).await?;
+            let memos = self.0.seed_origins.add(slice.iter().map(Job::url));
+            self.commit_offers(&slice, Offer::new, &memos).await?;
             if read.is_err() || slice.len() < SLICE {
                 return read;
             }
@@ -93,11 +103,15 @@ impl Scheduler {
         &self,
         jobs: &[Job],
         offer: fn(Job, &Policy) -> Offer,
+        memos: &[(String, Vec<u8>)],
     ) -> Result<(), Error> {
         // The filter runs here, outside the gate's lock.
         let prepare = || {
             let offers = jobs.iter().map(|job| offer(job.clone(), &self.0.policy)).collect();
-            |gate: &mut Gate| gate.offer(offers)
+            |gate: &mut Gate| {
+                gate.offer(offers);
+                memos.iter().cloned().for_each(|(key, value)| gate.set_memo(key, value));
+            }
         };
         if jobs.is_empty() { Ok(()) } else { self.0.driver.commit(prepare).await }
     }
@@ -136,7 +150,8 @@ impl Scheduler {
 
     /// Has a host's robots.txt read again before anything else is sent to it, in this run or the next.
     pub async fn reread_robots(&self, host: &str) -> Result<(), Error> {
-        self.commit_offers(&[Job::new(url_of_host(host)?, Task::Reread)], Offer::again).await
+        let order = Job::new(url_of_host(host)?, Task::Reread, self.0.policy.url_key);
+        self.commit_offers(&[order], Offer::again, &[]).await
     }
 
     /// Counts the budgets from zero again.

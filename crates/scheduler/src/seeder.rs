@@ -4,14 +4,12 @@ use std::io::Read;
 use std::sync::Arc;
 
 use frontier_sitemap::{Entry, Kind as EntryKind, Reader};
-use http::header::CONTENT_TYPE;
 use tokio::task::spawn_blocking;
 use url::Url;
 
 use crate::error::Error;
-use crate::gate::Grant;
 use crate::host::Host;
-use crate::job::{Job, Kind, Task};
+use crate::job::{Job, Kind, Naming, Task};
 use crate::link::crawlable;
 use crate::message::Response;
 use crate::policy::Policy;
@@ -24,50 +22,25 @@ const MAX_LEVEL: u8 = 5;
 const SNIFF_BYTES: u64 = 8192;
 const SLICE: usize = 2000;
 
-/// Whether a page may be one of its site's sitemaps. A link can queue one before an index or a redirect names it.
-pub(crate) fn may_be_named(grant: &Grant, response: &Response, policy: &Policy) -> bool {
-    let stated = response.headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
-    let passes_filter = |rules: Url| {
-        let task = Task::Sitemap { level: 0, named_by: Box::new(rules) };
-        policy.refusal(&Job::new(grant.job.url.clone(), task)).is_none()
-    };
-    grant.site_has_sitemaps
-        && grant.job.kind() == Kind::Page
-        // A sitemap's own entries are pages, or sitemaps could list each other without end.
-&& grant.job.depth > 0
-&& !stated.to_ascii_lowercase().contains("html")
-        && grant.job.url.join("/robots.txt").is_ok_and(passes_filter)
-}
-
 /// Says whether the answer was a sitemap. Its entries are committed before the job is, so none can be lost.
 #[tracing::instrument(name = "sitemap", level = "debug", skip_all, fields(url = job.url.as_str()))]
 pub(crate) async fn read(scheduler: &Scheduler, job: &Job, response: &Response) -> Result<bool, Error> {
     let open = response.opener();
     let lost = |error: tokio::task::JoinError| scheduler.0.driver.fail(StoreError::from(error).into());
     if job.kind() != Kind::Sitemap {
-        let (open, from_seed) = (open.clone(), job.from_seed);
+        let open = open.clone();
         let sniff = move || {
             let mut prefix = Vec::new();
             // What was read before an error is enough to go by.
             let _ = open().take(SNIFF_BYTES).read_to_end(&mut prefix);
-            if from_seed {
-                frontier_sitemap::sniff(&prefix)
-            } else {
-                frontier_sitemap::sniff_strictly(&prefix)
-            }
+            frontier_sitemap::sniff(&prefix)
         };
         if !spawn_blocking(sniff).await.map_err(lost)? {
             return Ok(false);
         }
     }
     let _reader = scheduler.0.sitemap_readers.acquire().await;
-    let mut seeder = Seeder {
-        job: job.clone(),
-        referrer: job.url.as_str().into(),
-        policy: scheduler.0.policy.clone(),
-        foreign: 0,
-        too_deep: 0,
-    };
+    let mut seeder = Seeder::new(job, scheduler.0.policy.clone());
     let mut entries = spawn_blocking(move || Reader::new(open())).await.map_err(lost)?;
     loop {
         let slice = spawn_blocking(move || {
@@ -88,8 +61,23 @@ pub(crate) async fn read(scheduler: &Scheduler, job: &Job, response: &Response) 
     }
 }
 
+/// The offers of a sitemap that was fetched earlier. `None` if the body is no sitemap.
+pub(crate) fn read_again(job: &Job, body: impl Read, policy: Arc<Policy>) -> Option<Vec<Offer>> {
+    let mut seeder = Seeder::new(job, policy);
+    let mut offers = Vec::new();
+    for entry in Reader::new(body) {
+        match entry {
+            Ok(entry) => offers.extend(seeder.offer(&entry)),
+            Err(frontier_sitemap::Error::NotASitemap) => return None,
+            Err(_) => break,
+        }
+    }
+    Some(offers)
+}
+
 struct Seeder {
-    job: Job,
+    url: Url,
+    naming: Naming,
     referrer: Arc<str>,
     policy: Arc<Policy>,
     foreign: u64,
@@ -97,41 +85,54 @@ struct Seeder {
 }
 
 impl Seeder {
+    fn new(job: &Job, policy: Arc<Policy>) -> Self {
+        let naming = job.naming().cloned().unwrap_or_else(|| Naming::new(job.url.clone()));
+        Self {
+            url: job.url.clone(),
+            naming,
+            referrer: job.url.as_str().into(),
+            policy,
+            foreign: 0,
+            too_deep: 0,
+        }
+    }
+
     /// Says in one line all that was lost of this sitemap.
     fn warn(&self, broken: Option<String>) {
         let Self { foreign, too_deep, .. } = *self;
         let causes = [
             broken.map(|cause| format!("it was read only in part: {cause}")),
-            (foreign > 0).then(|| format!("entries on other hosts are not crawled: {foreign}")),
+            (foreign > 0).then(|| {
+                format!("entries on other hosts are not crawled, unless those name it too: {foreign}")
+            }),
             (too_deep > 0)
                 .then(|| format!("entries that nest more than {MAX_LEVEL} deep were left out: {too_deep}")),
         ];
         let causes: Vec<String> = causes.into_iter().flatten().collect();
         if !causes.is_empty() {
-            tracing::warn!("in the sitemap {}, {}", self.job.url, causes.join("; "));
+            tracing::warn!("in the sitemap {}, {}", self.url, causes.join("; "));
         }
     }
 
     fn offer(&mut self, entry: &Entry) -> Option<Offer> {
-        let url = self.job.url.join(&entry.loc).ok().filter(|url| crawlable(url).is_ok())?;
-        let (level, named_by) = match &self.job.task {
-            Task::Sitemap { level, named_by } => (*level, &**named_by),
-            _ => (0, &self.job.url),
-        };
-        let is_home = |home: &Url| Host::name_of(home) == Host::name_of(&url);
+        let url = self.url.join(&entry.loc).ok().filter(|url| crawlable(url).is_ok())?;
+        let host = Host::name_of(&url);
         // These are not recorded: a wider filter would take them up, though no filter lifts these limits.
-        if !is_home(&self.job.url) && !is_home(named_by) {
+        if host != Host::name_of(&self.url) && !self.naming.includes(host) {
             self.foreign += 1;
             return None;
         }
-        if entry.kind == EntryKind::Sitemap && level >= MAX_LEVEL {
-            self.too_deep += 1;
-            return None;
-        }
         let task = match entry.kind {
-            EntryKind::Sitemap => Task::Sitemap { level: level + 1, named_by: Box::new(named_by.clone()) },
+            EntryKind::Sitemap if self.naming.level >= MAX_LEVEL => {
+                self.too_deep += 1;
+                return None;
+            }
+            EntryKind::Sitemap => {
+                Task::Sitemap(Box::new(Naming { level: self.naming.level + 1, ..self.naming.clone() }))
+            }
             _ => Task::Page,
         };
-        Some(Offer::new(Job { referrer: Some(self.referrer.clone()), ..Job::new(url, task) }, &self.policy))
+        let job = Job { referrer: Some(self.referrer.clone()), ..Job::new(url, task, self.policy.url_key) };
+        Some(Offer::new(job, &self.policy))
     }
 }

@@ -3,14 +3,11 @@
 use std::fmt;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use crate::host::Host;
 use crate::store::{Census, State};
 
 /// Where a pause or a wait comes from.
-// Stored by position: add variants only at the end.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 #[non_exhaustive]
 pub enum Reason {
     /// Our own least pause.
@@ -28,6 +25,8 @@ pub enum Reason {
     BackOff,
     /// The server's `Retry-After`.
     RetryAfter,
+    /// Another crawl on this machine has the host's turn.
+    OtherCrawl,
 }
 
 impl fmt::Display for Reason {
@@ -40,6 +39,7 @@ impl fmt::Display for Reason {
             Self::VisitTime => "Visit-time",
             Self::BackOff => "back-off",
             Self::RetryAfter => "Retry-After",
+            Self::OtherCrawl => "another crawl on this machine",
         })
     }
 }

@@ -1,10 +1,13 @@
 //! Time as the gate is told it.
 
 use std::ops::{Add, Sub};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 /// The longest wait. governor's arithmetic wraps near 584 years, and would then grant everything.
 pub(crate) const FOREVER: Duration = Duration::from_secs(100 * 365 * 86_400);
+
+pub(crate) type WallClock = Arc<dyn Fn() -> SystemTime + Send + Sync>;
 
 /// A moment on a clock that never jumps, in nanoseconds.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]

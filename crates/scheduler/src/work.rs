@@ -2,7 +2,8 @@
 
 use crate::gate::{Origin, SavedSite, Ticket};
 use crate::host::Host;
-use crate::job::Job;
+use crate::identity::Fingerprint;
+use crate::job::{Job, Task};
 use crate::journal::Entry;
 use crate::policy::Policy;
 use crate::store::{Batch, Census, Claim, Claims, Load, State};
@@ -16,12 +17,14 @@ pub(crate) struct Offer {
     pub(crate) replaces: Option<State>,
     /// Why it is to be recorded as left out instead of queued.
     pub(crate) refusal: Option<String>,
+    /// It comes from a [`Task::Forward`], so the URL's record may lack what the seen set knows already.
+    pub(crate) was_forwarded: bool,
 }
 
 impl Offer {
     /// Taken if the URL is new, or has only been left out so far.
     pub(crate) fn new(mut job: Job, policy: &Policy) -> Self {
-        job.go_by_spelling();
+        job.go_by_spelling(policy.url_key);
         Self::over(State::LeftOutAsset, job, policy)
     }
 
@@ -33,7 +36,15 @@ impl Offer {
 
     /// Always taken: the job has just left the queue, or is not in the seen set.
     pub(crate) fn again(job: Job, policy: &Policy) -> Self {
-        Self { host: policy.host_of(&job.url), job, replaces: Some(State::Queued), refusal: None }
+        let host = policy.host_of(&job.url);
+        Self { host, job, replaces: Some(State::Queued), refusal: None, was_forwarded: false }
+    }
+
+    /// A message that makes this offer from the queue of `via`'s host: at its head if `urgent`, or else at its end.
+    pub(crate) fn forwarded(self, via: url::Url, urgent: bool, policy: &Policy) -> Self {
+        let task =
+            Task::Forward { job: Box::new(self.job), replaces: self.replaces.unwrap_or(State::LeftOut) };
+        Self::again(Job { urgent, ..Job::new(via, task, policy.url_key) }, policy)
     }
 }
 
@@ -65,6 +76,8 @@ pub(crate) struct Done {
     /// Nothing was committed, and no host is ours any more.
     pub(crate) fenced: bool,
     pub(crate) queued: Vec<(Host, Ticket)>,
+    /// Queued URLs that have been given a lower [depth](Job::seen_depth).
+    pub(crate) lowered: Vec<(Host, Fingerprint, u8)>,
     pub(crate) unparked: Vec<Claim>,
     pub(crate) arrivals: Vec<Arrival>,
     pub(crate) claims: Option<Claims>,
@@ -80,13 +93,4 @@ pub(crate) struct Arrival {
     pub(crate) origins: Vec<Origin>,
     /// How long ago an exchange may have ended that `saved` does not know of.
     pub(crate) unsure: Option<std::time::Duration>,
-}
-
-pub(crate) fn encode(value: &impl serde::Serialize) -> Vec<u8> {
-    // postcard fails only on sequences of unknown length, and on times before 1970.
-    postcard::to_extend(value, Vec::with_capacity(256)).unwrap_or_default()
-}
-
-pub(crate) fn decode<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> Result<T, crate::store::StoreError> {
-    postcard::from_bytes(bytes).map_err(|cause| format!("the stored crawl is damaged: {cause}").into())
 }

@@ -72,11 +72,6 @@ fn name_of(tag: &str) -> &str {
     tag.split(|c: char| c.is_whitespace() || "<>/".contains(c)).next().unwrap_or_default()
 }
 
-pub(crate) fn is_xml_sitemap(head: &str) -> bool {
-    let Some(Format::Xml { root_at }) = Format::of(head) else { return false };
-    matches!(Root::named(name_of(&head[root_at + 1..])), Some(Root::UrlSet | Root::Index))
-}
-
 fn lines(head: &str) -> impl Iterator<Item = &str> {
     head.split(['\r', '\n']).map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'))
 }

@@ -137,15 +137,3 @@ impl<R> std::fmt::Debug for Reader<R> {
 pub fn sniff(prefix: &[u8]) -> bool {
     format::is_surely_sitemap(&String::from_utf8_lossy(input::open(prefix).head()))
 }
-
-/// As [`sniff`], but only for a `<urlset>` or a `<sitemapindex>`, not for a feed or a list.
-///
-/// ```
-/// assert!(frontier_sitemap::sniff_strictly(b"<sitemapindex>"));
-/// assert!(!frontier_sitemap::sniff_strictly(b"<rss>"));
-/// ```
-pub fn sniff_strictly(prefix: &[u8]) -> bool {
-    let text = input::open(prefix);
-    let head = String::from_utf8_lossy(text.head());
-    format::is_surely_sitemap(&head) && format::is_xml_sitemap(&head)
-}

@@ -66,7 +66,8 @@ fn the_link_checker_names_broken_links_and_stays_out_of_other_sites() {
     site.set("/", Reply::page(["/gone", "/private", &other.url("/"), &other.url("/down")]));
     other.set("/", Reply::page(["/deeper"])).set("/down", Reply::status(500));
 
-    let (code, printed) = run(Command::new(env!("CARGO_BIN_EXE_link_checker")).arg(site.url("/")));
+    let (code, printed) =
+        run(Command::new(env!("CARGO_BIN_EXE_link_checker")).args([&site.url("/"), "--allow-private"]));
     let line = |verdict, url, why| format!("{verdict} {url} from {}: {why}", site.url("/"));
     let mut expected = vec![
         line("broken", site.url("/gone"), "404 Not Found"),

@@ -41,6 +41,8 @@ impl Job {
             peer => Command::new(peer),
         };
         command.args(words).current_dir(self.folder()).env("no_proxy", "*").stdin(Stdio::null());
+        // One run must not wait out the pauses of the run before it.
+        command.env("XDG_STATE_HOME", self.folder().join("machine"));
         command
     }
 

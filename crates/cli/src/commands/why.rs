@@ -45,14 +45,19 @@ fn known(why: &Explanation, record: &Record, dir: &Path) -> Vec<String> {
         |label: &str, text: Option<String>| lines.extend(text.map(|text| format!("  {label:<9}{text}")));
     detail("When:", record.time.as_deref().map(text::moment));
     if let Some((ahead, host)) = why.ahead.zip(why.host.as_ref()) {
-        let due = match why.remaining_seconds {
-            Some(left) => format!(
+        let bar = why
+            .would_be_forbidden
+            .clone()
+            .or(why.would_be_left_out.as_ref().map(|it| format!("left out: {it}")));
+        let due = match (why.remaining_seconds, bar) {
+            (_, Some(bar)) => format!("not as things stand, since it is {bar}"),
+            (Some(left), None) => format!(
                 "in about {}, behind {} at {}",
                 text::span(left),
                 counted(ahead, "URL"),
                 text::pace(host)
             ),
-            None => format!("not yet: {}", text::hold_up(host)),
+            (None, None) => format!("not yet: {}", text::hold_up(host)),
         };
         detail("Due:", Some(due));
     }
@@ -97,9 +102,12 @@ fn unknown(why: &Explanation, dir: &Path) -> Vec<String> {
     let similar = why.similar.as_ref().map(|url| format!("  The crawl does know {url}"));
     let scope =
         why.would_be_left_out.as_ref().map(|reason| format!("  A link to it would be left out: {reason}"));
-    let add = format!(
-        "  `frontier add URL{}` queues it as a seed, which widens the scope to it.",
-        text::dir_flag(dir)
-    );
-    [Some(first), similar, scope, Some(add)].into_iter().flatten().collect()
+    let last = match &why.would_be_forbidden {
+        Some(ban) => format!("  It is {ban}"),
+        None => format!(
+            "  `frontier add URL{}` queues it as a seed, which widens the scope to it.",
+            text::dir_flag(dir)
+        ),
+    };
+    [Some(first), similar, scope, Some(last)].into_iter().flatten().collect()
 }

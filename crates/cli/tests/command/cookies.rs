@@ -1,4 +1,5 @@
 use std::os::unix::fs::PermissionsExt;
+use std::sync::atomic::Ordering::SeqCst;
 
 use frontier_testweb::{Hit, Reply, Site};
 
@@ -74,4 +75,24 @@ fn an_image_on_another_host_of_the_domain_does_not_log_the_crawl_out() {
     desk.crawl(&format!("http://a.test/ --assets any --cookies cookies.txt --proxy {}", proxy.url("/")));
     assert_eq!(cookies(&proxy.hits().of("http://img.a.test/logo.png")[0]), "");
     assert_eq!(cookies(&proxy.hits().of("http://a.test/logo.png")[0]), "id=mine");
+}
+
+#[test]
+fn a_page_that_is_sent_round_for_a_cookie_is_had_however_often_that_expires() {
+    let (desk, site) = (Desk::new(), fan(&[]));
+    let served = std::sync::atomic::AtomicU32::new(0);
+    site.set("/", Reply::page(numbered(12)));
+    site.fallback(move |hit| {
+        // The site wants a new cookie after every third page.
+        let valid = format!("pass={}", served.load(SeqCst) / 3);
+        match hit.path() {
+            "/gate" => Reply::redirect("/").with_status(302).header("Set-Cookie", valid),
+            _ if cookies(hit) != valid => Reply::redirect("/gate").with_status(302),
+            _ => Reply::html(format!("<p>Page {}", served.fetch_add(1, SeqCst))),
+        }
+    });
+    desk.crawl(&site.url("/"));
+    for path in numbered(12) {
+        assert_eq!(desk.logged(&site.url(&path))["status"], 200, "{path}");
+    }
 }

@@ -6,6 +6,8 @@ mod archive;
 mod cookies;
 mod docs;
 mod input;
+mod machine;
+mod news;
 mod operating;
 mod politeness;
 mod probes;

@@ -264,12 +264,12 @@ fn a_sitemap_that_a_page_links_before_its_index_does_is_read_if_sitemaps_are() {
 #[test]
 fn sitemaps_that_list_each_other_as_pages_end() {
     let site = fan(&["/1"]);
-    site.robots("Sitemap: /0").fallback(|hit| {
+    site.robots("Sitemap: /1").fallback(|hit| {
         let next = hit.target[1..].parse::<u32>().unwrap() * 2;
         Reply::bytes("text/xml", format!("<urlset><url><loc>/{next}</loc></url></urlset>"))
     });
     Desk::new().crawl(&format!("{} --max-pages 20", site.url("/")));
-    assert_eq!(asked(&site), ["/", "/0", "/1", "/2"]);
+    assert_eq!(asked(&site), ["/", "/1", "/2"]);
 }
 
 #[test]

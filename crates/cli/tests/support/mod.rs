@@ -24,12 +24,13 @@ pub(crate) fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     }
 }
 
-/// A working folder. Commands run in it, so the crawl is in `crawl`.
-pub(crate) struct Desk(TempDir);
+/// A working folder. Commands run in it, so the crawl is in `crawl`. Each has its own `XDG_STATE_HOME`, and so
+/// stands for a machine.
+pub(crate) struct Desk(TempDir, TempDir);
 
 impl Desk {
     pub(crate) fn new() -> Self {
-        Self(TempDir::new().unwrap())
+        Self(TempDir::new().unwrap(), TempDir::new().unwrap())
     }
 
     pub(crate) fn path(&self, name: impl AsRef<Path>) -> PathBuf {
@@ -45,6 +46,7 @@ impl Desk {
     pub(crate) fn program(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.0.path()).stdin(Stdio::null()).env_remove("RUST_LOG");
+        command.env("XDG_STATE_HOME", self.1.path());
         for name in ["http_proxy", "https_proxy", "all_proxy", "no_proxy"] {
             command.env_remove(name).env_remove(name.to_uppercase());
         }

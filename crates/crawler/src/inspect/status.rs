@@ -74,6 +74,8 @@ words! {
         VisitTime = "Visit-time",
         /// The server's `Retry-After`.
         RetryAfter = "Retry-After",
+        /// Another crawl on this machine has the host's turn.
+        OtherCrawl = "other-crawl",
     }
 }
 
@@ -86,6 +88,7 @@ impl PaceSource {
             Reason::RequestRate => Self::RequestRate,
             Reason::VisitTime => Self::VisitTime,
             Reason::RetryAfter => Self::RetryAfter,
+            Reason::OtherCrawl => Self::OtherCrawl,
             _ => Self::Delay,
         }
     }

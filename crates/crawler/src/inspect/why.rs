@@ -21,13 +21,15 @@ pub struct Explanation {
     pub record: Option<Record>,
     /// If it is queued, how many URLs of its host go first.
     pub ahead: Option<u64>,
-    /// If it is queued and its host goes on by itself, about how long until it is fetched.
+    /// If it is queued and will be fetched with nothing more done, about how long until it is fetched.
     pub remaining_seconds: Option<f64>,
     /// Its host, if the crawl knows it.
     pub host: Option<Host>,
     /// The links that led to it, from a seed or a robots.txt down to its referrer. At most the last 2,000.
     pub chain: Vec<String>,
-    /// If it has never been seen, the setting that would leave it out.
+    /// If it is queued or has never been seen, the line of the stored robots.txt that forbids it.
+    pub would_be_forbidden: Option<String>,
+    /// If it is queued or has never been seen, the setting that would leave it out.
     pub would_be_left_out: Option<String>,
     /// If it has never been seen, a URL that has and differs only by scheme, `www.` or a final slash.
     pub similar: Option<String>,
@@ -59,11 +61,18 @@ impl Office {
         let status = self.scheduler.host(url.as_str()).await?;
         let host = status.as_ref().map(Host::of);
         let moves = host.as_ref().is_some_and(|host| host.remaining_seconds.is_some());
-        let left = status.zip(ahead).filter(|_| moves).map(|(status, ahead)| status.time_for(ahead + 1));
-        let (would_be_left_out, similar) = match record {
+        let (would_be_left_out, to_be_judged) = match self.scheduler.standing(url).await? {
+            Some(Standing::Queued { job, .. }) => (self.fence.judge(&job).err(), Some(job.url().clone())),
+            None => (self.fence.judge_link(url).err(), Some(url.clone())),
             Some(_) => (None, None),
-            None => (self.fence.judge_link(url).err(), self.similar(url).await?),
         };
+        let would_be_forbidden = match to_be_judged {
+            Some(url) => self.scheduler.forbidden(&url).await?.map(|ban| ban.to_string()),
+            None => None,
+        };
+        let will_go = moves && would_be_left_out.is_none() && would_be_forbidden.is_none();
+        let left = status.zip(ahead).filter(|_| will_go).map(|(status, ahead)| status.time_for(ahead + 1));
+        let similar = if record.is_none() { self.similar(url).await? } else { None };
         let remaining_seconds = left.map(|left| left.as_secs_f64());
         Ok(Explanation {
             url: url.to_string(),
@@ -72,6 +81,7 @@ impl Office {
             remaining_seconds,
             host,
             chain,
+            would_be_forbidden,
             would_be_left_out,
             similar,
         })

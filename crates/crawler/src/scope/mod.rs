@@ -14,7 +14,7 @@ use frontier_scheduler::{Job, Kind};
 pub(crate) use homes::Homes;
 pub(crate) use origins::origin_names;
 use regex::RegexSet;
-pub(crate) use traps::{is_trap, pattern_of};
+pub(crate) use traps::pattern_of;
 use url::{Host, Url};
 
 use crate::trail::Trail;
@@ -98,7 +98,7 @@ impl Fence {
             _ => self.check_page(url, job.depth())?,
         }
         self.check_address(url)?;
-        traps::trap(url, &Trail::of(job), &self.settings).map_or(Ok(()), Err)
+        traps::limits(&self.settings).check(url, &Trail::of(job).path)
     }
 
     /// What a link to this page from a seed would meet.

@@ -1,44 +1,16 @@
 //! Endless spaces of URLs.
 
-use url::Url;
+use frontier_scheduler::TrapLimits;
 
 use crate::Settings;
-use crate::trail::Trail;
 
-/// How many assets, frames and refresh targets may lead to each other with no link between them.
-const MAX_NESTING: u8 = 20;
-const PREFIX: &str = "a trap: ";
-
-/// Why this URL is taken for a trap, if it is.
-pub(super) fn trap(url: &Url, trail: &Trail, settings: &Settings) -> Option<String> {
-    let pairs = || url.query().unwrap_or_default().split(['&', ';']).filter(|pair| !pair.is_empty());
-    let segments = || url.path().trim_matches('/').split('/');
-    let (limit, what) = if url.as_str().len() > settings.max_url_length as usize {
-        (settings.max_url_length, "characters (max-url-length)")
-    } else if repeats_more_than(settings.max_repeated_segments, segments()) {
-        (settings.max_repeated_segments, "repeated path segments (max-repeated-segments)")
-    } else if repeats_more_than(settings.max_repeated_pairs, pairs()) {
-        (settings.max_repeated_pairs, "repeated name=value pairs (max-repeated-pairs)")
-    } else if trail.number_chain() > settings.max_number_chain {
-        (settings.max_number_chain, "links between URLs that differ only in their numbers (max-number-chain)")
-    } else if trail.nesting > MAX_NESTING {
-        (MAX_NESTING.into(), "assets, frames or refreshes that lead to each other")
-    } else {
-        return None;
-    };
-    Some(format!("{PREFIX}more than {limit} {what}"))
-}
-
-pub(crate) fn is_trap(reason: &str) -> bool {
-    reason.starts_with(PREFIX)
-}
-
-fn repeats_more_than<'a>(limit: u32, parts: impl Iterator<Item = &'a str> + Clone) -> bool {
-    let count = parts.clone().count();
-    if count <= limit as usize + 1 {
-        return false;
-    }
-    count - parts.collect::<foldhash::HashSet<_>>().len() > limit as usize
+pub(super) fn limits(settings: &Settings) -> TrapLimits {
+    let mut limits = TrapLimits::default();
+    limits.url_length = settings.max_url_length;
+    limits.repeated_segments = settings.max_repeated_segments;
+    limits.repeated_pairs = settings.max_repeated_pairs;
+    limits.number_chain = settings.max_number_chain;
+    limits
 }
 
 /// What the URLs of one trap have in common, for people to read.
@@ -60,21 +32,6 @@ pub(crate) fn pattern_of(url: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    fn is_caught(path: &str) -> bool {
-        trap(&format!("http://a.org{path}").parse().unwrap(), &Trail::default(), &Settings::default())
-            .is_some()
-    }
-
-    #[test]
-    fn growth_is_caught_and_ordinary_repeats_are_not() {
-        for path in ["/a/b/a/b/a/b/", "/x//////y", "/?v=1&v=1&v=1&v=1", &format!("/{}", "x".repeat(5000))] {
-            assert!(is_caught(path), "{path}");
-        }
-        for path in ["/", "/2020/01/01/01/", "/org/maven/maven/maven/", "/?id=1&id=2&id=3&id=4&id=5"] {
-            assert!(!is_caught(path), "{path}");
-        }
-    }
 
     #[test]
     fn a_pattern_hides_numbers_and_the_tail() {

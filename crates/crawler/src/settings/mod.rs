@@ -126,6 +126,8 @@ settings! {
         Worker concurrency: u32 = 256,
         /// Requests at once to one IP address.
         Worker per_address: u32 = 16,
+        /// Requests a second to one IP address, or 0 for no limit. 50, except to hosts whose delay is 0.
+        Worker per_address_rate: Option<u32> = None,
         /// Give all hosts of a registrable domain one pace. It cannot change once a crawl has begun.
         Crawl pace_by_domain: bool = false,
         /// Bytes a second in all.
@@ -142,7 +144,7 @@ settings! {
         Crawl include: Vec<String> = Vec::new(),
         /// Fetch no URL that matches one of these regular expressions.
         Crawl exclude: Vec<String> = Vec::new(),
-        /// The most links from a seed. Seeds and sitemap entries have depth 0; assets and redirects add none.
+        /// The most links from a seed, by the shortest way. Seeds and sitemap entries have depth 0; assets and redirects add none.
         Crawl depth: Option<u32> = None,
         /// Read the sitemaps that robots.txt names. On, unless there is a depth or the scope is `page`.
         Crawl sitemaps: Option<bool> = None,

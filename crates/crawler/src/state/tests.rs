@@ -88,9 +88,7 @@ fn each_change_keeps_its_number() {
 #[test]
 fn a_trail_is_read_in_each_version_and_written_in_the_last() {
     let with = |signals| Trail {
-        shapes: [128, 2, 3, 4],
-        repeats: 5,
-        nesting: 6,
+        path: frontier_scheduler::LinkPath { shapes: [128, 2, 3, 4], repeats: 5, nesting: 6 },
         guessed: true,
         previous: Some(Box::new((8, version(signals)))),
     };

@@ -1,5 +1,6 @@
 //! A [`Trail`] as it is stored with a queued URL.
 
+use frontier_scheduler::LinkPath;
 use frontier_scheduler::store::versioned;
 use serde::{Deserialize, Serialize};
 
@@ -23,7 +24,7 @@ struct TrailV2 {
 }
 
 pub(crate) fn encode(trail: &Trail) -> Vec<u8> {
-    let Trail { shapes, repeats, nesting, guessed, ref previous } = *trail;
+    let Trail { path: LinkPath { shapes, repeats, nesting }, guessed, ref previous } = *trail;
     let previous_signals =
         previous.as_deref().map(|(_, version)| pairs(&version.signals)).unwrap_or_default();
     let previous = previous.as_deref().map(|(whose, version)| (*whose, VersionV1::of(version)));
@@ -43,5 +44,5 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<Trail, Unreadable> {
     };
     let TrailV1 { shapes, repeats, nesting, guessed, previous } = v1;
     let previous = previous.map(|(whose, version)| Box::new((whose, version.with(previous_signals))));
-    Ok(Trail { shapes, repeats, nesting, guessed, previous })
+    Ok(Trail { path: LinkPath { shapes, repeats, nesting }, guessed, previous })
 }

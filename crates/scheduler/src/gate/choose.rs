@@ -132,7 +132,15 @@ impl Gate {
             };
             match &ticket.job.task {
                 Task::Robots { .. } => return Ok(Choice::Ticket(index, None)),
-                Task::Deliver(_) | Task::Reread => {
+                // The job that it waits for may be the one that is out.
+                Task::Forward { .. } if !ticket.job.urgent && site.out + site.reserved > 0 => {
+                    return Err(Phase::Busy);
+                }
+                Task::Forward { .. } if site.pace.held_until() > now.steady => {
+                    site.holds_job = true;
+                    return Err(Phase::Waiting(site.pace.held_until()));
+                }
+                Task::Deliver(_) | Task::Reread | Task::Forward { .. } => {
                     self.take_message(id, index, now);
                     continue;
                 }
@@ -193,7 +201,7 @@ fn judge(ticket: &mut Ticket, rules: &Rules, policy: &Policy) -> Option<Dismissa
         return Some((ban, None));
     }
     if let Some((into, fingerprint)) =
-        rules.cleaned(&job.url).filter(|(_, cleaned)| *cleaned != job.fingerprint)
+        rules.cleaned(&job.url, policy.url_key).filter(|(_, cleaned)| *cleaned != job.fingerprint)
     {
         // The first spelling to claim the identity is the one that is sent, unless redirects have led back to it.
         let replaces = if job.visits_to(fingerprint) > 0 { State::Failed } else { State::Folded };
@@ -214,7 +222,7 @@ fn on_main_site(job: &Job, rules: &Rules, policy: &Policy) -> Option<Offer> {
     if url == job.url || Host::domain_name_of(&url) != Host::domain_name_of(&job.url) {
         return None;
     }
-    let moved = Job { moved: true, ..job.continued_at(url) };
+    let moved = Job { moved: true, ..job.continued_at(url, policy.url_key) };
     // As a seed it would pass any scope.
     let in_scope = policy.refusal(&Job { from_seed: false, ..moved.clone() }).is_none();
     in_scope.then(|| Offer::over(State::Moved, moved, policy))
@@ -231,8 +239,10 @@ impl Site {
         let failing = || self.origins.iter().filter(|origin| origin.failures > 0);
         let untried = |ticket: &Ticket| {
             // Other tickets may be waiting for a robots.txt hop, so it is never passed.
-            !ticket.job.is_listed()
-                || (ticket.job.tries == 0 && !failing().any(|origin| origin.covers(&ticket.job.url)))
+            match ticket.job.is_listed() {
+                true => ticket.job.tries == 0 && !failing().any(|origin| origin.covers(&ticket.job.url)),
+                false => !ticket.job.waits_for_whole_queue(),
+            }
         };
         let needs_success = self.pace.just_failed() || self.pace.has_backed_far_off();
         self.window.tickets().iter().position(|ticket| !needs_success || untried(ticket))

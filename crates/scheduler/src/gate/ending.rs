@@ -61,7 +61,7 @@ impl Gate {
         if !self.is_quiet() {
             return false;
         }
-        let Tally { ready, cold, loading, waiting, .. } = self.tally;
+        let Tally { ready, cold, loading, awaiting_address, waiting, .. } = self.tally;
         let nothing_soon = match self.policy.max_wait {
             Some(max) => {
                 self.next_deadline().is_none_or(|(due, _)| due > now.steady + max)
@@ -69,7 +69,7 @@ impl Gate {
             }
             None => waiting == 0,
         };
-        self.is_over_budget(0) || (ready + cold + loading == 0 && nothing_soon)
+        self.is_over_budget(0) || (ready + cold + loading + awaiting_address == 0 && nothing_soon)
     }
 
     pub(super) fn wait_or_end(&mut self, now: Now) -> Poll {
@@ -77,14 +77,15 @@ impl Gate {
             return Poll::End(self.ending());
         }
         let linger = Some(self.linger_until).filter(|until| *until > now.steady);
-        Poll::Wait(self.next_deadline().map(|(due, _)| due).into_iter().chain(linger).min())
+        let deadline = self.next_deadline().map(|(due, _)| due);
+        Poll::Wait([deadline, linger, self.addresses.next_timer()].into_iter().flatten().min())
     }
 
     fn ending(&self) -> Ending {
         let [queued, postponed] =
             [State::Queued, State::Postponed].map(|state| self.census.urls[state as usize]);
         let hosts_have_budgets = self.tally.over_budget > 0 || self.policy.max_pages_per_host.is_some();
-        if queued + postponed == 0 {
+        if queued + postponed == 0 && !self.sites.iter().any(|site| site.holds_job) {
             Ending::Finished
         } else if self.is_over_budget(0) || (hosts_have_budgets && postponed == 0 && self.tally.waiting == 0)
         {

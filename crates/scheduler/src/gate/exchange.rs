@@ -6,13 +6,16 @@ use std::time::Duration;
 
 use frontier_robots::Robots;
 
+use super::addresses::{Applicant, Seat};
 use super::choose::Choice;
 use super::origin::Inquiry;
 use super::site::{Phase, Site};
 use super::{Gate, SiteId, Ticket};
 use crate::door::Reply;
+use crate::host::Host;
 use crate::job::{Job, Task};
 use crate::message::FailureKind;
+use crate::shared_pace::{Pauses, TurnRequest};
 use crate::status::Reason;
 use crate::store::Slot;
 use crate::time::{Now, Tick};
@@ -26,8 +29,6 @@ pub(crate) struct Grant {
     pub(crate) job: Job,
     /// The rules that allowed it.
     pub(crate) robots: Option<Arc<Robots>>,
-    /// Whether those rules name sitemaps that are wanted.
-    pub(crate) site_has_sitemaps: bool,
     /// Who waits for it at a door.
     pub(crate) reply: Option<Reply>,
     pub(super) site: SiteId,
@@ -35,7 +36,7 @@ pub(crate) struct Grant {
     /// `None` for a caller's URL, and for the first request for a robots.txt, which the gate makes up.
     pub(super) slot: Option<Slot>,
     began: Tick,
-    address: Option<IpAddr>,
+    seat: Option<Seat>,
     in_doubt: bool,
 }
 
@@ -73,7 +74,7 @@ impl Gate {
             Choice::Caller(_) => self.take_caller(id).map(|it| (None, it.job, Some(it.reply)))?,
             Choice::Rules(origin) => {
                 let url = self.site(id).origins[origin].url.clone();
-                (None, Job::new(url.clone(), Task::Robots { of: Box::new(url) }), None)
+                (None, Job::new(url.clone(), Task::Robots { of: Box::new(url) }, self.policy.url_key), None)
             }
         };
         let (site, origin) = (&mut self.sites[id as usize], choice.allowed_by());
@@ -84,8 +85,6 @@ impl Gate {
             }
         }
         let robots = origin.and_then(|origin| Some(site.origins[origin].rules.as_ref()?.robots.clone()));
-        let site_has_sitemaps = site.wants_sitemaps(&self.policy)
-            && robots.as_ref().is_some_and(|robots| robots.sitemaps().next().is_some());
         let reserves = u32::from(job.spends_budget());
         (site.out, site.reserved) = (site.out + 1, site.reserved + reserves);
         (self.out, self.unsettled) = (self.out + 1, self.unsettled + 1);
@@ -95,13 +94,12 @@ impl Gate {
         Some(Box::new(Grant {
             job,
             robots,
-            site_has_sitemaps,
             reply,
             site: id,
             era: self.era,
             slot,
             began: Tick::default(),
-            address: None,
+            seat: None,
             in_doubt,
         }))
     }
@@ -109,36 +107,60 @@ impl Gate {
     /// Counts the grant against its address, or gives it back until the address has room.
     pub(crate) fn seat(&mut self, mut grant: Box<Grant>, address: IpAddr, now: Now) -> Option<Box<Grant>> {
         self.unseat(&mut grant, now);
-        let (requests, line) = self.addresses.entry(address).or_default();
-        if *requests < self.policy.per_address {
-            (*requests, grant.address) = (*requests + 1, Some(address));
-            return Some(grant);
+        if grant.era != self.era {
+            self.give_back(grant, now);
+            return None;
         }
-        let (id, current) = (grant.site, grant.era == self.era);
-        line.extend(current.then_some(id));
-        self.give_back(grant, now);
-        if current && self.site(id).phase == Phase::Ready {
-            self.enter(id, Phase::AwaitingAddress, now);
-        }
-        None
+        let (id, site) = (grant.site, self.site(grant.site));
+        let period = self.policy.address_period(self.terms(&site.host).delay);
+        #[cfg(test)]
+        let period = if crate::simulation::Fault::FloodAddress.is_planted() { period / 2 } else { period };
+        let applicant = Applicant { host: id, is_slow: site.pace.is_slow_for_address(), period };
+        grant.seat = self.addresses.acquire(address, applicant, now.steady);
+        let seated = if grant.seat.is_some() {
+            Some(grant)
+        } else {
+            self.give_back(grant, now);
+            if self.site(id).phase == Phase::Ready {
+                self.enter(id, Phase::AwaitingAddress, now);
+            }
+            None
+        };
+        self.call_next_host(address, now);
+        seated
     }
 
     fn unseat(&mut self, grant: &mut Grant, now: Now) {
-        let Some(address) = grant.address.take() else { return };
-        let Some((mut requests, mut line)) = self.addresses.remove(&address) else { return };
-        requests -= 1;
-        // A host that is woken may not take the seat, so the last to leave wakes them all.
-        while let Some(id) = line.pop_front() {
-            if self.site(id).phase == Phase::AwaitingAddress {
-                self.place(id, now);
-                if requests > 0 {
-                    break;
-                }
-            }
+        if let Some(seat) = grant.seat.take() {
+            self.addresses.release(seat);
+            self.call_next_host(seat.address, now);
         }
-        if requests > 0 {
-            self.addresses.insert(address, (requests, line));
+    }
+
+    pub(super) fn call_next_host(&mut self, address: IpAddr, now: Now) {
+        let is_waiting = |id: SiteId| self.sites[id as usize].phase == Phase::AwaitingAddress;
+        if let Some(id) = self.addresses.call_next(address, is_waiting, now.steady) {
+            self.place(id, now);
         }
+    }
+
+    /// The pause after an exchange with the host, for other crawls. `None` if the host is no longer ours.
+    pub(crate) fn pauses(&self, Tenure { site, era }: Tenure) -> Option<Pauses> {
+        let site = (era == self.era).then(|| self.site(site))?;
+        Some(site.pace.pauses(self.terms(&site.host).delay, site.ledger.has_answered))
+    }
+
+    /// What other crawls need to know to let the grant's request go. `None` if the host is no longer ours.
+    pub(crate) fn turn_request(&self, grant: &Grant, now: Now) -> Option<TurnRequest> {
+        let pauses = self.pauses(grant.tenure())?;
+        let site = self.site(grant.site);
+        let own_name = if self.policy.pace_by_domain { Host::of(&grant.job.url) } else { site.host.clone() };
+        Some(TurnRequest {
+            hosts: [own_name, site.host.clone()],
+            pauses,
+            is_for_rules: !grant.job.is_listed(),
+            last_end: site.pace.last_end().map_or(std::time::UNIX_EPOCH, |end| now.wall_at(end)),
+        })
     }
 
     /// Whether the request may still go, at this very moment. If not, the grant must be given back.
@@ -206,12 +228,14 @@ impl Gate {
         }
     }
 
-    /// Obeys a `Retry-After` whose answer has not ended yet.
-    pub(crate) fn hold(&mut self, Tenure { site, era }: Tenure, wait: Duration, now: Now) {
+    /// Holds the host for a `Retry-After` whose answer has not ended yet, or for what another crawl has told us.
+    pub(crate) fn hold(&mut self, Tenure { site, era }: Tenure, wait: Duration, reason: Reason, now: Now) {
         if era == self.era {
-            self.sites[site as usize].pace.demand(now.steady + wait, Reason::RetryAfter);
-            self.footing.hurry();
+            self.sites[site as usize].pace.demand(now.steady + wait, reason);
             self.touch(site);
+            if reason == Reason::RetryAfter {
+                self.footing.hurry();
+            }
             self.place(site, now);
         }
     }

@@ -6,6 +6,7 @@
 //! - A job leaves its queue only in the commit that records what became of it.
 //! - A [`Grant`] is checked again when its exchange begins, since a permit may be kept for any length of time.
 
+mod addresses;
 mod callers;
 mod choose;
 mod ending;
@@ -16,6 +17,7 @@ mod origin;
 mod outage;
 mod pace;
 mod reading;
+mod redirect;
 mod settle;
 mod site;
 mod sync;
@@ -23,7 +25,6 @@ mod window;
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
-use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -32,8 +33,10 @@ use foldhash::HashMap;
 use line::Line;
 pub(crate) use origin::{Origin, Reading, RobotsFile, SavedRules};
 use outage::Outage;
+pub(crate) use pace::{Habits, SavedPace};
+pub(crate) use redirect::CookieRounds;
 pub(crate) use settle::Conclusion;
-pub(crate) use site::SavedSite;
+pub(crate) use site::{Ledger, SavedSite};
 use site::{Phase, Site, Terms};
 pub(crate) use window::Ticket;
 
@@ -77,8 +80,7 @@ pub(crate) struct Gate {
     /// The rows of `work.batch.removed`.
     removed: Vec<(SiteId, Slot)>,
     tally: ending::Tally,
-    /// Requests at each address, and the hosts that wait for it.
-    addresses: HashMap<IpAddr, (usize, VecDeque<SiteId>)>,
+    addresses: addresses::Addresses,
     callers: HashMap<SiteId, VecDeque<callers::Caller>>,
     outage: Outage,
     /// Grants whose exchange has not ended.
@@ -104,6 +106,7 @@ pub(crate) struct Gate {
 impl Gate {
     pub(crate) fn new(policy: Arc<Policy>, settings: HashMap<Host, HostSettings>, census: Census) -> Self {
         Self {
+            addresses: addresses::Addresses::new(policy.per_address),
             policy,
             settings,
             sites: Vec::new(),
@@ -115,7 +118,6 @@ impl Gate {
             unsaved: Vec::new(),
             removed: Vec::new(),
             tally: ending::Tally::default(),
-            addresses: HashMap::default(),
             callers: HashMap::default(),
             outage: Outage::default(),
             out: 0,
@@ -144,6 +146,9 @@ impl Gate {
             self.deadlines.pop();
             // Nothing is lost by trusting the deadline: the host is judged afresh at its turn.
             self.enter(id, Phase::Ready, now);
+        }
+        while let Some(address) = self.addresses.pop_due(now.steady) {
+            self.call_next_host(address, now);
         }
         let mut granted = None;
         while granted.is_none()

@@ -4,33 +4,36 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use frontier_robots::Robots;
-use serde::{Deserialize, Serialize};
 use url::{Position, Url};
 
-use crate::identity::{Fingerprint, has_session, identity_without};
+use crate::identity::{Fingerprint, UrlKey, has_session, identity_without};
 use crate::message::Failure;
 use crate::policy::Policy;
 use crate::report::Outcome;
 use crate::status::Reason;
 use crate::time::{Now, Tick};
+use crate::waits::MAX_LIFETIME;
 
-pub(super) const MAX_LIFETIME: Duration = Duration::from_secs(24 * 3600);
+/// How long a robots.txt is kept whatever its headers say, so that it is not read before every page.
+const MIN_LIFETIME: Duration = Duration::from_secs(600);
 /// How long a last good copy stands in for a robots.txt that cannot be read.
 const MAX_STAND_IN: Duration = Duration::from_secs(30 * 24 * 3600);
 /// How soon a robots.txt that could not be read is asked for again.
 pub(super) const RETRY_INTERVAL: Duration = Duration::from_secs(3600);
 
-/// What asking for a robots.txt came to. Stored by position: add variants only at the end.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+/// What asking for a robots.txt came to.
+#[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Reading {
     Read(RobotsFile),
     Failed(Failure),
     /// A 408. It may be a passing fault, so it means "no rules" only on the last try.
     TimedOut(Failure),
+    /// A refusal, or an answer that is no robots.txt. It means "no rules" only where we have no real copy.
+    Withheld,
 }
 
 /// A robots.txt as it was served. It is empty if the site has none.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub(crate) struct RobotsFile {
     pub(crate) body: Vec<u8>,
     pub(crate) fetched: SystemTime,
@@ -43,7 +46,7 @@ impl RobotsFile {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, PartialEq)]
 pub(crate) struct SavedRules {
     pub(crate) url: Url,
     pub(crate) file: RobotsFile,
@@ -53,6 +56,8 @@ pub(crate) struct SavedRules {
 pub(super) struct Rules {
     pub(super) robots: Arc<Robots>,
     pub(super) digest: u64,
+    /// They come from a robots.txt, and not from the lack of one.
+    pub(super) are_real: bool,
     fetched: SystemTime,
     /// When they were fetched, or last made to stand in.
     pub(super) renewed: SystemTime,
@@ -66,12 +71,13 @@ pub(super) struct Rules {
 impl Rules {
     pub(super) fn compile(file: &RobotsFile, policy: &Policy, now: Now) -> Self {
         let tokens: Vec<&str> = policy.tokens.iter().map(String::as_str).collect();
-        let lifetime = file.max_age.unwrap_or(MAX_LIFETIME).clamp(Duration::from_secs(1), MAX_LIFETIME);
+        let lifetime = file.max_age.unwrap_or(MAX_LIFETIME).clamp(MIN_LIFETIME, MAX_LIFETIME);
         // Rules from the future are of unknown age.
         let left = lifetime.saturating_sub(now.wall.duration_since(file.fetched).unwrap_or(lifetime));
         Self {
             robots: Arc::new(Robots::parse(&file.body, &tokens)),
             digest: xxhash_rust::xxh3::xxh3_64(&file.body),
+            are_real: !file.body.is_empty(),
             fetched: file.fetched,
             renewed: file.fetched,
             lifetime,
@@ -116,10 +122,10 @@ impl Rules {
     }
 
     /// The URL's identity under Clean-param, if that or a session parameter may set it apart from its spelling.
-    pub(super) fn cleaned(&self, url: &Url) -> Option<(String, Fingerprint)> {
+    pub(super) fn cleaned(&self, url: &Url, key: UrlKey) -> Option<(String, Fingerprint)> {
         ((self.robots.has_clean_params() && url.query().is_some()) || has_session(url)).then(|| {
             let identity = identity_without(url, |name| self.robots.ignores_param(url.path(), name));
-            let fingerprint = Fingerprint::of_identity(&identity);
+            let fingerprint = key.of_identity(&identity);
             (identity, fingerprint)
         })
     }
@@ -167,6 +173,11 @@ impl Origin {
     pub(crate) fn restore(saved: SavedRules, policy: &Policy, now: Now) -> Self {
         let rules = Some(Rules::compile(&saved.file, policy, now));
         Self { url: saved.url, rules, inquiry: Inquiry::None, failures: 0 }
+    }
+
+    /// The [`Outcome::Forbidden`] that its rules give this URL, however old they are.
+    pub(crate) fn ban(&self, url: &Url, policy: &Policy) -> Option<Outcome> {
+        self.rules.as_ref()?.ban(url, policy)
     }
 
     pub(super) fn name(&self) -> &str {

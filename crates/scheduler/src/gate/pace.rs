@@ -7,14 +7,16 @@ use governor::clock::Clock;
 use governor::middleware::NoOpMiddleware;
 use governor::state::{InMemoryState, NotKeyed};
 use governor::{Quota, RateLimiter};
-use serde::{Deserialize, Serialize};
 
+use crate::shared_pace::Pauses;
 use crate::status::Reason;
 use crate::time::{FOREVER, Tick};
 
 /// The pause at each level of back-off. Steps more than double, so that they still do as a server measures them.
 const BACK_OFF_MS: [u64; 8] = [0, 1_000, 2_250, 5_000, 11_000, 25_000, 57_000, 120_000];
 const SLOW_RESPONSE: Duration = Duration::from_secs(5);
+/// At the default limits, answers that take longer than this fill an address before its rate does.
+const SLOW_FOR_ADDRESS: Duration = Duration::from_millis(300);
 const MAX_RESPONSE_PAUSE: Duration = Duration::from_secs(30);
 
 /// The gate's time, as governor reads it.
@@ -48,21 +50,21 @@ impl Bucket {
 }
 
 /// What of a [`Pace`] is stored. Moments are relative to the time of saving.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct SavedPace {
-    idle_for: Option<Duration>,
-    demand: (Duration, Reason),
-    habits: Habits,
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct SavedPace {
+    pub(crate) idle_for: Option<Duration>,
+    pub(crate) demand: (Duration, Reason),
+    pub(crate) habits: Habits,
 }
 
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
-struct Habits {
-    asked_ns: u64,
-    asked_by: Reason,
-    took_ns: u64,
-    typical_ns: u64,
-    shortest_gap_ns: Option<u64>,
-    back_off: u8,
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(crate) struct Habits {
+    pub(crate) asked_ns: u64,
+    pub(crate) asked_by: Reason,
+    pub(crate) took_ns: u64,
+    pub(crate) typical_ns: u64,
+    pub(crate) shortest_gap_ns: Option<u64>,
+    pub(crate) back_off: u8,
 }
 
 fn nanos(span: Duration) -> u64 {
@@ -149,6 +151,18 @@ impl Pace {
         others.into_iter().fold(self.own_pause(delay), longer)
     }
 
+    /// The pause, split for other crawls. Back-off from a host that never answered may be for a mistyped port.
+    pub(super) fn pauses(&self, delay: Duration, has_answered: bool) -> Pauses {
+        let for_response = Some(self.own_pause(delay).0).filter(|pause| *pause > delay);
+        let others = for_response.into_iter().chain(has_answered.then(|| self.back_off()));
+        Pauses { own: delay, asked: others.fold(self.asked(), Duration::max) }
+    }
+
+    /// Until when a Retry-After, or a like demand, holds the host.
+    pub(super) fn held_until(&self) -> Tick {
+        self.demand.0
+    }
+
     /// The earliest start of the next request.
     pub(super) fn deadline(&self, delay: Duration) -> (Tick, Reason) {
         let Some(end) = self.last_end else { return self.demand };
@@ -209,6 +223,11 @@ impl Pace {
     /// Whether the next exchange may well hold its slot for long: the host is new, slow or failing.
     pub(super) fn is_doubtful(&self) -> bool {
         self.last_end.is_none() || self.habits.took_ns >= nanos(SLOW_RESPONSE) || self.is_backing_off()
+    }
+
+    /// Whether the next exchange may well hold a place at its address for long.
+    pub(super) fn is_slow_for_address(&self) -> bool {
+        self.is_doubtful() || self.habits.took_ns >= nanos(SLOW_FOR_ADDRESS)
     }
 
     pub(super) fn just_failed(&self) -> bool {

@@ -10,8 +10,9 @@ use crate::link::crawlable;
 use crate::message::{Failure, FailureKind};
 
 use crate::report::Outcome;
+use crate::stored::Stored;
 use crate::time::{FOREVER, Now};
-use crate::work::{Offer, encode};
+use crate::work::Offer;
 
 /// A seed's host is given up in the run that makes this many in which its robots.txt could not be read.
 const MAX_FAILED_RUNS: u8 = 3;
@@ -21,8 +22,16 @@ impl Gate {
     pub(super) fn take_message(&mut self, id: SiteId, index: usize, now: Now) {
         let Some(ticket) = self.sites[id as usize].window.take(index) else { return };
         self.remove(id, ticket.slot);
-        if let Task::Deliver(reading) = ticket.job.task {
-            return self.learn(id, &ticket.job.url, *reading, now);
+        match ticket.job.task {
+            Task::Deliver(reading) => return self.learn(id, &ticket.job.url, *reading, now),
+            Task::Forward { job, replaces } => {
+                self.sites[id as usize].holds_job = false;
+                return self
+                    .work
+                    .offers
+                    .push(Offer { was_forwarded: true, ..Offer::over(replaces, *job, &self.policy) });
+            }
+            _ => {}
         }
         let site = &mut self.sites[id as usize];
         if site.origins.is_empty() {
@@ -36,6 +45,12 @@ impl Gate {
         let origin = Site::origin_of(&mut self.sites[id as usize].origins, of);
         match reading {
             Reading::Read(file) => self.adopt(id, origin, file, now),
+            Reading::Withheld if self.has_real_copy(id, origin, now) => {
+                let failure =
+                    Failure::new(FailureKind::Exchange, "the answer is a refusal, or no robots.txt");
+                self.do_without(id, origin, failure, now);
+            }
+            Reading::Withheld => self.adopt(id, origin, RobotsFile::empty(now), now),
             Reading::TimedOut(_) if self.is_last_try_without_rules(id, origin, now) => {
                 self.adopt(id, origin, RobotsFile::empty(now), now);
             }
@@ -52,6 +67,15 @@ impl Gate {
         self.touch(id);
         // The rules may hold a new demand.
         self.footing.hurry();
+    }
+
+    fn has_real_copy(&self, id: SiteId, origin: usize, now: Now) -> bool {
+        #[cfg(test)]
+        if crate::simulation::Fault::ForgetRulesWhenBanned.is_planted() {
+            return false;
+        }
+        let rules = self.site(id).origins[origin].rules.as_ref();
+        rules.is_some_and(|rules| rules.are_real && !rules.are_too_old_to_stand_in(now))
     }
 
     fn is_last_try_without_rules(&self, id: SiteId, origin: usize, now: Now) -> bool {
@@ -77,7 +101,7 @@ impl Gate {
         // An origin's first rules change nothing for what was forbidden on the others.
         let may_free = (changed && origin.rules.is_some()) || (was_missing && site.ledger.has_postponed);
         origin.rules = Some(rules);
-        let saved = encode(&SavedRules { url: origin.url.clone(), file });
+        let saved = SavedRules { url: origin.url.clone(), file }.encode();
         self.work.batch.rules.push((site.host.clone(), origin.name().to_owned(), saved));
         if was_missing && !site.failed_this_run && site.origins.iter().all(|origin| origin.failures == 0) {
             site.ledger.failed_runs = 0;
@@ -105,8 +129,8 @@ impl Gate {
             for url in
                 named.filter_map(|text| origin.url.join(text).ok()).filter(|url| crawlable(url).is_ok())
             {
-                let task = Task::Sitemap { level: 0, named_by: Box::new(origin.url.clone()) };
-                let job = Job { referrer: Some(origin.url.as_str().into()), ..Job::new(url, task) };
+                let job = Job::new(url, Task::sitemap_named_by(origin.url.clone()), self.policy.url_key);
+                let job = Job { referrer: Some(origin.url.as_str().into()), ..job };
                 self.work.offers.push(Offer::new(job, &self.policy));
             }
         }

@@ -10,7 +10,7 @@ use crate::job::{Job, Task};
 use crate::journal::{Attachment, Entry};
 use crate::message::{Failure, FailureKind};
 use crate::report::{Outcome, Report};
-use crate::store::{Slot, State};
+use crate::store::Slot;
 use crate::time::Now;
 use crate::work::Offer;
 
@@ -27,11 +27,13 @@ pub(crate) enum Conclusion {
     /// A final answer to a request for a robots.txt.
     Rules {
         status: u16,
-        file: RobotsFile,
+        /// `None` for a refusal, or for what is no robots.txt.
+        file: Option<RobotsFile>,
     },
     Redirected {
         status: u16,
         to: Url,
+        sets_cookie: bool,
     },
     Failed {
         status: Option<u16>,
@@ -49,7 +51,7 @@ impl Gate {
 
     pub(crate) fn settle(
         &mut self,
-        grant: Box<Grant>,
+        mut grant: Box<Grant>,
         conclusion: Conclusion,
         attachment: Option<Attachment>,
         now: Now,
@@ -57,6 +59,7 @@ impl Gate {
         if !self.close(&grant) {
             return;
         }
+        self.learn_of_cookies(&mut grant, &conclusion);
         let (id, job, offered) = (grant.site, &grant.job, self.work.offers.len());
         let outcome = match (conclusion, &job.task) {
             (Conclusion::Undone, _) => {
@@ -71,7 +74,7 @@ impl Gate {
                 Outcome::Fetched { status }
             }
             (Conclusion::Rules { status, .. }, _) => Outcome::Fetched { status },
-            (Conclusion::Redirected { status, to }, _) => self.follow(id, job, status, to),
+            (Conclusion::Redirected { status, to, .. }, _) => self.follow(id, job, status, to, now),
             (Conclusion::Failed { status, failure }, _) => self.retry(id, job, status, failure, now),
         };
         if job.spends_budget() && outcome.status().is_some() && !matches!(outcome, Outcome::Retrying { .. }) {
@@ -106,37 +109,6 @@ impl Gate {
             .push(Entry { report: Report { job, outcome, at: now.wall, note: Vec::new() }, attachment });
     }
 
-    fn follow(&mut self, id: SiteId, job: &Job, status: u16, to: Url) -> Outcome {
-        if job.hops >= self.policy.max_redirects {
-            let cause = format!("more than {} redirects (max-redirects)", self.policy.max_redirects);
-            return Outcome::Failed { status: Some(status), cause };
-        }
-        let mut next = Job { urgent: true, hops: job.hops + 1, ..job.continued_at(to) };
-        let origin = self.site(id).origins.iter().find(|origin| origin.covers(&next.url));
-        match origin
-            .and_then(|origin| origin.rules.as_ref())
-            .filter(|rules| rules.ban(&next.url, &self.policy).is_none())
-        {
-            Some(rules) => {
-                next.fingerprint = rules.cleaned(&next.url).map_or(next.fingerprint, |(_, cleaned)| cleaned)
-            }
-            None => next.go_by_spelling(),
-        }
-        next.chain = Some(job.chain.iter().flatten().copied().chain([job.fingerprint]).collect());
-        // A site may set a cookie and send us back, to this page or to one on the way here.
-        let visits = next.visits_to(next.fingerprint);
-        if next.fingerprint == job.fingerprint {
-            next.referrer.clone_from(&job.referrer);
-        } else if visits > 1 {
-            return Outcome::Failed { status: Some(status), cause: "the redirects go in a circle".into() };
-        }
-
-        let replaces = if visits > 0 { State::Failed } else { State::Folded };
-        let to = next.url.to_string();
-        self.work.offers.push(Offer::over(replaces, next, &self.policy));
-        Outcome::Redirected { status, to }
-    }
-
     fn retry(&mut self, id: SiteId, job: &Job, status: Option<u16>, failure: Failure, now: Now) -> Outcome {
         let tries = match self.blame(id, job, failure.kind, now) {
             Blame::Ours => job.tries,
@@ -157,19 +129,20 @@ impl Gate {
 
     fn settle_rules(&mut self, id: SiteId, job: &Job, of: &Url, conclusion: Conclusion, now: Now) -> Outcome {
         let (outcome, reading) = match conclusion {
-            Conclusion::Rules { status, file } => {
+            Conclusion::Rules { status, file: None } => (Outcome::Fetched { status }, Reading::Withheld),
+            Conclusion::Rules { status, file: Some(file) } => {
                 self.heed_in_passing(id, job, of, &file, now);
                 (Outcome::Fetched { status }, Reading::Read(file))
             }
-            Conclusion::Redirected { status, to } => {
+            Conclusion::Redirected { status, to, .. } => {
                 let outcome = Outcome::Redirected { status, to: to.to_string() };
                 if job.hops < MAX_ROBOTS_REDIRECTS {
-                    let hop = Job { hops: job.hops + 1, ..job.continued_at(to) };
-                    self.work.offers.push(Offer::again(hop, &self.policy));
+                    let hop = Job { hops: job.hops + 1, ..job.continued_at(to, self.policy.url_key) };
+                    self.offer_target(id, job, Offer::again(hop, &self.policy), now);
                     self.footing.hurry();
                     return outcome;
                 }
-                (outcome, Reading::Read(RobotsFile::empty(now)))
+                (outcome, Reading::Withheld)
             }
             Conclusion::Failed { status, mut failure } => {
                 let outcome = Outcome::Failed { status, cause: failure.cause.clone() };
@@ -192,7 +165,7 @@ impl Gate {
         if self.policy.host_of(of) == self.site(id).host {
             self.learn(id, of, reading, now);
         } else {
-            let message = Job::new(of.clone(), Task::Deliver(Box::new(reading)));
+            let message = Job::new(of.clone(), Task::Deliver(Box::new(reading)), self.policy.url_key);
             self.work.offers.push(Offer::again(message, &self.policy));
         }
         outcome

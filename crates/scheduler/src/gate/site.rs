@@ -2,17 +2,19 @@
 
 use std::time::{Duration, SystemTime};
 
-use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::origin::{Inquiry, MAX_LIFETIME, Origin, Rules};
+use super::origin::{Inquiry, Origin, Rules};
 use super::pace::{Pace, SavedPace};
+use super::redirect::CookieRounds;
 use super::window::Window;
 use crate::host::Host;
 use crate::policy::{HostSettings, Policy, Sitemaps};
 use crate::status::{HostState, HostStatus, Reason};
 use crate::store::{self, Claim, StoreError};
+use crate::stored::Stored;
 use crate::time::{Now, Tick};
+use crate::waits::MAX_LIFETIME;
 
 /// The one state that a host is in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -39,21 +41,22 @@ pub(super) enum Phase {
 }
 
 /// The lasting facts of a host, apart from its pace.
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
-pub(super) struct Ledger {
-    pub(super) seeded: bool,
-    pub(super) has_answered: bool,
-    pub(super) has_postponed: bool,
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(crate) struct Ledger {
+    pub(crate) seeded: bool,
+    pub(crate) has_answered: bool,
+    pub(crate) has_postponed: bool,
     /// The operator wants its rules read again, and that has not happened yet.
-    pub(super) reread: bool,
+    pub(crate) reread: bool,
     /// Runs in a row that could not read a robots.txt.
-    pub(super) failed_runs: u8,
+    pub(crate) failed_runs: u8,
     /// The [`Policy::reader_stamp`] under which its URLs were parked.
-    pub(super) reader: u64,
-    pub(super) requests: u64,
+    pub(crate) reader: u64,
+    pub(crate) requests: u64,
     /// Pages fetched in `pass`.
-    pub(super) pages: u64,
-    pub(super) pass: u32,
+    pub(crate) pages: u64,
+    pub(crate) pass: u32,
+    pub(crate) cookie_rounds: CookieRounds,
 }
 
 impl Ledger {
@@ -62,22 +65,21 @@ impl Ledger {
     }
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub(crate) struct SavedSite {
-    at: SystemTime,
-    /// `at` on the steady clock, worked out when it is decoded, since the wall clock may be set at any moment.
-    #[serde(skip)]
-    saved_at: Tick,
-    ledger: Ledger,
-    pace: SavedPace,
-    closed_for: Duration,
+    pub(crate) at: SystemTime,
+    /// `at` on the steady clock, worked out when it is loaded, since the wall clock may be set at any moment.
+    pub(crate) saved_at: Tick,
+    pub(crate) ledger: Ledger,
+    pub(crate) pace: SavedPace,
+    pub(crate) closed_for: Duration,
     /// The origins whose rules were unused, by [`Origin::key`].
-    pub(super) unused_rules: Vec<u64>,
+    pub(crate) unused_rules: Vec<u64>,
 }
 
 impl SavedSite {
-    pub(crate) fn decode(state: &store::HostState, now: Now) -> Result<Self, StoreError> {
-        let saved: Self = crate::work::decode(&state.bytes)?;
+    pub(crate) fn of(state: &store::HostState, now: Now) -> Result<Self, StoreError> {
+        let saved = Self::decode(&state.bytes)?;
         Ok(Self { saved_at: now.steady - state.age.unwrap_or(now.since(saved.at)), ..saved })
     }
 }
@@ -114,6 +116,8 @@ pub(super) struct Site {
     pub(super) closures: u8,
     /// Its shelf is on its way back to the queue.
     pub(super) unparking: bool,
+    /// A [`Task::Forward`](crate::job::Task::Forward) waits at the head of its queue, which no census counts.
+    pub(super) holds_job: bool,
     pub(super) failed_this_run: bool,
     pub(super) leaving: bool,
     pub(super) unsaved: bool,
@@ -137,6 +141,7 @@ impl Site {
             closed_until: Tick::default(),
             closures: 0,
             unparking: false,
+            holds_job: false,
             failed_this_run: false,
             leaving: false,
             unsaved: false,

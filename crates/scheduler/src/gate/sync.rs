@@ -129,6 +129,11 @@ impl Gate {
             self.lose_everything();
         } else {
             let mut touched = self.take_in(removed, done.queued, loading.into_iter().zip(done.arrivals), now);
+            for (host, fingerprint, depth) in done.lowered {
+                if let Some(&id) = self.ids.get(&host) {
+                    self.sites[id as usize].window.lower_depth(fingerprint, depth);
+                }
+            }
             for claim in &done.unparked {
                 let id = self.recount(claim);
                 self.sites[id as usize].unparking = self.work.batch.unparked.contains(&claim.host);
@@ -286,7 +291,7 @@ impl Gate {
         (self.sites, self.to_load, self.unsaved, self.removed) = Default::default();
         (self.ids, self.deadlines, self.ready, self.cold) = Default::default();
         (self.tally, self.outage) = Default::default();
-        self.addresses.values_mut().for_each(|(_, line)| line.clear());
+        self.addresses.forget_hosts();
         if self.footing.run == Run::Claimed {
             self.footing.run = Run::Starting;
         }

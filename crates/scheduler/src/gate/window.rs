@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use crate::identity::Fingerprint;
 use crate::job::Job;
 use crate::store::Slot;
 
@@ -77,6 +78,12 @@ impl Window {
         self.horizon = tickets.last().filter(|_| tickets.len() >= limit).map(|last| last.slot);
         self.tickets.reserve_exact(tickets.len());
         self.tickets.extend(tickets.into_iter().filter(|ticket| !self.held.contains(&ticket.slot)));
+    }
+
+    pub(super) fn lower_depth(&mut self, fingerprint: Fingerprint, seen_depth: u8) {
+        for ticket in self.tickets.iter_mut().filter(|ticket| ticket.job.fingerprint == fingerprint) {
+            ticket.job.lower_depth(seen_depth);
+        }
     }
 
     pub(super) fn trim(&mut self, limit: usize) {

@@ -6,12 +6,14 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use url::Url;
 
 use super::log::{Answer, Exchange, Log};
-use super::world::{Edition, Hours, Resource, World, host_number};
-use super::{DAY, SECOND};
+use super::world::{Edition, Hours, Resource, World, address_of, host_number};
+use super::{DAY, MILLI, MINUTE, SECOND};
 use crate::report::{Outcome, Report};
 
 /// A demand that was heard this shortly before a kill may be lost.
 const INSTANT: Duration = Duration::from_millis(150);
+
+static NO_RULES: std::sync::LazyLock<Edition> = std::sync::LazyLock::new(Edition::default);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Breach {
@@ -33,6 +35,9 @@ fn require(holds: bool, breach: Breach, what: impl FnOnce() -> String) -> Verdic
 pub(super) struct Terms {
     pub(super) delay: Duration,
     pub(super) per_host: usize,
+    pub(super) per_address: usize,
+    /// The least time between two requests of a worker to one address.
+    pub(super) address_period: Duration,
     pub(super) retries: usize,
     pub(super) shared: bool,
     /// How long work may take to reach its worker.
@@ -76,6 +81,8 @@ impl Edition {
 /// A robots.txt that the crawler was served, and may be going by.
 struct Served<'a> {
     edition: &'a Edition,
+    /// It is a robots.txt, and not the lack of rules that a ban stands for.
+    is_real: bool,
     at: Duration,
     /// A kill cannot have made the crawler forget it.
     sure: bool,
@@ -111,7 +118,7 @@ impl<'a> Checker<'a> {
         by_end.sort_by_key(|exchange| exchange.end);
         let (mut by_end, mut ended) = (by_end.into_iter().peekable(), BTreeMap::<_, Vec<_>>::new());
         let mut started = BTreeMap::<_, usize>::new();
-        for request in &self.log.exchanges {
+        for (index, request) in self.log.exchanges.iter().enumerate() {
             while let Some(exchange) =
                 by_end.next_if(|it| it.end <= request.start && it.start < request.start)
             {
@@ -125,6 +132,7 @@ impl<'a> Checker<'a> {
             }
             self.check_not_early(request, earlier, *started - earlier.len())?;
             self.check_not_late(request, earlier)?;
+            self.check_address(request, &self.log.exchanges[..index])?;
             *started += 1;
         }
         by_end.for_each(|exchange| self.learn(exchange));
@@ -147,8 +155,29 @@ impl<'a> Checker<'a> {
                 *known = Knowledge { copies: Vec::new(), certain: true };
             }
             let edition = &self.world.editions[edition];
-            known.copies.push(Served { edition, at: exchange.end, sure, used_by: None, stands_in: false });
+            known.copies.push(Served {
+                edition,
+                is_real: true,
+                at: exchange.end,
+                sure,
+                used_by: None,
+                stands_in: false,
+            });
             self.served.entry(host_number(root)).or_default().push(edition);
+        } else if matches!(exchange.answer, Some(Answer::Banned)) {
+            known.copies.iter_mut().for_each(|copy| copy.stands_in = true);
+            let is_young = |copy: &Served| copy.is_real && exchange.end - copy.at + self.log.doubt < DAY * 30;
+            if !known.certain || !known.copies.iter().all(is_young) {
+                let at = exchange.end;
+                known.copies.push(Served {
+                    edition: &NO_RULES,
+                    is_real: false,
+                    at,
+                    sure: false,
+                    used_by: None,
+                    stands_in: false,
+                });
+            }
         } else if exchange.failed() {
             known.copies.iter_mut().for_each(|copy| copy.stands_in = true);
         }
@@ -167,7 +196,7 @@ impl<'a> Checker<'a> {
             let lifetime = match copy {
                 Served { stands_in: true, .. } => DAY * 30 + first_use,
                 Served { used_by, .. } if *used_by != Some(request.run) => first_use,
-                Served { edition, .. } => edition.max_age.unwrap_or(DAY).clamp(SECOND, DAY),
+                Served { edition, .. } => edition.max_age.unwrap_or(DAY).clamp(MINUTE * 10, DAY),
             };
             request.start - copy.at <= lifetime + self.log.doubt
                 && copy.edition.allows(&request.url)
@@ -216,8 +245,8 @@ impl<'a> Checker<'a> {
         let (mut back_off, mut previous_end) = (Duration::ZERO, Duration::ZERO);
         for exchange in earlier {
             let sure = self.is_sure(exchange, INSTANT);
-            if let (Some(Answer::Busy(Some(retry_after))), true) = (&exchange.answer, sure) {
-                wait(exchange, *retry_after, "Retry-After")?;
+            if let Some(retry_after) = exchange.retry_after().filter(|_| sure) {
+                wait(exchange, retry_after, "Retry-After")?;
             }
             back_off = match (exchange.failed() && sure, exchange.start >= previous_end) {
                 (true, true) => (back_off * 2).clamp(SECOND, SECOND * 120),
@@ -229,6 +258,24 @@ impl<'a> Checker<'a> {
         wait(last, back_off, "back-off")
     }
 
+    /// A worker keeps to the limits on one address, whichever names lead there.
+    fn check_address(&self, request: &Exchange, before: &[Exchange]) -> Verdict {
+        let is_neighbour =
+            |it: &&Exchange| it.run == request.run && address_of(&it.url) == address_of(&request.url);
+        let neighbours = || before.iter().rev().take(50).filter(is_neighbour);
+        let open = neighbours().filter(|it| it.end > request.start).count();
+        require(open < self.terms.per_address, Breach::Early, || {
+            format!("{open} more were open at the address of {request:?}")
+        })?;
+        // A request that was late by up to 5 ms does not put off the later ones.
+        let mut gaps = neighbours().zip(1..).map(|(earlier, turns)| (request.start - earlier.start, turns));
+        require(
+            gaps.all(|(gap, turns)| gap + MILLI * 5 >= self.terms.address_period * turns),
+            Breach::Early,
+            || format!("the rate of its address was not kept by {request:?}"),
+        )
+    }
+
     /// A permit is handed out soon after the last thing that can have stood in its way.
     fn check_not_late(&self, request: &Exchange, earlier: &[&Exchange]) -> Verdict {
         let (host, handed) = (host_number(&request.url), request.handed);
@@ -238,7 +285,7 @@ impl<'a> Checker<'a> {
                 back_off = (back_off * 3).min(SECOND * 120);
                 pause = pause.max(back_off);
             }
-            if let Some(Answer::Busy(Some(retry_after))) = exchange.answer {
+            if let Some(retry_after) = exchange.retry_after() {
                 free = free.max(exchange.end + retry_after);
             }
             pause = pause.max(((exchange.end - exchange.start) * 2).min(SECOND * 30));

@@ -152,6 +152,10 @@ impl Store for Session {
         self.database.lock().unwrap().store.sift(fingerprints)
     }
 
+    fn depths(&mut self, fingerprints: &[Fingerprint]) -> Result<Vec<u8>, StoreError> {
+        self.database.lock().unwrap().store.depths(fingerprints)
+    }
+
     fn commit(&mut self, batch: Batch) -> Result<Committed, StoreError> {
         let mut database = self.database.lock().unwrap();
         if database.shared { database.commit(self.member, batch) } else { database.store.commit(batch) }

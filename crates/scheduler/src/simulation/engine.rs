@@ -19,8 +19,9 @@ use crate::recent::Recent;
 use crate::report::Report;
 use crate::status::Ending;
 use crate::store::Store;
+use crate::stored::Stored;
 use crate::time::{Now, Tick};
-use crate::work::{Done, Offer, Work, decode};
+use crate::work::{Done, Offer, Work};
 
 /// Midnight UTC, when a simulation starts.
 const FIRST_MIDNIGHT: Duration = Duration::from_secs(20_000 * 86_400);
@@ -128,7 +129,9 @@ impl Sim {
         let store = Box::new(Session { database: self.database.clone(), member: None });
         let mut clerk = Clerk::open(store, None, policy.clone(), RECENT.with(Recent::clone)).unwrap();
         let mut gate = Gate::new(policy.clone(), Default::default(), clerk.store.census().unwrap());
-        gate.offer(self.seeds.iter().map(|seed| Offer::new(seed.clone().into_job(None), &policy)).collect());
+        gate.offer(
+            self.seeds.iter().map(|seed| Offer::new(seed.clone().into_job(None, &policy), &policy)).collect(),
+        );
         self.runs += 1;
         self.workers[worker].run = Some(Run {
             number: self.runs,
@@ -200,7 +203,12 @@ impl Sim {
         let (run, now) = self.run(worker);
         match event {
             Event::Commit(work) => {
+                // A redirect that had to wait comes out of its host's queue, at the latest with that host's next turn.
+                let held =
+                    work.offers.iter().filter(|offer| offer.was_forwarded).map(|offer| offer.job.url.clone());
+                let held: Vec<Url> = held.collect();
                 let done = run.clerk.turn(*work, || now).unwrap();
+                self.log.news.extend(held.into_iter().map(|url| (self.time, Some(url))));
                 self.after(latency, worker, Event::Apply(Box::new(done)));
             }
             Event::Apply(done) => {
@@ -257,6 +265,6 @@ impl Sim {
     /// The stored report on each URL that is not queued.
     pub(super) fn reports(&self) -> Vec<Report> {
         let (records, _) = self.database.lock().unwrap().store.scan(0, usize::MAX).unwrap();
-        records.iter().map(|bytes| decode(bytes).unwrap()).collect()
+        records.iter().map(|bytes| Report::decode(bytes).unwrap()).collect()
     }
 }

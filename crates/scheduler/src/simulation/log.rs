@@ -17,7 +17,13 @@ pub(super) enum Answer {
         max_age: Option<Duration>,
         edition: usize,
     },
-    Redirect(Url),
+    Redirect {
+        to: Url,
+        sets_cookie: bool,
+        retry_after: Option<Duration>,
+    },
+    /// A 403 for a robots.txt.
+    Banned,
     /// A 429 or 5xx, with its Retry-After.
     Busy(Option<Duration>),
     None(FailureKind),
@@ -41,6 +47,13 @@ pub(super) struct Exchange {
 }
 
 impl Exchange {
+    pub(super) fn retry_after(&self) -> Option<Duration> {
+        match self.answer {
+            Some(Answer::Busy(retry_after) | Answer::Redirect { retry_after, .. }) => retry_after,
+            _ => None,
+        }
+    }
+
     pub(super) fn failed(&self) -> bool {
         matches!(self.answer, Some(Answer::Busy(_) | Answer::None(_)))
     }
@@ -53,7 +66,7 @@ impl fmt::Debug for Exchange {
         match &self.answer {
             Some(Answer::Page(_)) => write!(f, "{}]", if self.dropped { "dropped" } else { "page" }),
             Some(Answer::Rules { edition, .. }) => write!(f, "edition {edition}]"),
-            Some(Answer::Redirect(to)) => write!(f, "to {to}]"),
+            Some(Answer::Redirect { to, .. }) => write!(f, "to {to}]"),
             other => write!(f, "{other:?}]"),
         }
     }

@@ -2,11 +2,13 @@
 //!
 //! `SIMULATION_SEEDS=100000` runs more seeds than the usual 300, and `SIMULATION_SEED=N` replays one with its log.
 
+mod addresses;
 mod check;
 mod database;
 mod engine;
 mod log;
 mod pace;
+mod redirects;
 mod rules;
 mod script;
 mod seeded;
@@ -29,6 +31,8 @@ const DAY: Duration = Duration::from_secs(86_400);
 pub(crate) enum Fault {
     SkipRules,
     ShortenPause,
+    ForgetRulesWhenBanned,
+    FloodAddress,
     DropUrl,
     Oversleep,
 }

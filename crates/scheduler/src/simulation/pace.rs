@@ -140,7 +140,8 @@ fn a_slow_host_holds_up_no_other() {
 
 #[test]
 fn more_slow_hosts_than_slots_hold_up_no_quick_one() {
-    let mut sim = scripted(Policy { concurrency: 8, ..Policy::default() }, &[], |_| None);
+    let mut sim =
+        scripted(Policy { concurrency: 8, per_address_rate: Some(0), ..Policy::default() }, &[], |_| None);
     let mut quick = sim.servers;
     let took = |url: &url::Url| if url.as_str().contains("slow") { SECOND * 30 } else { MILLI * 100 };
     sim.servers = Box::new(move |url, time| (quick(url, time).0, took(url)));

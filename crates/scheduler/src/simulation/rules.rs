@@ -70,9 +70,13 @@ fn unreadable_rules_hold_a_seed_back_until_its_third_run() {
 fn a_readable_twin_does_not_put_the_third_run_off() {
     let mut sim = scripted(Policy::default(), &["a.test/", "https://a.test/"], |ask| match ask.url {
         "a.test/robots.txt" => BUSY,
-        _ => Some(rules_for(SECOND, "Disallow: /")),
+        _ => Some(rules("Disallow: /")),
     });
-    assert_eq!([(); 3].map(|()| sim.finish()), [Ending::Waiting, Ending::Waiting, Ending::Finished]);
+    let run_a_day_later = |()| {
+        sim.time += DAY;
+        sim.finish()
+    };
+    assert_eq!([(); 3].map(run_a_day_later), [Ending::Waiting, Ending::Waiting, Ending::Finished]);
 }
 
 #[test]
@@ -114,8 +118,29 @@ fn the_last_good_copy_stands_in_for_thirty_days() {
 }
 
 #[test]
+fn a_ban_leaves_a_real_copy_in_force_for_thirty_days() {
+    for (first, days, forbidden_pages) in [("Disallow: /no\nCrawl-delay: 7", 29, 0), ("Disallow: /no", 31, 1)]
+    {
+        let mut sim = scripted(Policy::default(), &["a.test/1"], move |ask| match (ask.url, ask.before) {
+            ("a.test/robots.txt", 0) => Some(rules(first)),
+            ("a.test/robots.txt", _) => Some(redirect("b.test/login")),
+            ("b.test/login", _) => Some(Answer::Banned),
+            _ => None,
+        });
+        sim.finish();
+        sim.time += DAY * days;
+        sim.seeds = vec![link("a.test/2"), link("a.test/no")];
+        assert_eq!((sim.finish(), sim.starts("/2").len()), (Ending::Finished, 1));
+        assert_eq!(sim.starts("/no").len(), forbidden_pages);
+        assert_eq!(sim.pauses("a.test").last(), Some(if days < 30 { &7.0 } else { &1.0 }));
+    }
+}
+
+#[test]
 fn rules_last_a_day_or_a_shorter_max_age_within_a_run_and_across_runs() {
-    for (max_age, lifetime) in [(None, DAY), (Some(DAY * 7), DAY), (Some(HOUR), HOUR)] {
+    for (max_age, lifetime) in
+        [(None, DAY), (Some(DAY * 7), DAY), (Some(HOUR), HOUR), (Some(SECOND), MINUTE * 10)]
+    {
         for keep_open in [false, true] {
             let policy = Policy { keep_open, ..Policy::default() };
             let mut sim =
@@ -138,7 +163,7 @@ fn rules_last_a_day_or_a_shorter_max_age_within_a_run_and_across_runs() {
 #[test]
 fn rules_that_expire_within_the_pause_are_good_for_one_page() {
     let mut sim = scripted(Policy::default(), &["a.test/1", "a.test/2"], |ask| {
-        ask.url.ends_with(".txt").then(|| rules_for(std::time::Duration::ZERO, "Crawl-delay: 100"))
+        ask.url.ends_with(".txt").then(|| rules_for(std::time::Duration::ZERO, "Crawl-delay: 1000"))
     });
     sim.finish();
     assert_eq!(sim.requests(), "/robots.txt /1 /robots.txt /2");
@@ -147,7 +172,7 @@ fn rules_that_expire_within_the_pause_are_good_for_one_page() {
 #[test]
 fn changed_rules_stop_a_queued_url_and_free_a_parked_one() {
     let mut sim = scripted(Policy::default(), &[], |ask| match (ask.url, ask.before) {
-        ("a.test/robots.txt", 0) => Some(rules_for(SECOND * 25, "Crawl-delay: 10\nDisallow: /1")),
+        ("a.test/robots.txt", 0) => Some(rules_for(SECOND * 2500, "Crawl-delay: 1000\nDisallow: /1")),
         ("a.test/robots.txt", _) => Some(rules("Disallow: /4")),
         _ => None,
     });
@@ -177,7 +202,7 @@ fn a_later_run_judges_parked_urls_again_if_the_rules_have_expired_or_our_name_ha
 fn the_operators_wish_for_new_rules_outlasts_the_run() {
     let mut sim = site(Policy::default(), "Crawl-delay: 100", 2);
     sim.run_for(SECOND * 150);
-    let reread = Offer::again(Job::new(link("a.test").url, Task::Reread), &sim.policy);
+    let reread = Offer::again(Job::new(link("a.test").url, Task::Reread, sim.policy.url_key), &sim.policy);
     sim.tell_and_commit(0, |gate, _| gate.offer(vec![reread]));
     sim.run_for(SECOND);
     sim.stop();
@@ -274,7 +299,7 @@ fn clean_param_sends_the_first_spelling_only_in_this_run_and_the_next() {
 fn a_folded_url_is_not_lost_when_clean_param_changes() {
     let mut sim =
         scripted(Policy::default(), &["a.test/0", "a.test/p?ref=1"], |ask| match (ask.url, ask.before) {
-            ("a.test/robots.txt", 0) => Some(rules_for(SECOND * 15, "Crawl-delay: 10\nClean-param: ref")),
+            ("a.test/robots.txt", 0) => Some(rules_for(SECOND * 1500, "Crawl-delay: 1000\nClean-param: ref")),
             ("a.test/robots.txt", _) => Some(rules("Clean-param: other")),
             _ => None,
         });

@@ -32,7 +32,11 @@ pub(super) fn page(links: &[&str]) -> Answer {
 }
 
 pub(super) fn redirect(to: &str) -> Answer {
-    Answer::Redirect(link(to).url)
+    Answer::Redirect { to: link(to).url, sets_cookie: false, retry_after: None }
+}
+
+pub(super) fn redirect_with_cookie(to: &str) -> Answer {
+    Answer::Redirect { to: link(to).url, sets_cookie: true, retry_after: None }
 }
 
 /// A robots.txt with these lines for everyone.
@@ -105,7 +109,7 @@ impl Sim {
     }
 
     pub(super) fn add(&mut self, url: &str) {
-        let offer = Offer::new(link(url).into_job(None), &self.policy);
+        let offer = Offer::new(link(url).into_job(None, &self.policy), &self.policy);
         self.tell_and_commit(0, |gate, _| gate.offer(vec![offer]));
     }
 

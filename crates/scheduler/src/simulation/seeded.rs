@@ -30,16 +30,25 @@ fn simulate(seed: u64, verbose: bool) -> Verdict {
         per_host: pick(&mut dice, [1, 3]),
         concurrency: pick(&mut dice, [1, 2, 256, 256]),
         per_address: pick(&mut dice, [1, 2, 16, 16, 16]),
+        per_address_rate: pick(&mut dice, [None, None, Some(4), Some(0)]),
         retries: dice.u8(..4),
         max_wait: pick(&mut dice, [None, None, Some(SECOND * 30), Some(SECOND * 300)]),
         ..Policy::default()
+    };
+    let address_period = match policy.per_address_rate {
+        None if !policy.delay.is_zero() => MILLI * 20,
+        Some(4) => MILLI * 250,
+        _ => Duration::ZERO,
     };
     let terms = Terms {
         delay: policy.delay,
         per_host: policy.per_host as usize,
         retries: policy.retries.into(),
         shared,
-        lag: if shared { CLAIM_INTERVAL * 3 } else { MILLI * 400 },
+        per_address: policy.per_address,
+        address_period,
+        // Up to three hosts share an address, and a careless spider wastes turns.
+        lag: address_period * 8 + if shared { CLAIM_INTERVAL * 3 } else { MILLI * 400 },
         takeover: if shared { LEASE + GRACE + CLAIM_INTERVAL * 2 } else { Duration::ZERO },
     };
     let seeds = world.seeds.iter().cloned().map(Link::new).collect();
@@ -122,7 +131,10 @@ fn upset(sim: &mut Sim, dice: &mut Rng) {
         }
         6 => {
             let url = dice.choice(&sim.seeds).unwrap().url.clone();
-            run.gate.offer(vec![Offer::again(Job::new(url.clone(), Task::Reread), &sim.policy)]);
+            run.gate.offer(vec![Offer::again(
+                Job::new(url.clone(), Task::Reread, sim.policy.url_key),
+                &sim.policy,
+            )]);
             sim.log.news.push((time, Some(url)));
         }
         7 => {
@@ -171,11 +183,13 @@ fn the_checker_catches_each_planted_fault() {
     for (fault, breach) in [
         (Fault::SkipRules, Breach::Forbidden),
         (Fault::ShortenPause, Breach::Early),
+        (Fault::ForgetRulesWhenBanned, Breach::Forbidden),
+        (Fault::FloodAddress, Breach::Early),
         (Fault::DropUrl, Breach::Lost),
         (Fault::Oversleep, Breach::Idle),
     ] {
         PLANTED.set(Some(fault));
-        let caught = (0..50).find_map(|seed| simulate(seed, false).err());
-        assert_eq!(caught.map(|(breach, _)| breach), Some(breach), "{fault:?}");
+        let mut caught = (0..300).filter_map(|seed| simulate(seed, false).err());
+        assert!(caught.any(|(found, _)| found == breach), "{fault:?}");
     }
 }

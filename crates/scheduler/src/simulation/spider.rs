@@ -1,13 +1,12 @@
 //! What a spider does with its permits, well or badly.
 
-use std::net::{IpAddr, Ipv4Addr};
 use std::time::Duration;
 
 use super::engine::{Event, Sim};
 use super::log::{Answer, Exchange};
+use super::world::address_of;
 use super::{MILLI, SECOND, within};
 use crate::gate::{Conclusion, Grant, Heard, RobotsFile};
-use crate::host::Host;
 use crate::message::{Failure, FailureKind};
 use crate::work::Offer;
 
@@ -80,8 +79,8 @@ impl Sim {
     fn send(&mut self, worker: usize, grant: Box<Grant>, handed: Duration) -> bool {
         let (drops, cancels) = (self.slips(), self.slips());
         let (run, now) = self.run(worker);
-        let address = Ipv4Addr::new(192, 0, 2, Host::name_of(&grant.job.url).as_bytes()[0] % 2);
-        let Some(mut grant) = run.gate.seat(grant, IpAddr::V4(address), now) else { return false };
+        let address = address_of(&grant.job.url);
+        let Some(mut grant) = run.gate.seat(grant, address, now) else { return false };
         if drops || !run.gate.begin(&mut grant, now) {
             run.gate.give_back(grant, now);
             return false;
@@ -123,6 +122,7 @@ impl Sim {
             None => Heard::Nothing,
             Some(Answer::None(kind)) => Heard::Failure(kind),
             Some(Answer::Busy(retry_after)) => Heard::Answer { failed: true, retry_after },
+            Some(Answer::Redirect { retry_after, .. }) => Heard::Answer { failed: false, retry_after },
             Some(_) => Heard::Answer { failed: false, retry_after: None },
         };
         self.run(worker).0.gate.ended(&mut grant, heard, now);
@@ -135,18 +135,22 @@ impl Sim {
             None => Conclusion::Undone,
             Some(Answer::None(kind)) => failed(None, kind),
             Some(Answer::Busy(_)) => failed(Some(503), FailureKind::Exchange),
-            Some(Answer::Redirect(to)) => Conclusion::Redirected { status: 302, to },
+            Some(Answer::Redirect { to, sets_cookie, .. }) => {
+                Conclusion::Redirected { status: 302, to, sets_cookie }
+            }
+            Some(Answer::Banned) => Conclusion::Rules { status: 403, file: None },
             Some(Answer::Rules { text, max_age, .. }) => Conclusion::Rules {
                 status: 200,
-                file: RobotsFile { body: text.into(), fetched: now.wall, max_age },
+                file: Some(RobotsFile { body: text.into(), fetched: now.wall, max_age }),
             },
             Some(Answer::Page(_)) if self.slips() => {
                 self.log.exchanges[index].dropped = true;
                 failed(None, FailureKind::Exchange)
             }
             Some(Answer::Page(links)) => {
-                let offers =
-                    links.into_iter().map(|link| Offer::new(link.into_job(Some(&grant.job)), &self.policy));
+                let offers = links
+                    .into_iter()
+                    .map(|link| Offer::new(link.into_job(Some(&grant.job), &self.policy), &self.policy));
                 Conclusion::Answered { status: 200, links: offers.collect() }
             }
         };

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
+use std::net::{IpAddr, Ipv4Addr};
 use std::ops::Range;
 use std::rc::Rc;
 use std::time::Duration;
@@ -49,7 +50,7 @@ impl Edition {
             crawl_delay: MILLI * pick(dice, [0, 0, 0, 500, 2500, 15_000, long as u32 * 1000]),
             rates: (0..pick(dice, [0, 0, 0, 1, 2])).map(|_| rate(dice)).collect(),
             visit: (dice.u8(..6) == 0).then(|| hours(dice)),
-            max_age: pick(dice, [None, None, Some(0), Some(5), Some(60), Some(200_000)])
+            max_age: pick(dice, [None, None, Some(0), Some(60), Some(700), Some(200_000)])
                 .map(Duration::from_secs),
         }
     }
@@ -83,6 +84,8 @@ pub(super) struct Site {
     /// One request in this many fails.
     flakiness: u32,
     down: Range<Duration>,
+    /// Its robots.txt is answered with a 403.
+    bans: Range<Duration>,
     slowest: Duration,
 }
 
@@ -104,6 +107,11 @@ pub(super) fn host_number(url: &Url) -> usize {
     usize::from(url.host_str().unwrap().bytes().find(u8::is_ascii_digit).unwrap() - b'0')
 }
 
+/// Names share two addresses, by their first character.
+pub(super) fn address_of(url: &Url) -> IpAddr {
+    Ipv4Addr::new(192, 0, 2, url.host_str().unwrap().trim_start_matches("www.").as_bytes()[0] % 2).into()
+}
+
 fn span(dice: &mut Rng, one_in: u8, longest: Duration) -> Range<Duration> {
     let start = within(dice, SECOND * 20).saturating_sub(SECOND * 4);
     if dice.u8(..one_in) == 0 { start..start + within(dice, longest) } else { Range::default() }
@@ -119,6 +127,11 @@ impl World {
             world.sites.push(Site {
                 flakiness: pick(dice, [u32::MAX, u32::MAX, 12, 4]),
                 down: span(dice, 6, long),
+                bans: match dice.u8(..8) {
+                    0 => span(dice, 1, long),
+                    1 | 2 => within(dice, SECOND * 20)..Duration::MAX,
+                    _ => Range::default(),
+                },
                 slowest: pick(dice, [MILLI * 5, MILLI * 300, SECOND * 9]),
             });
             roots.push(Url::parse(&format!("http://{host}.test/")).unwrap());
@@ -180,7 +193,12 @@ impl World {
                     _ => Answer::Busy(Some(within(&mut dice, self.longest_retry_after))),
                 },
                 Resource::Page(links) => Answer::Page(links.clone()),
-                Resource::Redirect(to) => Answer::Redirect(to.clone()),
+                Resource::Redirect(to) => Answer::Redirect {
+                    to: to.clone(),
+                    sets_cookie: false,
+                    retry_after: (dice.u8(..8) == 0).then(|| within(&mut dice, SECOND * 20)),
+                },
+                Resource::Rules(_) if site.bans.contains(&time) => Answer::Banned,
                 Resource::Broken => Answer::Busy(None),
                 Resource::Rules(editions) => {
                     let edition = dice.usize(editions.clone());

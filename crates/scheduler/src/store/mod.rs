@@ -64,6 +64,16 @@ pub trait Store: Send + 'static {
     /// The memos whose keys start with `prefix`, in the order of their keys.
     fn memos(&mut self, prefix: &str) -> Result<Vec<(String, Vec<u8>)>, StoreError>;
 
+    /// Sets a memo durably unless it is set, and gives the value that it then has. It is for a shared store, whose workers
+    /// must all get the same even if they call this at once.
+    fn set_memo_once(&mut self, key: &str, value: Vec<u8>) -> Result<Vec<u8>, StoreError> {
+        if let Some(stored) = crate::stored::memos::get(self, key)? {
+            return Ok(stored);
+        }
+        self.commit(Batch { memos: vec![(key.into(), value.clone())], ..Batch::default() })?;
+        Ok(value)
+    }
+
     /// The totals.
     fn census(&mut self) -> Result<Census, StoreError>;
 

@@ -72,3 +72,27 @@ async fn https_is_verified() {
     let client = ReqwestClient::from_builder(ClientBuilder::new().tls_certs_merge([root])).unwrap();
     assert_eq!(crawl(&client, &site.url("/")).await.1, [("/".to_owned(), 6, true)]);
 }
+
+#[tokio::test]
+async fn a_link_leads_to_no_private_address_but_the_seeds_unless_that_is_allowed() {
+    for allow in [false, true] {
+        let (site, inner) = (Site::start(), Site::start());
+        let by_name = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        by_name.set_nonblocking(true).unwrap();
+        let links = [
+            site.url("/own"),
+            inner.url("/"),
+            format!("http://localhost:{}/", by_name.local_addr().unwrap().port()),
+        ];
+        let client = ClientBuilder::new().no_proxy().timeout(Duration::from_secs(1));
+        let client = ReqwestClient::from_builder(client).unwrap().allow_private(allow);
+        let scheduler = seeded(builder().delay(Duration::ZERO).retries(0), &[&site.url("/")]).await;
+        while let Some(permit) = scheduler.next().await.unwrap() {
+            if let Some(page) = permit.fetch(|request| client.get(request)).await.unwrap() {
+                page.finish(&links).await.unwrap();
+            }
+        }
+        site.hits().assert_once("/own");
+        assert_eq!((!inner.hits().is_empty(), by_name.accept().is_ok()), (allow, allow));
+    }
+}

@@ -8,6 +8,8 @@ mod crawling;
 mod door;
 #[cfg(feature = "tower")]
 mod layer;
+mod limits;
 mod misuse;
+mod news;
 mod reading;
 mod web;

@@ -61,3 +61,24 @@ async fn a_408_means_no_rules_only_when_no_try_is_left_and_no_copy() {
     web.crawl(&scheduler).await;
     assert_eq!(web.requests(), [RULES; 2]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn only_a_missing_or_empty_file_erases_the_rules() {
+    for (status, body, pages) in [
+        (401, "", 0),
+        (403, "User-agent: *\nAllow: /", 0),
+        (451, "", 0),
+        (999, "", 0),
+        (200, "<html><title>Log in</title></html>", 0),
+        (404, "<html>", 1),
+        (410, "", 1),
+        (200, "", 1),
+    ] {
+        const RULES: &str = "http://a.test/robots.txt";
+        let web = Web::default().page(RULES, "User-agent: *\nDisallow: /").answer(RULES, status, &[], body);
+        let scheduler = seeded(builder(), &["http://a.test/"]).await;
+        web.crawl(&scheduler).await;
+        scheduler.reread_robots("http://a.test").await.unwrap();
+        assert_eq!(web.crawl(&scheduler).await.len(), pages, "{status} {body}");
+    }
+}

@@ -112,6 +112,9 @@ impl Store for Disk {
     fn sift(&mut self, fingerprints: &[Fingerprint]) -> Result<Vec<Option<State>>, StoreError> {
         self.0.lock().unwrap().0.sift(fingerprints)
     }
+    fn depths(&mut self, fingerprints: &[Fingerprint]) -> Result<Vec<u8>, StoreError> {
+        self.0.lock().unwrap().0.depths(fingerprints)
+    }
     fn commit(&mut self, batch: Batch) -> Result<Committed, StoreError> {
         let (store, full) = &mut *self.0.lock().unwrap();
         if *full { Err("the disk is full".into()) } else { store.commit(batch) }

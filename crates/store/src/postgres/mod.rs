@@ -247,6 +247,16 @@ impl Store for PostgresStore {
         Ok(self.link.call(async |session| session.memos(prefix).await)?)
     }
 
+    fn set_memo_once(&mut self, key: &str, value: Vec<u8>) -> Result<Vec<u8>, StoreError> {
+        self.migrate()?;
+        let sql = "INSERT INTO memos VALUES (sha256($1), $1, $2) \
+                   ON CONFLICT (key_sha256) DO UPDATE SET value = memos.value RETURNING value";
+        let set = async |session: &mut session::Session| {
+            Ok(session.query_one(sql, &[&key.as_bytes(), &value]).await?.try_get(0)?)
+        };
+        Ok(self.link.call(set)?)
+    }
+
     fn census(&mut self) -> Result<Census, StoreError> {
         Ok(self.link.call(async |session| session.census().await)?)
     }

@@ -1,0 +1,126 @@
+//! A host's state, as it is stored.
+
+use std::time::{Duration, SystemTime};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Stored, read};
+use crate::gate::{CookieRounds, Habits, Ledger, SavedPace, SavedSite};
+use crate::status::Reason;
+use crate::store::{StoreError, versioned};
+
+#[derive(Serialize, Deserialize)]
+struct HostV1 {
+    at: SystemTime,
+    seeded: bool,
+    has_answered: bool,
+    has_postponed: bool,
+    reread: bool,
+    failed_runs: u8,
+    reader: u64,
+    requests: u64,
+    pages: u64,
+    pass: u32,
+    idle_for: Option<Duration>,
+    demand: (Duration, ReasonV1),
+    asked_ns: u64,
+    asked_by: ReasonV1,
+    took_ns: u64,
+    typical_ns: u64,
+    shortest_gap_ns: Option<u64>,
+    back_off: u8,
+    closed_for: Duration,
+    unused_rules: Vec<u64>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct HostTailV2 {
+    cookie_rounds_help: bool,
+    futile_cookie_rounds: u8,
+}
+
+#[derive(Serialize, Deserialize)]
+enum ReasonV1 {
+    Delay,
+    ResponseTime,
+    CrawlDelay,
+    RequestRate,
+    VisitTime,
+    BackOff,
+    RetryAfter,
+    // Since version 2.
+    OtherCrawl,
+}
+
+super::same_variants!(
+    Reason, ReasonV1: Delay, ResponseTime, CrawlDelay, RequestRate, VisitTime, BackOff, RetryAfter, OtherCrawl
+);
+
+impl Stored for SavedSite {
+    fn encode(&self) -> Vec<u8> {
+        let Self { ledger, pace, .. } = self;
+        let fields = HostV1 {
+            at: self.at,
+            seeded: ledger.seeded,
+            has_answered: ledger.has_answered,
+            has_postponed: ledger.has_postponed,
+            reread: ledger.reread,
+            failed_runs: ledger.failed_runs,
+            reader: ledger.reader,
+            requests: ledger.requests,
+            pages: ledger.pages,
+            pass: ledger.pass,
+            idle_for: pace.idle_for,
+            demand: (pace.demand.0, pace.demand.1.into()),
+            asked_ns: pace.habits.asked_ns,
+            asked_by: pace.habits.asked_by.into(),
+            took_ns: pace.habits.took_ns,
+            typical_ns: pace.habits.typical_ns,
+            shortest_gap_ns: pace.habits.shortest_gap_ns,
+            back_off: pace.habits.back_off,
+            closed_for: self.closed_for,
+            unused_rules: self.unused_rules.clone(),
+        };
+        let CookieRounds { have_helped, futile } = ledger.cookie_rounds;
+        let tail = HostTailV2 { cookie_rounds_help: have_helped, futile_cookie_rounds: futile };
+        versioned::encode(2, &(fields, tail))
+    }
+
+    fn decode(bytes: &[u8]) -> Result<Self, StoreError> {
+        let (host, tail): (HostV1, HostTailV2) = read(bytes)?;
+        let cookie_rounds =
+            CookieRounds { have_helped: tail.cookie_rounds_help, futile: tail.futile_cookie_rounds };
+        let ledger = Ledger {
+            seeded: host.seeded,
+            has_answered: host.has_answered,
+            has_postponed: host.has_postponed,
+            reread: host.reread,
+            failed_runs: host.failed_runs,
+            reader: host.reader,
+            requests: host.requests,
+            pages: host.pages,
+            pass: host.pass,
+            cookie_rounds,
+        };
+        let habits = Habits {
+            asked_ns: host.asked_ns,
+            asked_by: host.asked_by.into(),
+            took_ns: host.took_ns,
+            typical_ns: host.typical_ns,
+            shortest_gap_ns: host.shortest_gap_ns,
+            back_off: host.back_off,
+        };
+        Ok(Self {
+            at: host.at,
+            saved_at: Default::default(),
+            ledger,
+            pace: SavedPace {
+                idle_for: host.idle_for,
+                demand: (host.demand.0, host.demand.1.into()),
+                habits,
+            },
+            closed_for: host.closed_for,
+            unused_rules: host.unused_rules,
+        })
+    }
+}
