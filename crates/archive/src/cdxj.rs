@@ -1,8 +1,14 @@
 //! Lines of a CDXJ index, spelled byte for byte as `cdxj-indexer` spells them.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 
+use serde::Deserialize;
+
 use crate::{http, surt};
+
+/// What a revisit has in place of a media type.
+const REVISIT: &str = "warc/revisit";
 
 /// An index line up to the record's place, which only the writer knows.
 pub(crate) struct Entry(String);
@@ -18,7 +24,7 @@ impl Entry {
 
         let mut entry = Self(line);
         if revisit {
-            entry.add("mime", "warc/revisit");
+            entry.add("mime", REVISIT);
         } else if let Some(value) = http::header(http_head, "content-type") {
             let value = String::from_utf8_lossy(value);
             entry
@@ -50,6 +56,28 @@ impl Entry {
 /// The record's offset in a line that [`Entry::line`] made.
 pub(crate) fn offset_in(line: &str) -> Option<u64> {
     line.rsplit_once(r#", "offset": ""#)?.1.split_once('"')?.0.parse().ok()
+}
+
+/// What a lookup needs of an index line.
+pub(crate) struct Line<'a> {
+    pub(crate) url: Cow<'a, str>,
+    pub(crate) offset: u64,
+    /// `None` for a revisit, which holds no payload.
+    pub(crate) payload_digest: Option<String>,
+}
+
+/// Reads a line that [`Entry::line`] made.
+pub(crate) fn parse(line: &str) -> Option<Line<'_>> {
+    #[derive(Deserialize)]
+    struct Fields<'a> {
+        #[serde(borrow)]
+        url: Cow<'a, str>,
+        mime: Option<String>,
+        digest: Option<String>,
+    }
+    let Fields { url, mime, digest } = serde_json::from_str(&line[line.find(" {\"url\": ")?..]).ok()?;
+    let payload_digest = digest.filter(|_| mime.as_deref() != Some(REVISIT));
+    Some(Line { url, offset: offset_in(line)?, payload_digest })
 }
 
 /// Appends a JSON string in pure ASCII.

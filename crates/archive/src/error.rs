@@ -51,6 +51,11 @@ pub enum Error {
     #[non_exhaustive]
     Damaged { path: PathBuf, offset: u64, reason: String },
 
+    /// A file is not as it was when reading began, or as its index has it.
+    #[error("{} has no capture at byte {offset}; verify the archive", path.display())]
+    #[non_exhaustive]
+    NoCapture { path: PathBuf, offset: u64 },
+
     /// The crawl id cannot be part of a file name.
     #[error("{0:?} cannot be a crawl id: use 1 to 100 ASCII letters, digits, '-' and '_'")]
     CrawlId(String),

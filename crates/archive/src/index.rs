@@ -18,7 +18,7 @@ use crate::{Error, Reader, cdxj, disk, files, names};
 pub fn update_index(warc_dir: &Path, out: &Path) -> Result<(), Error> {
     let mut sorter = Sorter::new(disk::parent(out));
     for path in files(warc_dir).cannot("list", warc_dir)? {
-        lines_of(&path, |line| sorter.push(line).cannot("write", out))?;
+        scan(&path, &mut Scanned::default(), |line| sorter.push(line).cannot("write", out))?;
     }
     disk::replace(out, |file| {
         let mut index = BufWriter::with_capacity(256 << 10, file);
@@ -26,36 +26,74 @@ pub fn update_index(warc_dir: &Path, out: &Path) -> Result<(), Error> {
     })
 }
 
-/// Where each response and revisit in a closed file starts, in order, for [`Reader::seek`].
+/// Where each response and revisit in a file starts, in order, for [`Reader::seek`].
 ///
 /// Like [`update_index`], it normally needs only the writer's notes.
 pub fn capture_offsets(path: &Path) -> Result<Vec<u64>, Error> {
     let mut offsets = Vec::new();
-    lines_of(path, |line| {
+    scan(path, &mut Scanned::default(), |line| {
         offsets.extend(cdxj::offset_in(line));
         Ok(())
     })?;
     Ok(offsets)
 }
 
-fn lines_of(path: &Path, mut take: impl FnMut(&str) -> Result<(), Error>) -> Result<(), Error> {
+/// How much of a file [`scan`] has given.
+#[derive(Debug, Default)]
+pub(crate) struct Scanned {
+    noted: Reach,
+    /// The end of the last record that was read from the WARC itself.
+    inflated: u64,
+}
+
+impl Scanned {
+    pub(crate) fn end(&self) -> u64 {
+        self.noted.in_warc.max(self.inflated)
+    }
+}
+
+/// Gives `take` the index lines of a file that lie past `scanned`. A line that an earlier call gave may come again.
+///
+/// An open file ends at its last whole record, since its writer may be in the middle of the next.
+pub(crate) fn scan(
+    path: &Path,
+    scanned: &mut Scanned,
+    take: impl FnMut(&str) -> Result<(), Error>,
+) -> Result<(), Error> {
+    match scan_to_end(path, scanned, take) {
+        Err(Error::Damaged { .. }) if names::is_open(path) => Ok(()),
+        result => result,
+    }
+}
+
+fn scan_to_end(
+    path: &Path,
+    scanned: &mut Scanned,
+    mut take: impl FnMut(&str) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let is_open = names::is_open(path);
+    let closed = if is_open { path.with_extension("") } else { path.into() };
     let length = fs::metadata(path).cannot("read", path)?.len();
     let warcinfo = Link::read(path)?.map(|link| link.id);
-    let reach = match warcinfo {
-        Some(id) => notes::replay(path, id, length, &mut take)?,
-        None => Reach::default(),
-    };
-    if reach.in_warc == length {
+    if let Some(id) = warcinfo {
+        scanned.noted = notes::replay(&closed, id, length, scanned.noted, &mut take)?;
+    }
+    if scanned.end() == length {
         return Ok(());
     }
 
-    let mut notes = warcinfo.map(|id| Notes::open(path, id, reach.in_notes));
-    let (mut reader, name) = (Reader::open_at(path, reach.in_warc)?, names::name_of(path));
+    // An open file's notes are its writer's, and no notes may skip a record.
+    let may_note = !is_open && scanned.end() == scanned.noted.in_warc;
+    let mut notes = warcinfo.filter(|_| may_note).map(|id| Notes::open(path, id, scanned.noted.in_notes));
+    let mut reader = Reader::open_at(path, scanned.end())?;
+    let name = names::name_of(&closed);
     while let Some(record) = reader.next_record()? {
         let Some(entry) = record.index_entry() else { continue };
-        let (offset, length) = (record.offset(), record.finish()?);
+        let offset = record.offset();
+        let length = record.finish()?;
         let line = entry.line(&name, offset, length);
         take(&line)?;
+        scanned.inflated = offset + length;
         if let Some(notes) = &mut notes {
             notes.add(offset + length, &line);
         }

@@ -23,8 +23,10 @@
 //!
 //! A [`Capture`] does all hashing and compressing, on any thread. The one [`Writer`] only appends and syncs.
 //! The caller owns the commit point: whatever lies past the [`Position`] that it stored is moved aside on the next open.
+//! [`captures`] reads an archive by URL.
 
 mod capture;
+pub mod captures;
 mod cdxj;
 mod digest;
 mod disk;

@@ -1,5 +1,6 @@
 //! The names of an archive's files.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -21,9 +22,37 @@ pub fn path_of(dir: &Path, crawl_id: &str, file: u32) -> PathBuf {
 /// The closed WARC files in `dir`, by crawl and then in the order written.
 pub fn files(dir: &Path) -> io::Result<Vec<PathBuf>> {
     let mut names = list(dir)?;
-    names.retain(|name| name.ends_with(CLOSED) && !name.starts_with('.'));
+    names.retain(|name| is_closed_name(name));
     names.sort_by(|a, b| parse(a).unwrap_or((a, 0)).cmp(&parse(b).unwrap_or((b, 0))));
     Ok(names.iter().map(|name| dir.join(name)).collect())
+}
+
+/// The WARC files in `dir`, in no order. One that is open is given by the name that it will have.
+pub(crate) fn closed_and_open_files(dir: &Path) -> io::Result<HashSet<PathBuf>> {
+    // A listing may miss a file that is renamed during it, but the next one cannot miss it too.
+    let names = [list(dir)?, list(dir)?].concat();
+    let closed_names = names.iter().map(|name| name.strip_suffix(OPEN).unwrap_or(name));
+    Ok(closed_names.filter(|name| is_closed_name(name)).map(|name| dir.join(name)).collect())
+}
+
+fn is_closed_name(name: &str) -> bool {
+    name.ends_with(CLOSED) && !name.starts_with('.')
+}
+
+/// Calls `read` with the path that a file has now, and again if its writer closes it meanwhile.
+pub(crate) fn closed_or_open<T, E>(
+    closed: &Path,
+    mut read: impl FnMut(&Path) -> Result<T, E>,
+) -> Result<T, E> {
+    let open = open_path(closed);
+    if closed.exists() || !open.exists() {
+        return read(closed);
+    }
+    read(&open).or_else(|error| if open.exists() { Err(error) } else { read(closed) })
+}
+
+pub(crate) fn is_open(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == &OPEN[1..])
 }
 
 /// One crawl's files in `dir`, open or closed, with their numbers.

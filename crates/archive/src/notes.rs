@@ -49,21 +49,24 @@ impl Notes {
 }
 
 /// How far the notes that hold reach.
-#[derive(Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Reach {
     pub(crate) in_warc: u64,
     pub(crate) in_notes: u64,
 }
 
-/// Gives `take` the noted lines of the records in the first `length` bytes of `warc`.
+/// Gives `take` the noted lines of the records in the first `length` bytes of `warc`, from `reach` on.
 pub(crate) fn replay(
     warc: &Path,
     warcinfo: Uuid,
     length: u64,
+    mut reach: Reach,
     mut take: impl FnMut(&str) -> Result<(), Error>,
 ) -> Result<Reach, Error> {
-    let mut reach = Reach::default();
-    let Ok(file) = File::open(names::notes_path(warc)) else { return Ok(reach) };
+    let Ok(mut file) = File::open(names::notes_path(warc)) else { return Ok(reach) };
+    if file.seek(SeekFrom::Start(reach.in_notes)).is_err() {
+        return Ok(reach);
+    }
     let (mut notes, mut note) = (BufReader::with_capacity(BUFFER, file), String::new());
     while notes.read_line(&mut note).is_ok()
         && let Some((end, line)) = parse(&note, warcinfo)

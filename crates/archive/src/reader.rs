@@ -71,10 +71,15 @@ impl Reader {
     /// The next record, skipping what is unread of the last one. After an error, calls fail until a [`seek`](Self::seek).
     pub fn next_record(&mut self) -> Result<Option<Record<'_>>, Error> {
         let heads = self.skip_block().and_then(|()| self.read_heads()).map_err(|error| self.fail(error))?;
-        Ok(heads.map(|(kind, fields, http_head)| Record { reader: self, kind, fields, http_head }))
+        Ok(heads.map(|heads| self.attach(heads)))
     }
 
-    fn read_heads(&mut self) -> io::Result<Option<(Kind, String, Vec<u8>)>> {
+    /// The record whose heads were read last.
+    pub(crate) fn attach(&mut self, Heads { kind, fields, http_head }: Heads) -> Record<'_> {
+        Record { reader: self, kind, fields, http_head }
+    }
+
+    fn read_heads(&mut self) -> io::Result<Option<Heads>> {
         self.offset = self.members.offset();
         if !self.members.advance()? {
             return Ok(None);
@@ -97,7 +102,7 @@ impl Reader {
             fields::find(&fields, "Content-Type").is_some_and(|t| t.starts_with("application/http"));
         let http_head = if is_http { read_head(&mut block)? } else { Vec::new() };
         self.state = State::InBlock { left: block.limit() };
-        Ok(Some((kind, fields, http_head)))
+        Ok(Some(Heads { kind, fields, http_head }))
     }
 
     /// The next bytes of the block. There are none only when the whole record has proved intact.
@@ -169,6 +174,13 @@ fn read_head(source: &mut impl BufRead) -> io::Result<Vec<u8>> {
     while source.read_until(b'\n', &mut head)? > 0 && !head.ends_with(b"\n\r\n") && !head.ends_with(b"\n\n") {
     }
     if head.len() > MAX_HEAD { Err(damage("its head is larger than 16 MiB")) } else { Ok(head) }
+}
+
+/// All that is read of a record before its payload.
+pub(crate) struct Heads {
+    kind: Kind,
+    fields: String,
+    http_head: Vec<u8>,
 }
 
 /// One record. [`Read`] gives its payload: the block after any HTTP head, with the content coding kept.
@@ -255,6 +267,11 @@ impl Record<'_> {
     /// The stored HTTP head with its closing empty line, or nothing if there is none.
     pub fn http_head(&self) -> &[u8] {
         &self.http_head
+    }
+
+    /// Lets go of the reader, which stays at the payload until [`Reader::attach`].
+    pub(crate) fn detach(self) -> Heads {
+        Heads { kind: self.kind, fields: self.fields, http_head: self.http_head }
     }
 
     /// Gives `take` the rest of the payload, and returns the length of the gzip member.

@@ -75,14 +75,14 @@ impl Exchange {
         }
     }
 
-    /// The body with its content encoding removed, as [`decode`](crate::decode()) reads it.
+    /// The body with its content encoding removed, as [`frontier_coding::decode`] reads it.
     pub fn decoded(&self, limit: u64) -> impl Read + Send + use<> {
-        crate::decode(&self.content_encoding(), self.body.reader(), limit)
+        frontier_coding::decode(&self.content_encoding(), self.body.reader(), limit)
     }
 
     /// Whether [`decoded`](Self::decoded) has an encoding to remove.
     pub fn is_encoded(&self) -> bool {
-        crate::decode::codings(&self.content_encoding()).next().is_some()
+        frontier_coding::is_encoded(&self.content_encoding())
     }
 
     /// Only the chunks of a transfer coding such as `gzip, chunked` have been removed.

@@ -3,25 +3,24 @@
 use std::io::Read;
 
 use foldhash::HashMap;
+use frontier_archive::captures::StoredCapture;
 use frontier_robots::{MAX_BYTES, Robots};
 use url::Url;
 
-use crate::answer::Answer;
-
-/// By host name, since a robots.txt often redirects to another scheme.
+/// The rules are kept by host name, since a robots.txt often redirects to another scheme.
 #[derive(Default)]
 pub(crate) struct CleanParams(HashMap<String, Robots>);
 
 impl CleanParams {
     /// Takes in a robots.txt, and gives its decoded text.
-    pub(crate) fn learn(&mut self, answer: &Answer, payload: impl Read + Send) -> Vec<u8> {
+    pub(crate) fn add_robots(&mut self, capture: &mut StoredCapture<'_>) -> Vec<u8> {
         let mut text = Vec::new();
         // What was read before an error is enough to go by.
-        let _ = frontier_fetch::decode(&answer.coding, payload, MAX_BYTES as u64).read_to_end(&mut text);
-        // The lines are file-wide, so any name will do.
+        let _ = capture.decoded(MAX_BYTES as u64).take(MAX_BYTES as u64).read_to_end(&mut text);
+        // Clean-param lines are file-wide, so any agent name will do.
         let robots = Robots::parse(&text, &[]);
         if robots.has_clean_params() {
-            self.0.insert(answer.url.host_str().unwrap_or_default().into(), robots);
+            self.0.insert(capture.url().host_str().unwrap_or_default().into(), robots);
         }
         text
     }

@@ -12,11 +12,6 @@ pub enum Error {
     #[error(transparent)]
     Archive(#[from] frontier_archive::Error),
 
-    /// A WARC file is not as it was when the build began, or as its index has it.
-    #[error("{} has no capture at byte {offset}; verify the archive", path.display())]
-    #[non_exhaustive]
-    NoCapture { path: PathBuf, offset: u64 },
-
     /// The operating system refused a write.
     #[error("cannot write {}: {cause}", path.display())]
     #[non_exhaustive]

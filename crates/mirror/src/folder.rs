@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::UNIX_EPOCH;
 
-use crate::Error;
+use crate::error::Error;
 
-/// Holds the lock, the receipts, and files that are unfinished or were in the way. No page's name starts with a dot.
+/// Holds the lock, the build cache, and files that are unfinished or were in the way. No page's name starts with a dot.
 const PRIVATE: &str = ".frontier";
 const UNFINISHED: &str = "partial";
 
@@ -31,7 +31,7 @@ impl Folder {
         }
         for entry in fs::read_dir(&private).map_err(&failed)? {
             let path = entry.map_err(&failed)?.path();
-            if path.extension().is_some_and(|ending| ending == UNFINISHED) {
+            if path.extension().is_some_and(|extension| extension == UNFINISHED) {
                 fs::remove_file(path).map_err(&failed)?;
             }
         }
@@ -77,7 +77,7 @@ impl Folder {
     }
 }
 
-/// A file under a temporary name. It is not synced: a receipt shows if power loss cut it, and the WARC has its content.
+/// A file under a temporary name. It is not synced: its stamp in the build cache shows if power loss cut it, and the WARC has its content.
 pub(crate) struct Draft<'a> {
     file: File,
     path: Unfinished,

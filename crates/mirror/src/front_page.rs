@@ -5,10 +5,9 @@ use std::path::PathBuf;
 use url::Position::{AfterPort, BeforeHost, BeforePath};
 
 use crate::catalogue::Catalogue;
+use crate::error::Error;
 use crate::folder::Folder;
-use crate::{Error, names};
-
-pub(crate) const NAME: &str = "index.html";
+use crate::names::{self, INDEX_FILE};
 
 const OPENING: &str = "<!DOCTYPE html>
 <html lang=\"en\">
@@ -22,15 +21,17 @@ const OPENING: &str = "<!DOCTYPE html>
 
 /// Writes the list if there is any page, and returns the file to open first.
 pub(crate) fn write(catalogue: &Catalogue, folder: &Folder) -> Result<Option<PathBuf>, Error> {
-    let (mut html, mut entry) = (OPENING.to_owned(), None);
-    for (entrance, page) in catalogue.entrances() {
-        let shown = [&entrance.url[BeforeHost..AfterPort], &entrance.url[BeforePath..]].concat();
-        let (link, shown) = (names::link(NAME, &page.path), htmlize::escape_text(shown));
+    let mut html = OPENING.to_owned();
+    let mut entry = None;
+    for (first, page) in catalogue.first_pages() {
+        let shown = [&first.url[BeforeHost..AfterPort], &first.url[BeforePath..]].concat();
+        let shown = htmlize::escape_text(shown);
+        let link = names::link(INDEX_FILE, &page.path);
         html.extend(["<li><a href=\"", &link, "\">", &shown, "</a>\n"]);
-        entry = Some(if entry.is_none() { &*page.path } else { NAME });
+        entry = Some(if entry.is_none() { &*page.path } else { INDEX_FILE });
     }
     if entry.is_some() {
-        folder.put(0, &folder.join(NAME), (html + "</ul>\n").as_bytes())?;
+        folder.put(0, &folder.join(INDEX_FILE), (html + "</ul>\n").as_bytes())?;
     }
     Ok(entry.map(|path| folder.join(path)))
 }

@@ -37,61 +37,32 @@
 //! keep its path within 200 bytes. It also gets one if an earlier capture took the name, in any letter case or Unicode
 //! form, as a file or a folder. So adding newer WARC files never moves a page, unless its type changes.
 
-mod answer;
+mod build_cache;
 mod catalogue;
 mod clean_params;
-mod ending;
 mod error;
+mod extension;
 mod folder;
 mod front_page;
+mod hash;
 mod locate;
 mod names;
-mod receipts;
-mod render;
-mod shelf;
+mod options;
+mod representation;
 mod spelling;
+mod write;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
-use url::Url;
+use frontier_archive::captures::CaptureReader;
 
+use crate::build_cache::BuildCache;
 use crate::catalogue::Catalogue;
-pub use crate::ending::media_type;
 pub use crate::error::Error;
+pub use crate::extension::media_type;
 use crate::folder::Folder;
 pub use crate::locate::locate;
-use crate::receipts::Receipts;
-
-/// Settings for [`build`].
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Options {
-    /// Two URLs with one identity are one page. An identity that is itself a URL also gives the page its name.
-    /// The default is the URL without its fragment.
-    pub identity: fn(&Url) -> String,
-    /// A body with a content coding that decodes to more bytes than this counts as cut. The default is 4 GiB.
-    pub max_body: u64,
-    /// Set it to end the build early. The next build goes on from there.
-    pub stop: Arc<AtomicBool>,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            identity: |url| url[..url::Position::AfterQuery].into(),
-            max_body: 4 << 30,
-            stop: Arc::default(),
-        }
-    }
-}
-
-impl Options {
-    fn stopped(&self) -> bool {
-        self.stop.load(Ordering::Relaxed)
-    }
-}
+pub use crate::options::Options;
 
 /// What [`build`] left in the folder.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -113,19 +84,20 @@ pub struct Summary {
 /// The files must be closed; they may be in any order, and from several writers. Each file of the copy is replaced
 /// atomically. One that is missing or was changed is written again, and one that is up to date is left alone.
 pub fn build(warc_files: &[PathBuf], into: &Path, options: &Options) -> Result<Summary, Error> {
-    let warcs = shelf::oldest_first(warc_files)?;
+    let mut captures = CaptureReader::of_files(warc_files, options.for_reader())?;
     let folder = Folder::open(into)?;
-    let mut receipts = Receipts::load(&folder);
+    let mut cache = BuildCache::load(&folder);
     // Only decoding a body shows that it is broken. Then an older capture, or the live site, has to take its place.
     loop {
-        let Some(catalogue) = Catalogue::read(&warcs, &receipts, options)? else {
+        let Some(catalogue) = Catalogue::read(&mut captures, &cache, options)? else {
             return Ok(Summary { stopped: true, ..Summary::default() });
         };
-        let (done, outcome) = render::all(&catalogue, &warcs, &folder, &receipts, options);
-        let (files, bytes) = (done.receipts.len() as u64, done.bytes);
-        let whole = done.receipts.len() == catalogue.pages().len();
-        receipts.add(done.receipts, done.broken, whole);
-        outcome.and(receipts.save(&folder))?;
+        let (written, outcome) = write::all(&catalogue, &captures, &folder, &cache, options);
+        let files = written.stamps.len() as u64;
+        let bytes = written.bytes;
+        let whole = written.stamps.len() == catalogue.pages().len();
+        cache.add(written.stamps, written.undecodable, whole);
+        outcome.and(cache.save(&folder))?;
         if whole {
             let entry = front_page::write(&catalogue, &folder)?;
             return Ok(Summary { files, bytes, stopped: false, entry });
@@ -133,9 +105,4 @@ pub fn build(warc_files: &[PathBuf], into: &Path, options: &Options) -> Result<S
             return Ok(Summary { files, bytes, stopped: true, entry: None });
         }
     }
-}
-
-/// A hash that is the same on every machine and in every run.
-fn fingerprint(parts: &[&[u8]]) -> u64 {
-    parts.iter().fold(0, |seed, part| xxhash_rust::xxh3::xxh3_64_with_seed(part, seed))
 }

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use percent_encoding::percent_decode_str;
 
-use crate::{front_page, spelling};
+use crate::names::INDEX_FILE;
+use crate::spelling;
 
 /// The file in the copy at `root` that a request target such as `/example.org/a%20b.html?x` asks for.
 ///
@@ -16,7 +17,7 @@ pub fn locate(root: &Path, request_target: &str) -> Option<PathBuf> {
     parts.next().filter(|before_first_slash| before_first_slash.is_empty())?;
 
     let mut path = root.to_owned();
-    for part in parts.chain([if file.is_empty() { front_page::NAME } else { file }]) {
+    for part in parts.chain([if file.is_empty() { INDEX_FILE } else { file }]) {
         let part = percent_decode_str(part).decode_utf8().ok()?;
         if part.is_empty()
             || part.starts_with('.')

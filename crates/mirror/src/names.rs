@@ -4,15 +4,18 @@ use foldhash::HashMap;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use url::Url;
 
+use crate::hash::fingerprint;
 use crate::spelling::{Spelling, TAG_BYTES, folded};
-use crate::{fingerprint, front_page};
 
-/// Leaves some of Windows' 260 characters for the folder that holds the copy.
+/// The name of the list of hosts at the top of the copy, and of the page that a folder opens.
+pub(crate) const INDEX_FILE: &str = "index.html";
+
+/// The most bytes in a path. It leaves some of Windows' 260 characters for the folder that holds the copy.
 const MAX_PATH: usize = 200;
-/// Deeper folders become one.
+/// The most bytes in a path's folders, which leaves room for the file's name. Deeper folders become one.
 const MAX_FOLDERS: usize = 140;
 const MAX_FOLDER_NAME: usize = 80;
-const MAX_ENDING: usize = 12;
+const MAX_EXTENSION: usize = 12;
 
 /// Who has which path. The first to ask for one keeps it.
 pub(crate) struct Names {
@@ -21,12 +24,12 @@ pub(crate) struct Names {
 
 impl Names {
     pub(crate) fn new() -> Self {
-        Self { owners: [(fingerprint(&[front_page::NAME.as_bytes()]), 0)].into_iter().collect() }
+        Self { owners: [(fingerprint(&[INDEX_FILE.as_bytes()]), 0)].into_iter().collect() }
     }
 
     /// The path, with `/` between its parts, of the page `owner` at `url`. Asking again gives the same one.
     ///
-    /// `needed` is asked which ending must be added to the URL's own.
+    /// `needed` is asked which extension must be added to the URL's own.
     pub(crate) fn give(
         &mut self,
         owner: u64,
@@ -37,12 +40,13 @@ impl Names {
         let folder = self.folder(url, folders);
 
         let file = if file.is_empty() { "index" } else { file };
-        let (stem, own) = file.rsplit_once('.').filter(is_stem_and_ending).unwrap_or((file, ""));
-        let (stem, ending) = needed(&own.to_ascii_lowercase()).map_or((stem, own), |ending| (file, ending));
-        let ending = if ending.is_empty() { String::new() } else { format!(".{ending}") };
+        let (stem, own) = file.rsplit_once('.').filter(is_stem_and_extension).unwrap_or((file, ""));
+        let (stem, extension) =
+            needed(&own.to_ascii_lowercase()).map_or((stem, own), |extension| (file, extension));
+        let extension = if extension.is_empty() { String::new() } else { format!(".{extension}") };
         let stem = url.query().map_or_else(|| stem.to_owned(), |query| format!("{stem}@{query}"));
-        let room = MAX_PATH.saturating_sub(folder.len() + TAG_BYTES + ending.len());
-        self.claim(owner, &folder, &Spelling::new(&stem, room), &ending)
+        let room = MAX_PATH.saturating_sub(folder.len() + TAG_BYTES + extension.len());
+        self.claim(owner, &folder, &Spelling::new(&stem, room), &extension)
     }
 
     fn folder(&mut self, url: &Url, folders: &str) -> String {
@@ -60,8 +64,8 @@ impl Names {
         path
     }
 
-    fn claim(&mut self, owner: u64, folder: &str, spelling: &Spelling, ending: &str) -> String {
-        let mut paths = spelling.candidates(owner).map(|name| format!("{folder}{name}{ending}"));
+    fn claim(&mut self, owner: u64, folder: &str, spelling: &Spelling, extension: &str) -> String {
+        let mut paths = spelling.candidates(owner).map(|name| format!("{folder}{name}{extension}"));
         let is_ours = |path: &String| {
             *self.owners.entry(fingerprint(&[folded(path).as_bytes()])).or_insert(owner) == owner
         };
@@ -70,10 +74,10 @@ impl Names {
     }
 }
 
-fn is_stem_and_ending((stem, ending): &(&str, &str)) -> bool {
+fn is_stem_and_extension((stem, extension): &(&str, &str)) -> bool {
     !stem.is_empty()
-        && (1..=MAX_ENDING).contains(&ending.len())
-        && ending.bytes().all(|byte| byte.is_ascii_alphanumeric())
+        && (1..=MAX_EXTENSION).contains(&extension.len())
+        && extension.bytes().all(|byte| byte.is_ascii_alphanumeric())
 }
 
 /// The relative URL by which the file `from` reaches the file `to`.

@@ -48,7 +48,7 @@ impl Spelling {
     /// The names to try, best first. All but a faithful first one have a tag, made from `owner`.
     pub(crate) fn candidates(&self, owner: u64) -> impl Iterator<Item = String> {
         let tagged = (0_u64..).map(move |attempt| {
-            let tag = crate::fingerprint(&[&owner.to_le_bytes(), &attempt.to_le_bytes()]) as u32;
+            let tag = crate::hash::fingerprint(&[&owner.to_le_bytes(), &attempt.to_le_bytes()]) as u32;
             format!("{}~{tag:08x}", self.text)
         });
         (!self.lossy).then(|| self.text.clone()).into_iter().chain(tagged)

@@ -1,6 +1,7 @@
 //! The public API, on real files.
 #![allow(clippy::unwrap_used, reason = "a failure in a helper is a failed test")]
 
+mod captures;
 mod opening;
 mod outside;
 mod packing;

@@ -1,12 +1,13 @@
-//! Removing content encodings in bounded memory.
+//! Removes HTTP content codings as browsers do, in bounded memory. Start at [`decode`].
 
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 
 use brotli_decompressor::BrotliDecoderParameter::BROTLI_DECODER_PARAM_LARGE_WINDOW;
 use flate2::{Decompress, FlushDecompress, Status};
 
+/// The most codings on one body. Each holds a window in memory, and real servers use one or two.
 const MAX_LAYERS: usize = 4;
-/// 8 MiB, the most that RFC 9659 allows on the web.
+/// The largest zstd window: 8 MiB, the most that RFC 9659 allows on the web.
 const ZSTD_WINDOW_LOG: u32 = 23;
 const BUFFER: usize = 32 << 10;
 
@@ -20,7 +21,7 @@ type Source<'a> = Box<dyn Read + Send + 'a>;
 /// error. After `limit` bytes, more data is an error of kind [`io::ErrorKind::FileTooLarge`].
 ///
 /// ```
-/// let text = std::io::read_to_string(frontier_fetch::decode("identity", &b"plain"[..], 100))?;
+/// let text = std::io::read_to_string(frontier_coding::decode("identity", &b"plain"[..], 100))?;
 /// assert_eq!(text, "plain");
 /// # Ok::<(), std::io::Error>(())
 /// ```
@@ -44,8 +45,13 @@ pub fn decode<'a, R: Read + Send + 'a>(
     Limited { source, left: limit }
 }
 
+/// Whether a `Content-Encoding` value names a coding, so that [`decode`] has work to do.
+pub fn is_encoded(content_encoding: &str) -> bool {
+    codings(content_encoding).next().is_some()
+}
+
 #[derive(Clone, Copy)]
-pub(crate) enum Coding {
+enum Coding {
     Gzip,
     Deflate,
     Brotli,
@@ -53,8 +59,8 @@ pub(crate) enum Coding {
     Unsupported,
 }
 
-/// In the order that they were applied.
-pub(crate) fn codings(content_encoding: &str) -> impl Iterator<Item = Coding> {
+/// The codings in a `Content-Encoding` value, in the order that they were applied.
+fn codings(content_encoding: &str) -> impl Iterator<Item = Coding> {
     content_encoding.split(',').filter_map(|word| match word.trim().to_ascii_lowercase().as_str() {
         "gzip" | "x-gzip" => Some(Coding::Gzip),
         "deflate" | "x-deflate" => Some(Coding::Deflate),

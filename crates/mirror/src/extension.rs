@@ -1,4 +1,4 @@
-//! From media types to the endings of file names, and back. From `file://` the ending is all that a browser has.
+//! From media types to the extensions of file names, and back. From `file://` the extension is all that a browser has.
 
 use std::path::Path;
 
@@ -9,7 +9,7 @@ const PAGE: &[&str] = &["html", "htm"];
 /// What a browser opens as a document that can run scripts.
 const ACTIVE: [&str; 9] = ["html", "htm", "shtml", "shtm", "xhtml", "xht", "svg", "mht", "mhtml"];
 
-/// The usual ending of types that have several, or that the general table spells otherwise.
+/// The usual extension of types that have several, or that the general table spells otherwise.
 const USUAL: [(&str, &str); 14] = [
     ("application/font-woff", "woff"),
     ("application/gzip", "gz"),
@@ -32,7 +32,7 @@ pub fn media_type(path: &Path) -> &'static str {
     mime_guess::from_path(path).first_raw().unwrap_or(UNKNOWN)
 }
 
-/// The ending that a file must be given, or `None` if its `own`, in lower case, will do.
+/// The extension that a file must be given, or `None` if its `own`, in lower case, will do.
 ///
 /// `start` is the start of the body.
 pub(crate) fn needed(essence: &str, format: Option<Format>, start: &[u8], own: &str) -> Option<&'static str> {
@@ -46,7 +46,7 @@ pub(crate) fn needed(essence: &str, format: Option<Format>, start: &[u8], own: &
         (Some(Format::Css), _) => &["css"],
         (Some(Format::Script), _) => &["js", "mjs"],
         (None, "text/html") => {
-            // Office files are ZIP files, and their own ending says more.
+            // Office files are ZIP files, and their own extension says more.
             let is_document =
                 mime_guess::from_ext(own).first().is_some_and(|it| it.subtype().as_str().starts_with("vnd."));
             return for_plain_file(binary_type(start).filter(|_| !is_document).unwrap_or(UNKNOWN), own);
@@ -63,18 +63,18 @@ fn is_drawing(start: &[u8]) -> bool {
 }
 
 fn for_plain_file(essence: &str, own: &str) -> Option<&'static str> {
-    // A wildcard would match every ending in the table.
+    // A wildcard would match every extension in the table.
     let is_exact = essence != UNKNOWN && !essence.contains('*');
     let known = mime_guess::get_mime_extensions_str(essence).filter(|_| is_exact).unwrap_or_default();
     let subtype = essence.rsplit(['/', '+']).next().unwrap_or_default();
-    let usual = (USUAL.iter().find(|(name, _)| *name == essence).map(|(_, ending)| *ending))
-        .or_else(|| known.iter().copied().find(|ending| *ending == subtype))
+    let usual = (USUAL.iter().find(|(name, _)| *name == essence).map(|(_, extension)| *extension))
+        .or_else(|| known.iter().copied().find(|extension| *extension == subtype))
         .or_else(|| known.first().copied())
-        .or_else(|| ["json", "xml"].into_iter().find(|ending| *ending == subtype));
+        .or_else(|| ["json", "xml"].into_iter().find(|extension| *extension == subtype));
     if ACTIVE.contains(&own) {
         return usual.filter(|usual| !ACTIVE.contains(usual)).or(Some("bin"));
     }
-    // Servers call whatever they do not know plain text, so its own ending says more.
+    // Servers call whatever they do not know plain text, so its own extension says more.
     let says_more = essence == "text/plain" && !mime_guess::from_ext(own).is_empty();
     let is_gzip = usual == Some("gz") && own == "tgz";
     let fits = known.contains(&own) || own == subtype || says_more || is_gzip;

@@ -1,0 +1,275 @@
+//! Finds captures and opens them.
+
+use std::collections::HashSet;
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use url::Url;
+
+use super::current::{CurrentCaptures, MAX_REDIRECTS};
+use super::stored::{CaptureRef, Head, Meaning, StoredCapture};
+use super::warc_set::{Offset, WarcSet, page_of, web_url};
+use crate::index::capture_offsets;
+use crate::reader::Heads;
+use crate::{Error, Kind, Original, Reader, Record, names};
+
+/// Settings for a [`CaptureReader`].
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// Two URLs with one identity are one page. The default is the URL without its fragment.
+    pub identity: fn(&Url) -> String,
+    /// A body with a content coding that decodes to more bytes than this is never current. The default is 4 GiB.
+    pub max_body: u64,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { identity: |url| url[..url::Position::AfterQuery].into(), max_body: 4 << 30 }
+    }
+}
+
+/// Reads the captures in a set of WARC files, which may be from several writers, and may still be growing.
+///
+/// Making one reads only each file's first record. The first lookup of a URL, or of a revisit's original, builds an
+/// index in memory from the writer's notes, and inflates the records that those lack. Give each thread a clone: clones
+/// share the index, and each keeps the file that it read last open.
+#[derive(Debug)]
+pub struct CaptureReader {
+    warcs: Arc<Mutex<WarcSet>>,
+    options: Options,
+    open: Option<(u32, Reader)>,
+}
+
+impl Clone for CaptureReader {
+    fn clone(&self) -> Self {
+        Self { warcs: self.warcs.clone(), options: self.options, open: None }
+    }
+}
+
+/// A capture whose body the open file is at. Unlike a [`StoredCapture`], it does not borrow the reader.
+struct Located {
+    reference: CaptureRef,
+    head: Head,
+    body: Heads,
+}
+
+impl Located {
+    fn response(at: Offset, record: Record<'_>) -> Option<Self> {
+        let reference = CaptureRef { head: at, body: at, unix_millis: time_of(&record) };
+        Some(Self { reference, head: Head::of(&record)?, body: record.detach() })
+    }
+}
+
+impl CaptureReader {
+    /// Reads these files, given in any order.
+    pub fn of_files(files: &[PathBuf], options: Options) -> Result<Self, Error> {
+        Self::new(files, &[], options)
+    }
+
+    /// Reads every WARC file in these folders, and the whole records of any that is still being written.
+    pub fn of_folders(folders: &[PathBuf], options: Options) -> Result<Self, Error> {
+        Self::new(&[], folders, options)
+    }
+
+    fn new(files: &[PathBuf], folders: &[PathBuf], options: Options) -> Result<Self, Error> {
+        let warcs = WarcSet::new(files, folders, options.identity)?;
+        Ok(Self { warcs: Arc::new(Mutex::new(warcs)), options, open: None })
+    }
+
+    /// Lets lookups, by this reader and its clones, see all that has been synced until now.
+    pub fn refresh(&self) -> Result<(), Error> {
+        self.warcs().refresh()
+    }
+
+    /// The URL's [current capture](super), or the one that was current at the time `as_of`.
+    ///
+    /// A body that has a content coding is decoded once here, since only that shows whether it is whole.
+    pub fn current(
+        &mut self,
+        url: &Url,
+        as_of: Option<SystemTime>,
+    ) -> Result<Option<StoredCapture<'_>>, Error> {
+        let latest = as_of.map_or(u64::MAX, unix_millis);
+        let first = page_of(url, self.options.identity);
+        let mut found = CurrentCaptures::default();
+        let mut visited = HashSet::new();
+        let mut next = Some(first);
+        while let Some(page) = next.filter(|&page| visited.len() <= MAX_REDIRECTS && visited.insert(page)) {
+            self.add_newest(page, latest, &mut found)?;
+            next = found.redirect(page);
+        }
+        found.get(first).map(|&reference| self.reopen(reference)).transpose()
+    }
+
+    /// The response or revisit at a known place, whether or not it is current. `file_name` is the file's
+    /// [closed name](crate::file_name). Only a revisit needs the index, and nothing needs a [`refresh`](Self::refresh).
+    ///
+    /// `None` for a revisit whose original is in none of the files.
+    pub fn at(&mut self, file_name: &str, offset: u64) -> Result<Option<StoredCapture<'_>>, Error> {
+        let located = match self.locate_in(file_name, offset) {
+            Ok(Some(located)) => Some(located),
+            // The file, or the original, may be newer than what the reader knows.
+            Ok(None) | Err(_) => self.refresh().and_then(|()| self.locate_in(file_name, offset))?,
+        };
+        Ok(located.and_then(|located| self.attach(located)))
+    }
+
+    /// Opens a capture again, with no lookup.
+    pub fn reopen(&mut self, reference: CaptureRef) -> Result<StoredCapture<'_>, Error> {
+        let warcs = self.warcs.clone();
+        let missing = || lock(&warcs).no_capture(reference.head);
+        let mut record = self.record(reference.head)?;
+        let head = Head::of(&record).ok_or_else(missing)?;
+        if reference.body != reference.head {
+            record = self.record(reference.body)?;
+        }
+        let body = record.detach();
+        self.attach(Located { reference, head, body }).ok_or_else(missing)
+    }
+
+    /// Gives `visit` every capture in the order written, oldest file first, until it breaks. A revisit comes last if
+    /// its original is in a later file, as it can be with several writers, and not at all if that is in none.
+    pub fn for_each(
+        &mut self,
+        mut visit: impl FnMut(StoredCapture<'_>) -> ControlFlow<()>,
+    ) -> Result<ControlFlow<()>, Error> {
+        let mut deferred = Vec::new();
+        let files = self.warcs().numbers();
+        for file in files {
+            let closed = self.warcs().path_of(Offset { file, byte: 0 })?;
+            for byte in names::closed_or_open(&closed, capture_offsets)? {
+                let at = Offset { file, byte };
+                let Some(located) = self.locate(at)? else { continue };
+                if located.reference.body > at {
+                    deferred.push(located.reference);
+                } else if self.attach(located).is_some_and(|capture| visit(capture).is_break()) {
+                    return Ok(ControlFlow::Break(()));
+                }
+            }
+        }
+        for reference in deferred {
+            if visit(self.reopen(reference)?).is_break() {
+                return Ok(ControlFlow::Break(()));
+            }
+        }
+        Ok(ControlFlow::Continue(()))
+    }
+
+    /// Adds the page's newest content up to the time `latest`, and its redirects since. Older captures cannot count.
+    fn add_newest(
+        &mut self,
+        page: u64,
+        latest: u64,
+        found: &mut CurrentCaptures<CaptureRef>,
+    ) -> Result<(), Error> {
+        let Options { identity, max_body } = self.options;
+        let offsets = self.warcs().captures_of(page)?;
+        let mut dated = Vec::with_capacity(offsets.len());
+        for at in offsets {
+            dated.push((time_of(&self.record(at)?), at));
+        }
+        dated.retain(|&(time, _)| time <= latest);
+        dated.sort_unstable();
+
+        let mut redirects = Vec::new();
+        for (time, at) in dated.into_iter().rev() {
+            let Some(capture) = self.locate(at)?.and_then(|located| self.attach(located)) else { continue };
+            let reference = capture.reference();
+            match capture.meaning() {
+                Meaning::Redirect(target) => redirects.push((page_of(&target, identity), time)),
+                Meaning::Content => {
+                    if capture.check_decodable(max_body)? {
+                        found.add_content(page, reference);
+                        break;
+                    }
+                }
+                Meaning::Nothing => {}
+            }
+        }
+        // Of two redirects in one millisecond, the one added later wins.
+        redirects.into_iter().rev().for_each(|(to, time)| found.add_redirect(page, to, time));
+        Ok(())
+    }
+
+    fn locate_in(&mut self, file_name: &str, offset: u64) -> Result<Option<Located>, Error> {
+        let file = self.warcs().number_of(file_name);
+        let file = file.ok_or_else(|| Error::NoCapture { path: file_name.into(), offset })?;
+        self.locate(Offset { file, byte: offset })
+    }
+
+    /// `None` for a URL that is not of the web, and for a revisit whose original is in none of the files.
+    fn locate(&mut self, at: Offset) -> Result<Option<Located>, Error> {
+        let record = self.record(at)?;
+        match record.kind() {
+            Kind::Response => Ok(Located::response(at, record)),
+            Kind::Revisit => {
+                let unix_millis = time_of(&record);
+                let Some(original) = record.original() else { return Ok(None) };
+                let own_head = (!matches!(record.status(), None | Some(304))).then(|| Head::of(&record));
+                let Some(found) = self.locate_original(&original, at)? else { return Ok(None) };
+                let reference = CaptureRef { unix_millis, ..found.reference };
+                Ok(match own_head {
+                    None => Some(Located { reference, ..found }),
+                    Some(head) => {
+                        let reference = CaptureRef { head: at, ..reference };
+                        head.map(|head| Located { reference, head, ..found })
+                    }
+                })
+            }
+            _ => Err(self.warcs().no_capture(at)),
+        }
+    }
+
+    /// The last whole response with the original's page and payload before `revisit`, or else the last after it.
+    fn locate_original(&mut self, original: &Original, revisit: Offset) -> Result<Option<Located>, Error> {
+        let Some(url) = web_url(&original.url) else { return Ok(None) };
+        let page = page_of(&url, self.options.identity);
+        let candidates = self.warcs().responses_with(page, original.digest)?;
+        let (before, after) = candidates.split_at(candidates.partition_point(|&at| at < revisit));
+        for &at in before.iter().rev().chain(after.iter().rev()) {
+            let record = self.record(at)?;
+            if record.payload_digest() == Some(original.digest) && record.truncated().is_none() {
+                return Ok(Located::response(at, record));
+            }
+        }
+        Ok(None)
+    }
+
+    fn attach(&mut self, Located { reference, head, body }: Located) -> Option<StoredCapture<'_>> {
+        let (_, reader) = self.open.as_mut()?;
+        Some(StoredCapture { reference, head, body: reader.attach(body) })
+    }
+
+    fn record(&mut self, at: Offset) -> Result<Record<'_>, Error> {
+        let reader = match self.open.take() {
+            Some((file, reader)) if file == at.file => reader,
+            _ => {
+                let closed = self.warcs().path_of(at)?;
+                names::closed_or_open(&closed, Reader::open)?
+            }
+        };
+        let (_, reader) = self.open.insert((at.file, reader));
+        reader.seek(at.byte)?;
+        reader.next_record()?.ok_or_else(|| lock(&self.warcs).no_capture(at))
+    }
+
+    fn warcs(&self) -> MutexGuard<'_, WarcSet> {
+        lock(&self.warcs)
+    }
+}
+
+/// Poison is ignored, since a set that was half refreshed or half indexed is only behind.
+fn lock(warcs: &Mutex<WarcSet>) -> MutexGuard<'_, WarcSet> {
+    warcs.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn time_of(record: &Record<'_>) -> u64 {
+    record.date().map_or(0, unix_millis)
+}
+
+fn unix_millis(time: SystemTime) -> u64 {
+    time.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64
+}

@@ -1,0 +1,214 @@
+//! The WARC files that a reader sees, and where each page's captures are in them.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+use std::{fs, io};
+
+use url::Url;
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::error::Context;
+use crate::index::{Scanned, scan};
+use crate::{Digest, Error, Reader, cdxj, names};
+
+/// Where a record is: its file's number in a [`WarcSet`], and its first byte there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(Rust, packed(4))]
+pub(super) struct Offset {
+    pub(super) file: u32,
+    pub(super) byte: u64,
+}
+
+impl Offset {
+    const FIRST: Self = Self { file: 0, byte: 0 };
+    const LAST: Self = Self { file: u32::MAX, byte: u64::MAX };
+}
+
+/// The URL, if it is an HTTP or HTTPS one. Captures of any other are passed over.
+pub fn web_url(text: &str) -> Option<Url> {
+    Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
+}
+
+/// The hash of a URL's identity, which names its page in the index.
+pub(super) fn page_of(url: &Url, identity: fn(&Url) -> String) -> u64 {
+    xxh3_64(identity(url).as_bytes())
+}
+
+/// Enough of a payload's digest to pick the likely originals of a revisit without reading them.
+fn short_digest(digest: &str) -> u32 {
+    xxh3_64(digest.as_bytes()) as u32
+}
+
+/// Files numbered by when each was begun, so that the order of the old ones stays when new ones are added.
+#[derive(Debug)]
+pub(super) struct WarcSet {
+    /// Where a refresh looks for new files.
+    folders: Vec<PathBuf>,
+    files: Vec<WarcFile>,
+    identity: fn(&Url) -> String,
+    /// Every capture by its page and place, with the short digest of any payload that it holds.
+    index: BTreeMap<(u64, Offset), Option<u32>>,
+    /// The index is filled only when a lookup needs it, since opening a response at a known place does not.
+    index_lags: bool,
+}
+
+#[derive(Debug)]
+struct WarcFile {
+    /// Its name once it is closed.
+    path: PathBuf,
+    first: FirstRecord,
+    indexed: Scanned,
+    /// Recovery after a crash moved it aside. A later file of the same name gets a number of its own.
+    is_gone: bool,
+}
+
+/// What tells a file from another of its name.
+#[derive(Debug, PartialEq)]
+struct FirstRecord {
+    date: Option<SystemTime>,
+    id: Option<String>,
+}
+
+impl FirstRecord {
+    /// `None` if the file is open, and its writer has not flushed that record yet.
+    fn read(closed: &Path) -> Result<Option<Self>, Error> {
+        names::closed_or_open(closed, |path| match Reader::open(path)?.next_record() {
+            Ok(Some(record)) => {
+                Ok(Some(Self { date: record.date(), id: record.field("WARC-Record-ID").map(Into::into) }))
+            }
+            Ok(None) | Err(Error::Damaged { .. }) if names::is_open(path) => Ok(None),
+            Ok(None) => Err(Error::NoCapture { path: path.into(), offset: 0 }),
+            Err(error) => Err(error),
+        })
+    }
+}
+
+impl WarcSet {
+    /// A set of `files`, and of all the files in `folders`.
+    pub(super) fn new(
+        files: &[PathBuf],
+        folders: &[PathBuf],
+        identity: fn(&Url) -> String,
+    ) -> Result<Self, Error> {
+        let index = BTreeMap::new();
+        let mut set = Self { folders: folders.into(), files: Vec::new(), identity, index, index_lags: true };
+        set.add(files.into())?;
+        set.add(set.new_files()?)?;
+        Ok(set)
+    }
+
+    /// Takes in new files and records, and forgets those that recovery after a crash has moved aside.
+    pub(super) fn refresh(&mut self) -> Result<(), Error> {
+        self.index_lags = true;
+        for (number, file) in (0..).zip(&mut self.files).filter(|(_, file)| !file.is_gone) {
+            let length = file.length_if_present()?;
+            if length.is_none_or(|length| length < file.indexed.end()) {
+                self.index.retain(|(_, offset), _| offset.file != number);
+                file.indexed = Scanned::default();
+                file.is_gone = length.is_none();
+            }
+        }
+        self.add(self.new_files()?)
+    }
+
+    fn new_files(&self) -> Result<Vec<PathBuf>, Error> {
+        let known: HashSet<_> = self.present().map(|(_, file)| &file.path).collect();
+        let mut found = Vec::new();
+        for folder in &self.folders {
+            found.extend(names::closed_and_open_files(folder).cannot("list", folder)?);
+        }
+        found.retain(|path| !known.contains(path));
+        Ok(found)
+    }
+
+    fn add(&mut self, paths: Vec<PathBuf>) -> Result<(), Error> {
+        let mut files = Vec::with_capacity(paths.len());
+        for path in paths {
+            if let Some(first) = FirstRecord::read(&path)? {
+                files.push(WarcFile { path, first, indexed: Scanned::default(), is_gone: false });
+            }
+        }
+        files.sort_by_cached_key(|file| {
+            (file.first.date, file.path.file_name().map(PathBuf::from), file.path.clone())
+        });
+        self.files.extend(files);
+        Ok(())
+    }
+
+    fn present(&self) -> impl Iterator<Item = (u32, &WarcFile)> {
+        (0..).zip(&self.files).filter(|(_, file)| !file.is_gone)
+    }
+
+    /// The files' numbers, oldest first.
+    pub(super) fn numbers(&self) -> Vec<u32> {
+        self.present().map(|(number, _)| number).collect()
+    }
+
+    pub(super) fn number_of(&self, name: &str) -> Option<u32> {
+        self.present().find(|(_, file)| file.path.ends_with(name)).map(|(number, _)| number)
+    }
+
+    pub(super) fn no_capture(&self, at: Offset) -> Error {
+        let path = self.files.get(at.file as usize).map(|file| file.path.clone());
+        Error::NoCapture { path: path.unwrap_or_default(), offset: at.byte }
+    }
+
+    /// The closed name of the file that holds this record.
+    pub(super) fn path_of(&self, at: Offset) -> Result<PathBuf, Error> {
+        let file = self.files.get(at.file as usize).filter(|file| !file.is_gone);
+        file.map(|file| file.path.clone()).ok_or_else(|| self.no_capture(at))
+    }
+
+    /// The responses and revisits of a page, in the order of the files.
+    pub(super) fn captures_of(&mut self, page: u64) -> Result<Vec<Offset>, Error> {
+        Ok(self.entries(page)?.map(|(offset, _)| offset).collect())
+    }
+
+    /// The responses of a page that seem to have this payload, in the order of the files.
+    pub(super) fn responses_with(&mut self, page: u64, digest: Digest) -> Result<Vec<Offset>, Error> {
+        let wanted = Some(short_digest(&digest.to_string()));
+        Ok(self.entries(page)?.filter(|(_, held)| *held == wanted).map(|(offset, _)| offset).collect())
+    }
+
+    fn entries(&mut self, page: u64) -> Result<impl Iterator<Item = (Offset, Option<u32>)>, Error> {
+        if self.index_lags {
+            self.fill_index()?;
+            self.index_lags = false;
+        }
+        let entries = self.index.range((page, Offset::FIRST)..=(page, Offset::LAST));
+        Ok(entries.map(|(&(_, offset), &digest)| (offset, digest)))
+    }
+
+    fn fill_index(&mut self) -> Result<(), Error> {
+        for (number, file) in (0..).zip(&mut self.files).filter(|(_, file)| !file.is_gone) {
+            let mut add_line = |line: &str| {
+                if let Some(line) = cdxj::parse(line)
+                    && let Some(url) = web_url(&line.url)
+                {
+                    let offset = Offset { file: number, byte: line.offset };
+                    let digest = line.payload_digest.map(|digest| short_digest(&digest));
+                    self.index.insert((page_of(&url, self.identity), offset), digest);
+                }
+                Ok(())
+            };
+            names::closed_or_open(&file.path, |path| scan(path, &mut file.indexed, &mut add_line))?;
+        }
+        Ok(())
+    }
+}
+
+impl WarcFile {
+    /// `None` if no file has its name any more, or another one has.
+    fn length_if_present(&self) -> Result<Option<u64>, Error> {
+        let look = || {
+            let length =
+                names::closed_or_open(&self.path, |path| fs::metadata(path).cannot("read", path))?.len();
+            Ok(FirstRecord::read(&self.path)?.filter(|first| *first == self.first).map(|_| length))
+        };
+        match look() {
+            Err(Error::Io { cause, .. }) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+            result => result,
+        }
+    }
+}

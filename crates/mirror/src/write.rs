@@ -1,0 +1,197 @@
+//! Writes the file of each page, on several threads.
+
+use std::io::{self, Read};
+use std::num::NonZero;
+use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::{fs, panic, thread};
+
+use frontier_archive::captures::CaptureReader;
+use frontier_links::Source;
+
+use crate::build_cache::{BuildCache, stamp};
+use crate::catalogue::{Catalogue, Page, Treatment};
+use crate::error::Error;
+use crate::folder::{Draft, Folder};
+use crate::names;
+use crate::options::Options;
+use crate::representation::Representation;
+
+/// The most threads that write files, since each may hold a large document in memory.
+const MAX_THREADS: usize = 8;
+/// The largest document whose links are rewritten, since that needs all of it in memory, twice.
+const MAX_REWRITTEN_BYTES: u64 = 64 << 20;
+/// How much of any other body is in memory at once, and is written between two looks at the stop flag.
+const PIECE_BYTES: u64 = 256 << 10;
+
+#[derive(Default)]
+pub(crate) struct Written {
+    /// One for each file that is up to date.
+    pub(crate) stamps: Vec<u64>,
+    pub(crate) bytes: u64,
+    /// The contents that could not be decoded.
+    pub(crate) undecodable: Vec<u64>,
+}
+
+/// Returns what was written even if an error ended the work.
+pub(crate) fn all(
+    catalogue: &Catalogue,
+    captures: &CaptureReader,
+    folder: &Folder,
+    cache: &BuildCache,
+    options: &Options,
+) -> (Written, Result<(), Error>) {
+    let links = catalogue.links_fingerprint();
+    let job = &Job { catalogue, captures, folder, cache, options, links, next: AtomicUsize::new(0) };
+    let threads = thread::available_parallelism().map_or(1, NonZero::get).min(MAX_THREADS);
+    thread::scope(|scope| {
+        // If the system refuses a thread, the others do its share.
+        let spawn = |slot| thread::Builder::new().spawn_scoped(scope, move || job.work(slot)).ok();
+        let others: Vec<_> = (1..threads).filter_map(spawn).collect();
+        let (mut all, mut outcome) = job.work(0);
+        for other in others {
+            let (written, result) = other.join().unwrap_or_else(|cause| panic::resume_unwind(cause));
+            all.stamps.extend(written.stamps);
+            all.undecodable.extend(written.undecodable);
+            all.bytes += written.bytes;
+            outcome = outcome.and(result);
+        }
+        (all, outcome)
+    })
+}
+
+struct Job<'a> {
+    catalogue: &'a Catalogue,
+    captures: &'a CaptureReader,
+    folder: &'a Folder,
+    cache: &'a BuildCache,
+    options: &'a Options,
+    links: u64,
+    /// The first page that no thread has taken.
+    next: AtomicUsize,
+}
+
+/// What one thread keeps from page to page.
+struct Worker {
+    slot: usize,
+    captures: CaptureReader,
+    buffer: Vec<u8>,
+}
+
+/// Why a file was not written.
+enum NotWritten {
+    Undecodable,
+    Stopped,
+    Failed(Error),
+}
+
+impl<E: Into<Error>> From<E> for NotWritten {
+    fn from(error: E) -> Self {
+        Self::Failed(error.into())
+    }
+}
+
+impl Job<'_> {
+    fn work(&self, slot: usize) -> (Written, Result<(), Error>) {
+        let mut worker = Worker { slot, captures: self.captures.clone(), buffer: Vec::new() };
+        let pages = self.catalogue.pages();
+        let mut written = Written::default();
+        while let Some(page) = pages.get(self.next.fetch_add(1, Ordering::Relaxed)) {
+            match self.update(page, &mut worker) {
+                Ok((stamp, bytes)) => {
+                    written.stamps.push(stamp);
+                    written.bytes += bytes;
+                }
+                Err(NotWritten::Undecodable) => written.undecodable.push(page.content),
+                Err(NotWritten::Stopped) => break,
+                Err(NotWritten::Failed(error)) => {
+                    self.next.store(pages.len(), Ordering::Relaxed);
+                    return (written, Err(error));
+                }
+            }
+        }
+        (written, Ok(()))
+    }
+
+    /// Returns the file's stamp and size.
+    fn update(&self, page: &Page, worker: &mut Worker) -> Result<(u64, u64), NotWritten> {
+        self.check_stop()?;
+        let target = self.folder.join(&page.path);
+        let links = if matches!(page.treatment, Treatment::Rewrite(_)) { self.links } else { 0 };
+        let look = || {
+            fs::metadata(&target).map(|file| (stamp(&page.path, [page.content, links], &file), file.len()))
+        };
+        match look() {
+            Ok(found @ (stamp, _)) if self.cache.has(stamp) => Ok(found),
+            _ => {
+                self.write(page, &target, worker)?;
+                Ok(look().map_err(Error::writing(&target))?)
+            }
+        }
+    }
+
+    fn write(&self, page: &Page, target: &Path, worker: &mut Worker) -> Result<(), NotWritten> {
+        let Worker { slot, captures, buffer } = worker;
+        let mut capture = captures.reopen(page.capture)?;
+        let head = Representation::of(&capture);
+        let max_body = self.options.max_body;
+        let draft = || self.folder.draft(*slot, target);
+        let spilled = match page.treatment {
+            Treatment::Rewrite(_) => {
+                self.read(capture.decoded(max_body), MAX_REWRITTEN_BYTES + 1, buffer, draft)
+            }
+            Treatment::Decode => self.read(capture.decoded(max_body), PIECE_BYTES, buffer, draft),
+            Treatment::Verbatim => self.read(capture.payload(), PIECE_BYTES, buffer, draft),
+        };
+        if let Ok(_) | Err(NotWritten::Undecodable) = spilled {
+            // Only the record's checksum tells whether a fault is the server's.
+            capture.finish()?;
+        }
+        match (spilled?, page.treatment) {
+            (Some(draft), _) => draft.publish()?,
+            (None, Treatment::Rewrite(format)) => {
+                let source = Source::new(format, buffer, &head.url, head.content_type.as_deref());
+                let text = frontier_links::rewrite(&source, |url| {
+                    let to = self.catalogue.target_of(url, self.options)?;
+                    Some(names::link(&page.path, &to.path))
+                });
+                self.folder.put(*slot, target, &text)?;
+            }
+            (None, _) => self.folder.put(*slot, target, buffer)?,
+        }
+        Ok(())
+    }
+
+    /// Reads a body of less than `first_piece` bytes into `buffer`, and any other into a draft.
+    fn read<'t>(
+        &self,
+        mut body: impl Read,
+        first_piece: u64,
+        buffer: &mut Vec<u8>,
+        draft: impl FnOnce() -> Result<Draft<'t>, Error>,
+    ) -> Result<Option<Draft<'t>>, NotWritten> {
+        let mut fill = |buffer: &mut Vec<u8>, most| {
+            buffer.clear();
+            body.by_ref().take(most).read_to_end(buffer).map_err(classify)
+        };
+        if (fill(buffer, first_piece)? as u64) < first_piece {
+            return Ok(None);
+        }
+        let mut draft = draft()?;
+        while !buffer.is_empty() {
+            self.check_stop()?;
+            draft.write(buffer)?;
+            fill(buffer, PIECE_BYTES)?;
+        }
+        Ok(Some(draft))
+    }
+
+    fn check_stop(&self) -> Result<(), NotWritten> {
+        if self.options.stopped() { Err(NotWritten::Stopped) } else { Ok(()) }
+    }
+}
+
+/// Tells a damaged archive from a body that the server broke.
+fn classify(error: io::Error) -> NotWritten {
+    error.downcast::<frontier_archive::Error>().map_or(NotWritten::Undecodable, NotWritten::from)
+}
