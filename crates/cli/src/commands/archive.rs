@@ -5,14 +5,15 @@ use std::path::PathBuf;
 use clap::Args;
 use frontier_crawler::Archive;
 
-use crate::arguments::Place;
-use crate::failure::{Exit, Failure};
-use crate::text::{self, Out, counted};
+use crate::args::crawl_dir::CrawlDir;
+use crate::exit::{Exit, Failure};
+use crate::output::terminal::Out;
+use crate::output::text::{self, counted};
 
 #[derive(Args)]
 pub(crate) struct Folders {
     #[command(flatten)]
-    place: Place,
+    crawl: CrawlDir,
     /// The folder of another worker of the same shared crawl
     #[arg(long, value_name = "DIR", num_args = 1..)]
     also: Vec<PathBuf>,
@@ -41,7 +42,7 @@ pub(crate) struct Verify {
 
 impl Folders {
     async fn open(&self) -> Result<Archive, Failure> {
-        Ok(Archive::open(&self.place.dir, &self.also, self.place.store()).await?)
+        Ok(Archive::open(&self.crawl.dir, &self.also, self.crawl.store()).await?)
     }
 }
 
@@ -52,7 +53,8 @@ pub(crate) async fn pack(Pack { output, title, folders }: Pack) -> Result<Exit, 
         ));
     }
     let packed = folders.open().await?.pack(output.clone(), title).await?;
-    let (captures, pages) = (counted(packed.captures, "capture"), counted(packed.pages, "page"));
+    let captures = counted(packed.captures, "capture");
+    let pages = counted(packed.pages, "page");
     Out::lines([format!("Wrote {} ({}): {captures}, {pages}.", output.display(), text::size(packed.bytes))])?;
     Ok(Exit::Success)
 }
@@ -78,7 +80,7 @@ pub(crate) async fn verify(Verify { folders, json }: Verify) -> Result<Exit, Fai
 
 pub(crate) async fn rebuild(folders: Folders) -> Result<Exit, Failure> {
     let mirror = folders.open().await?.rebuild().await?;
-    let entry = mirror.entry.unwrap_or_else(|| folders.place.dir.join("mirror"));
+    let entry = mirror.entry.unwrap_or_else(|| folders.crawl.dir.join("mirror"));
     Out::lines([format!(
         "Mirror: {} ({}, {})",
         entry.display(),

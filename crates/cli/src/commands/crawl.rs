@@ -8,18 +8,21 @@ use frontier_crawler::{Assets, Crawl, Ending, Scope, Settings};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::oneshot;
 
-use crate::failure::{Exit, Failure};
-use crate::flags::Flags;
-use crate::logging::Screen;
-use crate::server::{Address, Server};
-use crate::text::Out;
-use crate::{live, progress, seeds, summary};
+use crate::args::seeds;
+use crate::args::settings::SettingFlags;
+use crate::exit::{Exit, Failure};
+use crate::output::logging::Screen;
+use crate::output::terminal::Out;
+use crate::output::{progress, summary};
+use crate::server::address::Address;
+use crate::server::listener::Server;
+use crate::server::live;
 
 pub(crate) const EXIT_CODES: &str = "A crawl remembers its settings, and flags given again win. Durations read 0, 0.5, \
     250ms, 2s or 5m; sizes read 64KB, 8MB or 1GiB.\n\nExit codes: 0 finished or stopped by a budget, 1 error, 2 usage, \
     3 work left that has to wait, 130 interrupted.";
 
-/// How long a clean stop may take. Ending without one is as safe as a kill.
+/// How long a clean stop may take: less than the 10 s that Docker allows. Ending without one is as safe as a kill.
 const STOP_LIMIT: Duration = Duration::from_secs(8);
 
 #[derive(Args)]
@@ -33,7 +36,7 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "[ADDR:]PORT")]
     listen: Option<Address>,
     #[command(flatten)]
-    flags: Flags<true>,
+    flags: SettingFlags<true>,
 }
 
 pub(crate) async fn run(arguments: Arguments, mirror: bool, screen: Screen) -> Result<Exit, Failure> {
@@ -46,7 +49,9 @@ pub(crate) async fn run(arguments: Arguments, mirror: bool, screen: Screen) -> R
     let edit = move |settings: &mut Settings| {
         // A mirror that is continued keeps the scope that it remembers.
         if mirror && !settings.mirror {
-            (settings.mirror, settings.scope, settings.assets) = (true, Scope::Prefix, Assets::Any);
+            settings.mirror = true;
+            settings.scope = Scope::Prefix;
+            settings.assets = Assets::Any;
         }
         changes.apply(settings);
     };
@@ -60,7 +65,8 @@ pub(crate) async fn run(arguments: Arguments, mirror: bool, screen: Screen) -> R
         _ = &mut interrupt => return Ok(Exit::Interrupted),
     };
 
-    let (handle, settings) = (crawl.handle(), crawl.settings().clone());
+    let handle = crawl.handle();
+    let settings = crawl.settings().clone();
     if settings.per_host > 1 && !settings.delay.is_zero() && settings.hosts.is_empty() {
         tracing::warn!(
             "--per-host has no effect while there is a pause; on sites that you own, add --delay 0"
@@ -70,7 +76,7 @@ pub(crate) async fn run(arguments: Arguments, mirror: bool, screen: Screen) -> R
         live::start(server, handle.inspector());
     }
     let mut interrupted = false;
-    let attend = async {
+    let show_progress_until_interrupt = async {
         tokio::select! {
             never = progress::show(handle.clone(), &screen) => match never {},
             _ = interrupt => handle.stop(),
@@ -80,11 +86,11 @@ pub(crate) async fn run(arguments: Arguments, mirror: bool, screen: Screen) -> R
     };
     let summary = tokio::select! {
         summary = tokio::spawn(crawl.run()) => summary.map_err(|error| Failure::error(error.to_string()))?,
-        never = attend => never,
+        never = show_progress_until_interrupt => never,
     };
     // An interrupt also ends the wait for a database that is away.
     let summary = summary.map_err(|error| {
-        if interrupted { Failure::Said(Exit::Interrupted, error.to_string()) } else { error.into() }
+        if interrupted { Failure::Message(Exit::Interrupted, error.to_string()) } else { error.into() }
     })?;
 
     // The crawl's result stands whether or not anyone reads about it.
@@ -107,7 +113,8 @@ pub(crate) async fn run(arguments: Arguments, mirror: bool, screen: Screen) -> R
 fn watch_signals() -> Result<oneshot::Receiver<()>, Failure> {
     let listen =
         |kind| signal(kind).map_err(|cause| Failure::error(format!("cannot listen for signals: {cause}")));
-    let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
+    let mut interrupt = listen(SignalKind::interrupt())?;
+    let mut terminate = listen(SignalKind::terminate())?;
     let (sender, first) = oneshot::channel();
     tokio::spawn(async move {
         let mut next = async || {
@@ -117,7 +124,7 @@ fn watch_signals() -> Result<oneshot::Receiver<()>, Failure> {
             }
         };
         next().await;
-        tracing::info!(target: crate::logging::PROGRESS, "Stopping. Interrupt again to stop at once; that is safe too.");
+        tracing::info!(target: crate::output::logging::PROGRESS, "Stopping. Interrupt again to stop at once; that is safe too.");
         let _ = sender.send(());
         let _ = tokio::time::timeout(STOP_LIMIT, next()).await;
         std::process::exit(Exit::Interrupted as i32);

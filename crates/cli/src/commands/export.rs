@@ -4,9 +4,9 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use frontier_crawler::{Filter, Outcome, Record};
 
-use crate::arguments::Place;
-use crate::failure::{Exit, Failure};
-use crate::text::{Out, printable};
+use crate::args::crawl_dir::CrawlDir;
+use crate::exit::{Exit, Failure};
+use crate::output::terminal::{Out, printable};
 
 const COLUMNS: [&str; 19] = [
     "url",
@@ -33,7 +33,7 @@ const COLUMNS: [&str; 19] = [
 #[derive(Args)]
 pub(crate) struct Arguments {
     #[command(flatten)]
-    place: Place,
+    crawl: CrawlDir,
     /// JSON Lines, or CSV with a header row
     #[arg(long, default_value = "jsonl")]
     format: Format,
@@ -66,10 +66,12 @@ fn outcome() -> impl TypedValueParser<Value = Outcome> {
 
 pub(crate) async fn run(arguments: Arguments) -> Result<Exit, Failure> {
     let mut filter = Filter::default();
-    (filter.outcomes, filter.host, filter.broken) =
-        (arguments.outcome, arguments.host.clone(), arguments.broken);
-    let inspector = arguments.place.inspector().await?;
-    let (mut records, mut count) = (inspector.export(filter).await?, 0_u64);
+    filter.outcomes = arguments.outcome;
+    filter.host = arguments.host.clone();
+    filter.broken = arguments.broken;
+    let inspector = arguments.crawl.inspector().await?;
+    let mut records = inspector.export(filter).await?;
+    let mut count = 0_u64;
     match if arguments.json { Format::Jsonl } else { arguments.format } {
         Format::Jsonl => {
             let mut out = Out::new();
@@ -83,7 +85,7 @@ pub(crate) async fn run(arguments: Arguments) -> Result<Exit, Failure> {
             let mut out = csv::Writer::from_writer(std::io::stdout());
             out.write_record(COLUMNS).map_err(io_error)?;
             while let Some(record) = records.next().await? {
-                out.write_record(cells(record).map(harmless)).map_err(io_error)?;
+                out.write_record(cells(record).map(escape_cell)).map_err(io_error)?;
                 count += 1;
             }
             out.flush()?;
@@ -126,8 +128,8 @@ fn cells(record: Record) -> [Option<String>; COLUMNS.len()] {
     ]
 }
 
-/// A spreadsheet would run a cell that starts like a formula.
-fn harmless(cell: Option<String>) -> String {
+/// Quotes a cell that starts like a formula, since a spreadsheet would run it.
+fn escape_cell(cell: Option<String>) -> String {
     let text = printable(cell.as_deref().unwrap_or_default());
     if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text.into() }
 }

@@ -3,22 +3,21 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use clap::CommandFactory;
+use clap::Command;
 use clap_complete::Shell;
 
-use crate::arguments::Arguments;
-use crate::failure::{Exit, Failure};
+use crate::exit::{Exit, Failure};
 
-pub(crate) fn completions(shell: Shell) -> Result<Exit, Failure> {
+pub(crate) fn completions(mut command: Command, shell: Shell) -> Result<Exit, Failure> {
     // The generator panics if it cannot write.
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Arguments::command(), "frontier", &mut script);
+    clap_complete::generate(shell, &mut command, "frontier", &mut script);
     std::io::stdout().write_all(&script)?;
     Ok(Exit::Success)
 }
 
-pub(crate) fn man(out: Option<PathBuf>) -> Result<Exit, Failure> {
-    let command = Arguments::command().disable_help_subcommand(true);
+pub(crate) fn man(command: Command, out: Option<PathBuf>) -> Result<Exit, Failure> {
+    let command = command.disable_help_subcommand(true);
     match out {
         None => clap_mangen::Man::new(command).render(&mut std::io::stdout())?,
         Some(dir) => std::fs::create_dir_all(&dir)

@@ -6,15 +6,16 @@ use std::path::PathBuf;
 use clap::Args;
 use frontier_crawler::parse_url;
 
-use crate::arguments::Place;
-use crate::failure::{Exit, Failure};
-use crate::report::{self, Results, Standing};
-use crate::text::Out;
+use crate::args::crawl_dir::CrawlDir;
+use crate::exit::{Exit, Failure};
+use crate::output::terminal::Out;
+use crate::report::facts::{StatusFacts, UrlFacts};
+use crate::report::page;
 
 #[derive(Args)]
 pub(crate) struct Arguments {
     #[command(flatten)]
-    place: Place,
+    crawl: CrawlDir,
     /// The HTML file to write, or - for the standard output [default: report.html in the crawl's folder]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -23,24 +24,24 @@ pub(crate) struct Arguments {
     host: Option<String>,
 }
 
-pub(crate) async fn run(Arguments { place, output, host }: Arguments) -> Result<Exit, Failure> {
-    let inspector = place.inspector().await?;
+pub(crate) async fn run(Arguments { crawl, output, host }: Arguments) -> Result<Exit, Failure> {
+    let inspector = crawl.inspector().await?;
     let status = inspector.status().await?;
-    let standing = match host {
-        None => Standing::of(status),
+    let facts = match host {
+        None => StatusFacts::of(status),
         Some(name) => {
             let url = parse_url(&if name.contains("://") { name.clone() } else { format!("https://{name}") });
             let url =
                 url.map_err(|cause| Failure::usage(format!("--host {name:?} names no host: {cause}")))?;
             let unknown = format!("the crawl has no URL on {name}; `frontier status` lists its hosts");
             let host = inspector.why(&url).await?.host.ok_or(Failure::error(unknown))?;
-            Standing::of(status).narrowed_to(host)
+            StatusFacts::of(status).narrowed_to(host)
         }
     };
-    let html = report::page(&standing, &Results::read(&inspector).await?, None);
+    let html = page::html(&facts, &UrlFacts::read(&inspector).await?, None);
     drop(inspector);
 
-    let path = output.unwrap_or_else(|| place.dir.join("report.html"));
+    let path = output.unwrap_or_else(|| crawl.dir.join("report.html"));
     if path.as_os_str() == "-" {
         std::io::stdout().write_all(html.as_bytes())?;
     } else if path.to_string_lossy().ends_with(".warc.gz") {

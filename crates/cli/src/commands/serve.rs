@@ -10,11 +10,14 @@ use hyper::StatusCode;
 use hyper::header::{CONTENT_TYPE, HeaderValue, LOCATION};
 use tower_http::services::ServeFile;
 
-use crate::failure::{Exit, Failure};
-use crate::server::{Address, Request, Response, Server, plain};
-use crate::text::{Out, dir_flag};
+use crate::exit::{Exit, Failure};
+use crate::output::terminal::Out;
+use crate::output::text::dir_flag;
+use crate::server::address::Address;
+use crate::server::listener::Server;
+use crate::server::messages::{Request, Response, plain};
 
-const USUAL_PORT: u16 = 8000;
+const DEFAULT_PORT: u16 = 8000;
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -40,13 +43,13 @@ pub(crate) async fn run(Arguments { dir, listen }: Arguments) -> Result<Exit, Fa
     }
     let server = match listen {
         Some(address) => Server::bind(address).await?,
-        None => match Server::bind(Address::loopback(USUAL_PORT)).await {
+        None => match Server::bind(Address::loopback(DEFAULT_PORT)).await {
             Ok(server) => server,
             Err(_) => Server::bind(Address::loopback(0)).await?,
         },
     };
     Out::lines([server.url()])?;
-    tracing::info!(target: crate::logging::PROGRESS, "Serving {} until you interrupt it.", root.display());
+    tracing::info!(target: crate::output::logging::PROGRESS, "Serving {} until you interrupt it.", root.display());
     match server.run(move |request| answer(root.clone(), request)).await {}
 }
 

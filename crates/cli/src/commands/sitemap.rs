@@ -8,10 +8,10 @@ use clap::Args;
 use frontier_sitemap::{Entry, Kind, Reader};
 use serde::Serialize;
 
-use crate::failure::{Exit, Failure};
-use crate::flags::Flags;
-use crate::source::Source;
-use crate::text::Out;
+use crate::args::settings::SettingFlags;
+use crate::args::source::Source;
+use crate::exit::{Exit, Failure};
+use crate::output::terminal::Out;
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -22,7 +22,7 @@ pub(crate) struct Arguments {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    flags: Flags<false>,
+    flags: SettingFlags<false>,
 }
 
 #[derive(Serialize)]
@@ -42,7 +42,8 @@ pub(crate) async fn run(arguments: Arguments) -> Result<Exit, Failure> {
             return out.line(entry.loc);
         }
         let kind = if entry.kind == Kind::Page { "page" } else { "sitemap" };
-        let (lastmod, changefreq) = (entry.lastmod.as_deref(), entry.changefreq.as_deref());
+        let lastmod = entry.lastmod.as_deref();
+        let changefreq = entry.changefreq.as_deref();
         let priority = entry.priority.as_ref().and_then(|text| text.replace(',', ".").parse().ok());
         out.json(&Line { url: &entry.loc, kind, lastmod, changefreq, priority, sitemap })
     };

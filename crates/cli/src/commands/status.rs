@@ -1,18 +1,20 @@
 //! `status`.
 
 use clap::Args;
-use frontier_crawler::{Host, HostState, Status};
+use frontier_crawler::{Host, Status};
 
-use crate::arguments::Place;
-use crate::failure::{Exit, Failure};
-use crate::text::{self, Out, counted, number};
+use crate::args::crawl_dir::CrawlDir;
+use crate::exit::{Exit, Failure};
+use crate::output::terminal::Out;
+use crate::output::text::{self, counted, number};
 
-const SHOWN: usize = 20;
+/// The hosts listed without `--all`: about a screenful.
+const MAX_HOSTS: usize = 20;
 
 #[derive(Args)]
 pub(crate) struct Arguments {
     #[command(flatten)]
-    place: Place,
+    crawl: CrawlDir,
     /// List every host, not only the first 20
     #[arg(long)]
     all: bool,
@@ -22,11 +24,11 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) async fn run(arguments: Arguments) -> Result<Exit, Failure> {
-    let status = arguments.place.inspector().await?.status().await?;
+    let status = arguments.crawl.inspector().await?.status().await?;
     if arguments.json {
         Out::one_json(&status)?;
     } else {
-        Out::lines(lines(&status, if arguments.all { usize::MAX } else { SHOWN }))?;
+        Out::lines(lines(&status, if arguments.all { usize::MAX } else { MAX_HOSTS }))?;
     }
     Ok(Exit::Success)
 }
@@ -34,7 +36,8 @@ pub(crate) async fn run(arguments: Arguments) -> Result<Exit, Failure> {
 fn lines(status: &Status, shown: usize) -> Vec<String> {
     let totals = &status.totals;
     let state = text::state(status);
-    let (left_out, size) = (number(totals.left_out), text::size(totals.bytes));
+    let left_out = number(totals.left_out);
+    let size = text::size(totals.bytes);
     let mut lines = vec![format!("{state}: {}, {left_out} left out; {size} received", text::totals(totals))];
     if let Some(slowest) = text::slowest(status) {
         lines.push(format!("Time to finish the known URLs: {}", text::span(status.remaining_seconds)));
@@ -65,11 +68,8 @@ fn lines(status: &Status, shown: usize) -> Vec<String> {
 }
 
 fn row(host: &Host, width: usize) -> String {
-    let note = match host.state {
-        HostState::Done | HostState::Active => String::new(),
-        _ => format!("; {}", text::hold_up(host)),
-    };
-    let (queued, requests) = (number(host.queued), number(host.requests));
+    let note = if text::is_waiting(host) { format!("; {}", text::hold_up(host)) } else { String::new() };
+    let [queued, requests] = [host.queued, host.requests].map(number);
     format!(
         "{:<width$}  {queued:>9}  {requests:>9}  {:<11}  {}{note}",
         host.host,

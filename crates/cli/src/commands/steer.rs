@@ -6,9 +6,10 @@ use std::time::Duration;
 use clap::{ArgGroup, Args};
 use frontier_crawler::{Order, parse_duration};
 
-use crate::arguments::Place;
-use crate::failure::{Exit, Failure};
-use crate::text::{self, Out, counted};
+use crate::args::crawl_dir::CrawlDir;
+use crate::exit::{Exit, Failure};
+use crate::output::terminal::Out;
+use crate::output::text::{self, counted};
 
 #[derive(Args)]
 pub(crate) struct Add {
@@ -16,7 +17,7 @@ pub(crate) struct Add {
     #[arg(required = true)]
     seeds: Vec<PathBuf>,
     #[command(flatten)]
-    place: Place,
+    crawl: CrawlDir,
 }
 
 #[derive(Args)]
@@ -37,7 +38,7 @@ pub(crate) struct Host {
     #[arg(long, group = "change")]
     reread_robots: bool,
     #[command(flatten)]
-    place: Place,
+    crawl: CrawlDir,
 }
 
 #[derive(Args)]
@@ -48,25 +49,27 @@ pub(crate) struct Exclude {
     #[arg(long)]
     remove: bool,
     #[command(flatten)]
-    place: Place,
+    crawl: CrawlDir,
 }
 
-pub(crate) async fn add(Add { seeds, place }: Add) -> Result<Exit, Failure> {
-    let seeds = crate::seeds::read(&seeds)?;
-    let (count, inspector) = (seeds.len(), place.inspector().await?);
+pub(crate) async fn add(Add { seeds, crawl }: Add) -> Result<Exit, Failure> {
+    let seeds = crate::args::seeds::read(&seeds)?;
+    let count = seeds.len();
+    let inspector = crawl.inspector().await?;
     let taken_up = match inspector.add(seeds).await? {
         0 => String::new(),
         count => format!(", which widened the scope to {} that had been left out", counted(count, "URL")),
     };
     let status = inspector.status().await?;
     let next = (!status.running)
-        .then(|| format!("`frontier crawl{}` goes on with them.", text::dir_flag(&place.dir)));
+        .then(|| format!("`frontier crawl{}` goes on with them.", text::dir_flag(&crawl.dir)));
     Out::lines([format!("Added {}{taken_up}.", counted(count, "seed"))].into_iter().chain(next))?;
     Ok(Exit::Success)
 }
 
 pub(crate) async fn host(arguments: Host) -> Result<Exit, Failure> {
-    let (host, inspector) = (&arguments.host, arguments.place.inspector().await?);
+    let host = &arguments.host;
+    let inspector = arguments.crawl.inspector().await?;
     let slowed = |delay: Duration| match delay {
         Duration::ZERO => "goes at its usual pace".to_owned(),
         _ => format!("gets a pause of at least {}", text::span(delay.as_secs_f64())),
@@ -89,9 +92,9 @@ pub(crate) async fn host(arguments: Host) -> Result<Exit, Failure> {
     Ok(Exit::Success)
 }
 
-pub(crate) async fn exclude(Exclude { pattern, remove, place }: Exclude) -> Result<Exit, Failure> {
+pub(crate) async fn exclude(Exclude { pattern, remove, crawl }: Exclude) -> Result<Exit, Failure> {
     let order = if remove { Order::Unexclude } else { Order::Exclude };
-    place.inspector().await?.order(order(pattern.clone())).await?;
+    crawl.inspector().await?.order(order(pattern.clone())).await?;
     Out::lines([format!(
         "URLs that match {pattern} are {} excluded.",
         if remove { "no longer" } else { "now" }

@@ -5,9 +5,10 @@ use std::path::Path;
 use clap::Args;
 use frontier_crawler::{Explanation, Outcome, Record, parse_url};
 
-use crate::arguments::Place;
-use crate::failure::{Exit, Failure};
-use crate::text::{self, Out, counted};
+use crate::args::crawl_dir::CrawlDir;
+use crate::exit::{Exit, Failure};
+use crate::output::terminal::Out;
+use crate::output::text::{self, counted};
 
 /// Of a longer chain, only this many links at each end are shown.
 const ENDS: usize = 10;
@@ -17,24 +18,24 @@ pub(crate) struct Arguments {
     /// The URL
     url: String,
     #[command(flatten)]
-    place: Place,
+    crawl: CrawlDir,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
 }
 
-pub(crate) async fn run(Arguments { url, place, json }: Arguments) -> Result<Exit, Failure> {
+pub(crate) async fn run(Arguments { url, crawl, json }: Arguments) -> Result<Exit, Failure> {
     let url = parse_url(&url).map_err(|cause| Failure::usage(format!("{url} is no valid URL: {cause}")))?;
-    let why = place.inspector().await?.why(&url).await?;
+    let why = crawl.inspector().await?.why(&url).await?;
     match &why.record {
         _ if json => Out::one_json(&why)?,
-        Some(record) => Out::lines(known(&why, record, &place.dir))?,
+        Some(record) => Out::lines(known(&why, record, &crawl.dir))?,
         None if url.path() == "/robots.txt" && why.host.is_some() => {
             Out::lines([format!(
                 "{url} is read as the crawl needs it; crawl.jsonl has a line for each time."
             )])?;
         }
-        None => Out::lines(unknown(&why, &place.dir))?,
+        None => Out::lines(unknown(&why, &crawl.dir))?,
     }
     Ok(Exit::Success)
 }

@@ -7,20 +7,23 @@ use std::time::{Duration, Instant};
 use frontier_crawler::{Error, Host, HostState, Inspector, Overview, PaceSource, Status};
 use jiff::Timestamp;
 
+/// The rows of the hosts' table, so that the page stays small. `status --json` has all.
 const MAX_HOSTS: usize = 200;
+/// The busiest hosts that are kept: as many as a plot has bars.
 const MAX_PLOTTED_HOSTS: usize = 8;
+/// The broken links, and the gone pages, that are listed, so that the page stays small. `export` has all.
 const MAX_BROKEN: usize = 500;
 /// How long to look up the titles of the pages that have broken links.
 const TITLE_TIME: Duration = Duration::from_secs(1);
 
-/// Whether it got a shorter pause than it asks for.
+/// Whether the host got a shorter pause than it asks for.
 pub(super) fn is_early(host: &Host) -> bool {
     host.shortest_gap_seconds.is_some_and(|gap| gap < host.asked_seconds)
 }
 
 /// Where a crawl stands: sums over all hosts, and a few of the hosts.
-pub(crate) struct Standing {
-    /// With only the hosts that are listed.
+pub(crate) struct StatusFacts {
+    /// The status, with only the hosts that are listed.
     pub(crate) status: Status,
     pub(crate) requests: u64,
     /// Hosts that [got too short a pause](is_early).
@@ -35,11 +38,12 @@ pub(crate) struct Standing {
     pub(super) is_narrowed: bool,
 }
 
-impl Standing {
+impl StatusFacts {
     pub(crate) fn of(mut status: Status) -> Self {
-        let slowest = crate::text::slowest(&status).cloned();
+        let slowest = crate::output::text::slowest(&status).cloned();
         let mut hosts = std::mem::take(&mut status.hosts);
-        let (mut states, mut paces) = (BTreeMap::new(), BTreeMap::new());
+        let mut states = BTreeMap::new();
+        let mut paces = BTreeMap::new();
         for host in &hosts {
             *states.entry(host.state).or_default() += 1;
             *paces.entry(host.pace_source).or_default() += u64::from(host.queued > 0);
@@ -60,7 +64,8 @@ impl Standing {
 
     pub(crate) fn narrowed_to(mut self, host: Host) -> Self {
         self.slowest.take_if(|slowest| slowest.host != host.host);
-        (self.busiest, self.status.hosts) = (vec![host.clone()], vec![host]);
+        self.busiest = vec![host.clone()];
+        self.status.hosts = vec![host];
         Self { is_narrowed: true, ..self }
     }
 
@@ -74,19 +79,20 @@ impl Standing {
 }
 
 /// What became of a crawl's URLs. Reading it goes through them all.
-pub(crate) struct Results {
+pub(crate) struct UrlFacts {
     pub(super) overview: Overview,
-    /// Of the pages that have broken links, by URL.
+    /// The titles of the pages that have broken links, by URL.
     pub(super) titles: HashMap<String, Option<String>>,
     pub(super) counted_at: Timestamp,
 }
 
-impl Results {
+impl UrlFacts {
     pub(crate) async fn read(inspector: &Inspector) -> Result<Self, Error> {
         let mut overview = inspector.overview().await?;
         overview.broken.truncate(MAX_BROKEN);
         overview.gone.truncate(MAX_BROKEN);
-        let (mut titles, began) = (HashMap::new(), Instant::now());
+        let mut titles = HashMap::new();
+        let began = Instant::now();
         for referrer in overview.broken.iter().filter_map(|link| link.referrer.as_ref()) {
             if !titles.contains_key(referrer)
                 && began.elapsed() < TITLE_TIME

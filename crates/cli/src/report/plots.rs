@@ -3,12 +3,14 @@
 use frontier_crawler::Moment;
 use maud::{Markup, html};
 
-use super::time;
-use crate::text::{self, counted, number};
+use super::labels::time;
+use crate::output::text::{self, counted, number};
 
+/// The most bars in a plot, as many as read at a glance. The last one sums up the rest.
 const MAX_BARS: usize = 8;
-/// The steps between the lines of the progress plot, and the units of its sides.
+/// The steps between the lines of the progress plot.
 const STEPS: u64 = 4;
+/// The width and height of the progress plot, in SVG's units.
 const SIDE: f64 = 1000.0;
 
 pub(super) struct Bar {
@@ -64,7 +66,8 @@ pub(super) fn progress(moments: &[Moment]) -> Markup {
     let (Some(first), Some(last)) = (moments.first(), moments.last()) else {
         return html! { p.note { "Nothing has been fetched yet." } };
     };
-    let (start, millis) = (first.unix_millis, last.unix_millis - first.unix_millis);
+    let start = first.unix_millis;
+    let millis = last.unix_millis - start;
     let step = round_step(last.fetched);
     let mut line = format!("M0 {SIDE}");
     for moment in moments {

@@ -1,20 +1,21 @@
 //! The report's tables.
 
-use frontier_crawler::{Count, Host, HostState, Overview, Record, Url};
+use frontier_crawler::{Count, Host, Overview, Record, Url};
 use maud::{Markup, html};
 
-use super::facts::is_early;
-use super::{Results, Standing, foreign};
-use crate::text::{self, counted, number};
+use super::facts::{StatusFacts, UrlFacts, is_early};
+use super::labels::untrusted;
+use crate::output::text::{self, counted, number};
 
+/// The longest URL that becomes a link, so that no site can swell the page.
 const MAX_LINK_BYTES: usize = 2000;
 
 /// A link if it is a URL of the web, and otherwise text.
 pub(super) fn link(text: &str) -> Markup {
     let is_fit = |url: &Url| matches!(url.scheme(), "http" | "https") && url.as_str().len() <= MAX_LINK_BYTES;
     match Url::parse(text).ok().filter(is_fit) {
-        Some(url) => html! { a href=(url) rel="nofollow noreferrer" { (foreign(text)) } },
-        None => html! { bdi { (foreign(text)) } },
+        Some(url) => html! { a href=(url) rel="nofollow noreferrer" { (untrusted(text)) } },
+        None => html! { bdi { (untrusted(text)) } },
     }
 }
 
@@ -38,16 +39,15 @@ fn table<const N: usize>(class: &str, columns: [&str; N], rows: impl Iterator<It
     }
 }
 
-/// To the millisecond, while that matters.
+/// A pause to the millisecond, while that matters.
 fn pause(seconds: f64) -> String {
     if seconds < 3600.0 { format!("{} s", text::figure(seconds)) } else { text::span(seconds) }
 }
 
 fn host_row(host: &Host) -> [Markup; 7] {
-    let is_held_up = !matches!(host.state, HostState::Done | HostState::Active);
     let asks = host.asked_seconds > 0.0;
     [
-        html! { strong { (foreign(&host.host)) } },
+        html! { strong { (untrusted(&host.host)) } },
         html! { (number(host.requests)) },
         html! { (number(host.queued)) },
         html! { @if asks { (pause(host.asked_seconds)) } @else { span.note { "none" } } },
@@ -59,18 +59,18 @@ fn host_row(host: &Host) -> [Markup; 7] {
             }
         },
         html! { (text::pace(host)) },
-        html! { (host.state) @if is_held_up { div.note { (foreign(&text::hold_up(host))) } } },
+        html! { (host.state) @if text::is_waiting(host) { div.note { (untrusted(&text::hold_up(host))) } } },
     ]
 }
 
-pub(super) fn hosts(standing: &Standing) -> Markup {
-    let hosts = &standing.status.hosts;
+pub(super) fn hosts(facts: &StatusFacts) -> Markup {
+    let hosts = &facts.status.hosts;
     let columns = ["Host", "Requests", "Queued", "Asked for", "Shortest measured", "Pace now", "State"];
     html! {
         p {
-            @if standing.early > 0 {
-                strong.bad { "Too short a pause was measured on " (counted(standing.early, "host")) ". " }
-            } @else if standing.measured > 0 && !standing.is_narrowed {
+            @if facts.early > 0 {
+                strong.bad { "Too short a pause was measured on " (counted(facts.early, "host")) ". " }
+            } @else if facts.measured > 0 && !facts.is_narrowed {
                 strong { "No request came sooner than robots.txt asks. " }
             }
             span.note {
@@ -79,20 +79,20 @@ pub(super) fn hosts(standing: &Standing) -> Markup {
             }
         }
         (table("hosts", columns, hosts.iter().map(host_row)))
-        @if !standing.is_narrowed { (more(standing.host_count(), hosts.len(), "frontier status --json")) }
+        @if !facts.is_narrowed { (more(facts.host_count(), hosts.len(), "frontier status --json")) }
     }
 }
 
-pub(super) fn broken(Results { overview, titles, .. }: &Results) -> Markup {
+pub(super) fn broken(UrlFacts { overview, titles, .. }: &UrlFacts) -> Markup {
     let titled = |url: &str, title: Option<&String>| {
-        html! { (link(url)) @if let Some(title) = title { div.note { bdi { (foreign(title)) } } } }
+        html! { (link(url)) @if let Some(title) = title { div.note { bdi { (untrusted(title)) } } } }
     };
     let row = |record: &Record| {
         [
             titled(&record.url, record.title.as_ref()),
             html! {
                 @if let Some(status) = record.status { span.badge.warn[status < 500].bad[status >= 500] { (status) } " " }
-                @if let Some(reason) = &record.reason { bdi { (foreign(reason)) } }
+                @if let Some(reason) = &record.reason { bdi { (untrusted(reason)) } }
             },
             match &record.referrer {
                 Some(page) => titled(page, titles.get(page).and_then(Option::as_ref)),
@@ -112,7 +112,7 @@ pub(super) fn rules(overview: &Overview) -> Markup {
     let row = |rule: &Count| {
         [
             html! { (number(rule.count)) },
-            html! { code { (foreign(&rule.name)) } },
+            html! { code { (untrusted(&rule.name)) } },
             html! { @if let Some(site) = &rule.place { (link(&format!("{site}/robots.txt"))) } },
         ]
     };
@@ -136,7 +136,7 @@ pub(super) fn omissions(overview: &Overview, excluded: &[String]) -> Markup {
         ("Failed or put off", &overview.failures),
     ] {
         rows.extend(causes.iter().map(|Count { name, place, count, .. }| {
-            let why = html! { bdi { (foreign(name)) } @if let Some(place) = place { div { code { (foreign(place)) } } } };
+            let why = html! { bdi { (untrusted(name)) } @if let Some(place) = place { div { code { (untrusted(place)) } } } };
             row(*count, what, why)
         }));
     }
@@ -157,7 +157,7 @@ pub(super) fn omissions(overview: &Overview, excluded: &[String]) -> Markup {
         @if rows.is_empty() { p.note { "Nothing else was left out." } } @else {
             (table("counts", ["URLs", "What", "Why"], rows.into_iter()))
         }
-        @for pattern in excluded { p.note { "The operator has excluded " code { (foreign(pattern)) } "." } }
+        @for pattern in excluded { p.note { "The operator has excluded " code { (untrusted(pattern)) } "." } }
     }
 }
 

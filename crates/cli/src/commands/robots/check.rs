@@ -12,11 +12,12 @@ use frontier_crawler::{Purpose, Settings, Url, fetch_robots, parse_url};
 use frontier_robots::Robots;
 use serde::Serialize;
 
-use super::read;
-use crate::failure::{Exit, Failure};
-use crate::flags::Flags;
-use crate::source::Source;
-use crate::text::{self, Out};
+use super::file::read;
+use crate::args::settings::SettingFlags;
+use crate::args::source::Source;
+use crate::exit::{Exit, Failure};
+use crate::output::terminal::Out;
+use crate::output::text;
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -36,11 +37,11 @@ pub(crate) struct Arguments {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    flags: Flags<false>,
+    flags: SettingFlags<false>,
 }
 
 #[derive(Serialize)]
-struct Judgement<'a> {
+struct UrlVerdict<'a> {
     url: &'a str,
     allowed: bool,
     line: Option<u32>,
@@ -50,7 +51,7 @@ struct Judgement<'a> {
 }
 
 /// The rules that URLs are judged by.
-struct Rulebook<'a> {
+struct RobotsFiles<'a> {
     tokens: Vec<&'a str>,
     settings: &'a Settings,
     /// The live site that paths are on. With none, one file stands for every origin.
@@ -59,7 +60,7 @@ struct Rulebook<'a> {
     files: BTreeMap<String, Option<Robots>>,
 }
 
-impl Rulebook<'_> {
+impl RobotsFiles<'_> {
     /// The rules for this text, and the URL or path to ask them about; or else why it is neither.
     async fn rules_for(&mut self, text: &str) -> Result<Result<(Option<&Robots>, String), String>, Failure> {
         let url = match &self.site {
@@ -99,25 +100,29 @@ pub(crate) async fn run(arguments: Arguments) -> Result<Exit, Failure> {
     let settings = arguments.flags.settings()?;
     let agents = if arguments.agent.is_empty() { vec![settings.full_user_agent()] } else { arguments.agent };
     let tokens = agents.iter().map(|agent| frontier_robots::token(agent.trim())).collect();
-    let mut book = Rulebook { tokens, settings: &settings, site: None, files: BTreeMap::new() };
+    let mut rules = RobotsFiles { tokens, settings: &settings, site: None, files: BTreeMap::new() };
     match Source::of(&arguments.source)? {
-        Source::Url(url) => book.site = Some(url),
+        Source::Url(url) => rules.site = Some(url),
         Source::File(file) => {
-            let robots = Robots::parse(&read(file, &arguments.source)?, &book.tokens);
-            book.files.insert(arguments.source.display().to_string(), Some(robots));
+            let robots = Robots::parse(&read(file, &arguments.source)?, &rules.tokens);
+            rules.files.insert(arguments.source.display().to_string(), Some(robots));
         }
     }
 
-    let (mut out, mut exit) = (Out::new(), Exit::Success);
-    let first = book.site.clone().map(|url| First::of(url, &arguments.source, &arguments.urls));
-    for text in questions(first, arguments.urls) {
+    let mut out = Out::new();
+    let mut exit = Exit::Success;
+    let first = rules.site.clone().map(|url| FirstUrl::of(url, &arguments.source, &arguments.urls));
+    for text in urls_to_judge(first, arguments.urls) {
         let text = text
             .map_err(|cause| Failure::error(format!("cannot read URLs from the standard input: {cause}")))?;
-        let mut judgement =
-            Judgement { url: text.trim(), allowed: true, line: None, rule: None, error: None };
+        let mut row = UrlVerdict { url: text.trim(), allowed: true, line: None, rule: None, error: None };
         let mut group = String::new();
-        match book.rules_for(text.trim()).await? {
-            Err(error) => (judgement.allowed, judgement.error, exit) = (false, Some(error), Exit::Usage),
+        match rules.rules_for(text.trim()).await? {
+            Err(error) => {
+                row.allowed = false;
+                row.error = Some(error);
+                exit = Exit::Usage;
+            }
             Ok((None, _)) => {}
             Ok((Some(robots), url)) => {
                 let by_purpose =
@@ -125,32 +130,33 @@ pub(crate) async fn run(arguments: Arguments) -> Result<Exit, Failure> {
                 let by_path = robots.check_str(&url);
                 let verdict =
                     by_purpose.filter(|verdict| by_path.allowed() && !verdict.allowed()).unwrap_or(by_path);
-                (judgement.allowed, judgement.line, judgement.rule) =
-                    (verdict.allowed(), verdict.line(), verdict.rule());
+                row.allowed = verdict.allowed();
+                row.line = verdict.line();
+                row.rule = verdict.rule();
                 group = robots.group().unwrap_or_default().into();
             }
         }
-        if !judgement.allowed && exit == Exit::Success {
+        if !row.allowed && exit == Exit::Success {
             exit = Exit::Error;
         }
-        if arguments.json { out.json(&judgement) } else { out.line(sentence(&judgement, &group)) }?;
+        if arguments.json { out.json(&row) } else { out.line(sentence(&row, &group)) }?;
     }
-    for (name, robots) in book.files.iter().filter(|_| !arguments.json) {
-        out.line(format!("{name}: {}", terms(robots.as_ref(), book.tokens[0])))?;
+    for (name, robots) in rules.files.iter().filter(|_| !arguments.json) {
+        out.line(format!("{name}: {}", group_and_pace(robots.as_ref(), rules.tokens[0])))?;
     }
     out.flush()?;
     Ok(exit)
 }
 
 /// A first argument that is a URL.
-struct First {
+struct FirstUrl {
     /// Without its login.
     url: String,
-    /// It only says where the rules are, so it is judged only if nothing else is asked.
+    /// Whether the URL only says where the rules are, in which case it is judged only if nothing else is asked.
     names_rules: bool,
 }
 
-impl First {
+impl FirstUrl {
     fn of(mut url: Url, written: &Path, others: &[String]) -> Self {
         // Paths and a list on the standard input need a site to be named, and whole URLs do not.
         let is_needed = others.is_empty() || others.iter().any(|other| other.starts_with('/'));
@@ -159,19 +165,20 @@ impl First {
             ("/", None) => is_needed || !written.to_string_lossy().ends_with('/'),
             _ => false,
         };
-        // Only a URL with no host refuses these.
-        let _ = (url.set_username(""), url.set_password(None));
+        // Removing the login fails only for a URL with no host.
+        let _ = url.set_username("");
+        let _ = url.set_password(None);
         Self { url: url.into(), names_rules }
     }
 }
 
-fn questions(first: Option<First>, given: Vec<String>) -> impl Iterator<Item = io::Result<String>> {
-    let mut others = others(given).peekable();
+fn urls_to_judge(first: Option<FirstUrl>, given: Vec<String>) -> impl Iterator<Item = io::Result<String>> {
+    let mut others = other_urls(given).peekable();
     let first = first.filter(|first| !first.names_rules || others.peek().is_none());
     first.map(|first| Ok(first.url)).into_iter().chain(others)
 }
 
-fn others(given: Vec<String>) -> Box<dyn Iterator<Item = io::Result<String>>> {
+fn other_urls(given: Vec<String>) -> Box<dyn Iterator<Item = io::Result<String>>> {
     if !given.is_empty() || io::stdin().is_terminal() {
         return Box::new(given.into_iter().map(Ok));
     }
@@ -183,19 +190,19 @@ fn others(given: Vec<String>) -> Box<dyn Iterator<Item = io::Result<String>>> {
     Box::new(BufReader::new(text).lines())
 }
 
-fn sentence(judgement: &Judgement, group: &str) -> String {
-    let verdict = if judgement.allowed { "allowed" } else { "forbidden" };
-    match (&judgement.error, judgement.line.zip(judgement.rule.as_ref())) {
-        (Some(error), _) => format!("{:<10} {}  {error}", "error", judgement.url),
+fn sentence(row: &UrlVerdict, group: &str) -> String {
+    let verdict = if row.allowed { "allowed" } else { "forbidden" };
+    match (&row.error, row.line.zip(row.rule.as_ref())) {
+        (Some(error), _) => format!("{:<10} {}  {error}", "error", row.url),
         (None, Some((line, rule))) => {
-            format!("{verdict:<10} {}  line {line}, \"{rule}\", in the group for {group}", judgement.url)
+            format!("{verdict:<10} {}  line {line}, \"{rule}\", in the group for {group}", row.url)
         }
-        (None, None) => format!("{verdict:<10} {}  no rule applies", judgement.url),
+        (None, None) => format!("{verdict:<10} {}  no rule applies", row.url),
     }
 }
 
 /// The group and the pace that apply.
-fn terms(robots: Option<&Robots>, token: &str) -> String {
+fn group_and_pace(robots: Option<&Robots>, token: &str) -> String {
     let Some(robots) = robots else { return "the site has none, so there are no rules".into() };
     let group = robots.group().map_or(format!("no group applies to {token}"), |group| {
         format!("the group for {group} applies to {token}")

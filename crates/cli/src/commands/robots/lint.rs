@@ -7,11 +7,12 @@ use frontier_crawler::fetch_robots;
 use frontier_robots::Level;
 use serde::Serialize;
 
-use super::read;
-use crate::failure::{Exit, Failure};
-use crate::flags::Flags;
-use crate::source::Source;
-use crate::text::{Out, counted};
+use super::file::read;
+use crate::args::settings::SettingFlags;
+use crate::args::source::Source;
+use crate::exit::{Exit, Failure};
+use crate::output::terminal::Out;
+use crate::output::text::counted;
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -22,7 +23,7 @@ pub(crate) struct Arguments {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    flags: Flags<false>,
+    flags: SettingFlags<false>,
 }
 
 #[derive(Serialize)]
@@ -66,7 +67,7 @@ pub(crate) async fn run(Arguments { source, json, flags }: Arguments) -> Result<
     out.flush()?;
     if !json {
         let warnings = findings.len() as u64 - errors;
-        tracing::info!(target: crate::logging::PROGRESS, "{}, {}", counted(errors, "error"), counted(warnings, "warning"));
+        tracing::info!(target: crate::output::logging::PROGRESS, "{}, {}", counted(errors, "error"), counted(warnings, "warning"));
     }
     Ok(Exit::unless(errors > 0))
 }

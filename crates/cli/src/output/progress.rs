@@ -6,16 +6,19 @@ use std::time::{Duration, Instant};
 use frontier_crawler::{Handle, Host};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::logging::{PROGRESS, Screen};
-use crate::text;
+use crate::output::logging::{PROGRESS, Screen};
+use crate::output::text;
 
+/// How often progress is sampled and redrawn.
 const TICK: Duration = Duration::from_secs(1);
-/// How many ticks the rate is taken over.
-const WINDOW: usize = 30;
-/// Without a terminal, the ticks to the first line and between later ones.
-const PLAIN: (u64, u64) = (5, 30);
+/// How many ticks the rate is taken over: enough to span the pauses of a slow host.
+const RATE_TICKS: usize = 30;
+/// Without a terminal, the ticks until the first line, so that a short crawl logs none.
+const FIRST_LINE_TICKS: u64 = 5;
+/// Without a terminal, the ticks between lines, so that a long crawl does not flood its log.
+const LINE_TICKS: u64 = 30;
 
-/// Shows it until the future is dropped.
+/// Shows progress until the future is dropped.
 pub(crate) async fn show(handle: Handle, screen: &Screen) -> std::convert::Infallible {
     if screen.quiet {
         return std::future::pending().await;
@@ -31,10 +34,11 @@ pub(crate) async fn show(handle: Handle, screen: &Screen) -> std::convert::Infal
     let mut tick = 0;
     loop {
         let progress = handle.progress();
-        let (now, done) = (Instant::now(), progress.totals.fetched);
+        let now = Instant::now();
+        let done = progress.totals.fetched;
         samples.push_back((now, done));
         let (then, before) =
-            if samples.len() > WINDOW { samples.pop_front() } else { samples.front().copied() }
+            if samples.len() > RATE_TICKS { samples.pop_front() } else { samples.front().copied() }
                 .unwrap_or((now, done));
         let rate = done.saturating_sub(before) as f64 / (now - then).max(TICK).as_secs_f64();
         let totals =
@@ -45,7 +49,7 @@ pub(crate) async fn show(handle: Handle, screen: &Screen) -> std::convert::Infal
                 first.set_message(totals);
                 second.set_message(outlook.unwrap_or_default());
             }
-            _ if tick % PLAIN.1 != PLAIN.0 => {}
+            _ if tick % LINE_TICKS != FIRST_LINE_TICKS => {}
             (None, Some(outlook)) => tracing::info!(target: PROGRESS, "{totals}; {outlook}"),
             (None, None) => tracing::info!(target: PROGRESS, "{totals}"),
         }
@@ -54,9 +58,12 @@ pub(crate) async fn show(handle: Handle, screen: &Screen) -> std::convert::Infal
     }
 }
 
+/// The time left: that of the slowest host, or that of all URLs at this rate.
+///
 /// In a broad crawl the hosts wait for each other, and the slowest alone would promise far too little time.
 fn outlook(slowest: &Host, queued: u64, rate: f64) -> String {
-    let (alone, together) = (slowest.remaining_seconds.unwrap_or_default(), queued as f64 / rate);
+    let alone = slowest.remaining_seconds.unwrap_or_default();
+    let together = queued as f64 / rate;
     if together.is_finite() && queued > slowest.queued * 2 && together > alone * 2.0 {
         format!("{} left at this rate: {}", text::counted(queued, "URL"), text::span(together))
     } else {
@@ -69,7 +76,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_outlook_is_the_slowest_hosts_unless_the_crowd_takes_longer() {
+    fn the_time_left_is_the_slowest_hosts_unless_all_together_take_longer() {
         let host = serde_json::from_value(serde_json::json!({
             "host": "a.test", "state": "active", "queued": 10, "parked": 0, "requests": 1,
             "pace_seconds": 2, "pace_source": "Crawl-delay", "asked_seconds": 2,

@@ -7,7 +7,7 @@ use hyper::header::{self, HeaderValue};
 use hyper::http::uri::Authority;
 use hyper::{Method, StatusCode};
 
-use super::{Request, Response, plain};
+use super::messages::{Request, Response, plain};
 
 /// `[ADDR:]PORT`, on loopback unless it says otherwise.
 #[derive(Clone, Debug, PartialEq)]
@@ -47,13 +47,13 @@ fn literal(host: &str) -> Option<IpAddr> {
 }
 
 /// What a request may call this server. Any other name may be one that a web page has pointed here, to read from it.
-pub(super) struct Names {
+pub(super) struct AllowedHosts {
     pub(super) given: String,
     pub(super) bound: SocketAddr,
 }
 
-impl Names {
-    fn admit(&self, authority: &str) -> bool {
+impl AllowedHosts {
+    fn allows(&self, authority: &str) -> bool {
         let Ok(authority) = authority.parse::<Authority>() else { return false };
         let host = authority.host();
         match literal(host) {
@@ -66,7 +66,7 @@ impl Names {
     pub(super) fn refusal(&self, request: &Request) -> Option<Response> {
         let header = request.headers().get(header::HOST).and_then(|host| host.to_str().ok());
         let named = request.uri().authority().map(Authority::as_str).or(header);
-        if !named.is_some_and(|named| self.admit(named)) {
+        if !named.is_some_and(|named| self.allows(named)) {
             let advice =
                 "The Host header must be localhost, this server's address, or the name given to --listen.";
             return Some(plain(StatusCode::FORBIDDEN, advice));
@@ -96,16 +96,16 @@ mod tests {
 
     #[test]
     fn beyond_loopback_any_address_is_admitted_but_no_other_name() {
-        let names = |bound: &str| Names { given: "crawler".into(), bound: bound.parse().unwrap() };
+        let names = |bound: &str| AllowedHosts { given: "crawler".into(), bound: bound.parse().unwrap() };
         let (inner, outer) = (names("127.0.0.1:80"), names("0.0.0.0:80"));
         for host in ["localhost", "LOCALHOST:8080", "127.0.0.1:80", "[::1]:80", "Crawler:80"] {
-            assert!(inner.admit(host) && outer.admit(host), "{host}");
+            assert!(inner.allows(host) && outer.allows(host), "{host}");
         }
         for host in ["192.0.2.1:80", "0.0.0.0", "[2001:db8::1]"] {
-            assert!(!inner.admit(host) && outer.admit(host), "{host}");
+            assert!(!inner.allows(host) && outer.allows(host), "{host}");
         }
         for host in ["", "site.test", "localhost.site.test", "127.0.0.1.site.test", "site.test@localhost"] {
-            assert!(!inner.admit(host) && !outer.admit(host), "{host}");
+            assert!(!inner.allows(host) && !outer.allows(host), "{host}");
         }
     }
 }

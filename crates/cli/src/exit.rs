@@ -2,6 +2,10 @@
 
 use std::io;
 
+/// The target of the log event that a command fails with.
+pub(crate) const FAILURE: &str = "frontier_cli::failure";
+
+/// The exit code.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Exit {
     Success = 0,
@@ -22,29 +26,29 @@ impl Exit {
 pub(crate) enum Failure {
     /// Whoever read the output has had enough.
     OutputClosed,
-    Said(Exit, String),
+    Message(Exit, String),
 }
 
 impl Failure {
     pub(crate) fn error(message: impl Into<String>) -> Self {
-        Self::Said(Exit::Error, message.into())
+        Self::Message(Exit::Error, message.into())
     }
 
     pub(crate) fn usage(message: impl Into<String>) -> Self {
-        Self::Said(Exit::Usage, message.into())
+        Self::Message(Exit::Usage, message.into())
     }
 
-    /// For a check, whose exit code 1 is an answer.
+    /// Makes the exit code 2, for a check whose exit code 1 is an answer.
     pub(crate) fn unanswered(self) -> Self {
         match self {
-            Self::Said(_, message) => Self::usage(message),
+            Self::Message(_, message) => Self::usage(message),
             Self::OutputClosed => self,
         }
     }
 
     pub(crate) fn report(self) -> Exit {
-        let Self::Said(exit, message) = self else { return Exit::Success };
-        tracing::error!("{message}");
+        let Self::Message(exit, message) = self else { return Exit::Success };
+        tracing::error!(target: FAILURE, "{message}");
         exit
     }
 }
@@ -58,7 +62,7 @@ impl From<frontier_crawler::Error> for Failure {
     }
 }
 
-/// Only for the standard output, whose errors need no file name.
+/// This conversion is only for the standard output, whose errors need no file name.
 impl From<io::Error> for Failure {
     fn from(error: io::Error) -> Self {
         match error.kind() {

@@ -1,60 +1,8 @@
-//! Numbers, times and text from the web, for people to read.
+//! Numbers, times, and the states of hosts and URLs, in words for people to read.
 
-use std::borrow::Cow;
-use std::io::{self, BufWriter, Stdout, Write};
 use std::path::Path;
 
 use frontier_crawler::{Host, HostState, PaceSource, Record, Status, Totals};
-
-/// Whether a terminal would act on this character instead of showing it.
-fn is_control(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-/// The text with its control characters spelt out.
-pub(crate) fn printable(text: &str) -> Cow<'_, str> {
-    let spelt = |c: char| if is_control(c) { c.escape_default().to_string() } else { c.to_string() };
-    if text.contains(is_control) { text.chars().map(spelt).collect() } else { text.into() }
-}
-
-/// The standard output. Whatever goes through it is harmless on a terminal.
-pub(crate) struct Out(BufWriter<Stdout>);
-
-impl Out {
-    pub(crate) fn new() -> Self {
-        Self(BufWriter::with_capacity(64 << 10, io::stdout()))
-    }
-
-    pub(crate) fn line(&mut self, text: impl AsRef<str>) -> io::Result<()> {
-        writeln!(self.0, "{}", printable(text.as_ref()))
-    }
-
-    pub(crate) fn json(&mut self, value: &impl serde::Serialize) -> io::Result<()> {
-        let mut text = serde_json::to_string(value)?;
-        if text.contains(is_control) {
-            let escaped =
-                |c: char| if is_control(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
-            text = text.chars().map(escaped).collect();
-        }
-        writeln!(self.0, "{text}")
-    }
-
-    pub(crate) fn flush(&mut self) -> io::Result<()> {
-        self.0.flush()
-    }
-
-    /// Prints a whole answer.
-    pub(crate) fn lines(lines: impl IntoIterator<Item: AsRef<str>>) -> io::Result<()> {
-        let mut out = Self::new();
-        lines.into_iter().try_for_each(|line| out.line(line))?;
-        out.flush()
-    }
-
-    pub(crate) fn one_json(value: &impl serde::Serialize) -> io::Result<()> {
-        let mut out = Self::new();
-        out.json(value).and_then(|()| out.flush())
-    }
-}
 
 /// `4,210`
 pub(crate) fn number(count: u64) -> String {
@@ -79,7 +27,7 @@ pub(crate) fn figure(seconds: f64) -> String {
 /// `0.5 s`, `11 h 42 min`
 pub(crate) fn span(seconds: f64) -> String {
     let whole = seconds.round() as u64;
-    let (large, small) = match whole {
+    let (unit, unit_name, subunit, subunit_name) = match whole {
         0..10 => {
             return format!(
                 "{} s",
@@ -87,12 +35,15 @@ pub(crate) fn span(seconds: f64) -> String {
             );
         }
         10..60 => return format!("{whole} s"),
-        60..3600 => ((whole / 60, "min"), (whole % 60, "s")),
-        3600..172_800 => ((whole / 3600, "h"), (whole / 60 % 60, "min")),
-        _ => ((whole / 86_400, "d"), (whole / 3600 % 24, "h")),
+        60..3600 => (60, "min", 1, "s"),
+        3600..172_800 => (3600, "h", 60, "min"),
+        _ => (86_400, "d", 3600, "h"),
     };
-    let rest = if small.0 == 0 { String::new() } else { format!(" {} {}", small.0, small.1) };
-    format!("{} {}{rest}", number(large.0), large.1)
+    let rest = match whole % unit / subunit {
+        0 => String::new(),
+        count => format!(" {count} {subunit_name}"),
+    };
+    format!("{} {unit_name}{rest}", number(whole / unit))
 }
 
 /// `2026-03-01 04:00:00 UTC`, from RFC 3339.
@@ -128,6 +79,11 @@ pub(crate) fn pace(host: &Host) -> String {
         PaceSource::ResponseTime => format!("{}, twice the response time", span(host.pace_seconds)),
         source => format!("{source} {}", span(host.pace_seconds)),
     }
+}
+
+/// Whether a host has work that something keeps it from.
+pub(crate) fn is_waiting(host: &Host) -> bool {
+    !matches!(host.state, HostState::Done | HostState::Active)
 }
 
 /// Why a host's next request has not gone yet.
@@ -197,10 +153,5 @@ mod tests {
     fn spans_keep_two_units() {
         let spans = [0.0, 0.25, 2.04, 59.7, 42_120.0, 200_000.0].map(span);
         assert_eq!(spans, ["0 s", "0.25 s", "2 s", "1 min", "11 h 42 min", "2 d 7 h"]);
-    }
-
-    #[test]
-    fn control_characters_are_spelt_out() {
-        assert_eq!(printable("a\u{1b}[2J\u{9b}\n\u{202e}é"), "a\\u{1b}[2J\\u{9b}\\n\\u{202e}é");
     }
 }

@@ -7,10 +7,10 @@ use clap::builder::PossibleValuesParser;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, value_parser};
 use frontier_crawler::{Changes, Setting, Settings, Shape};
 
-use crate::failure::Failure;
+use crate::exit::Failure;
 
 /// The settings that matter to a command that reads a few files of a live site.
-const FOR_PROBES: [&str; 12] = [
+const PROBE_SETTINGS: [&str; 12] = [
     "user-agent",
     "contact",
     "delay",
@@ -25,15 +25,15 @@ const FOR_PROBES: [&str; 12] = [
     "ca-file",
 ];
 
-/// Every setting if `ALL`, else those of [`FOR_PROBES`].
-pub(crate) struct Flags<const ALL: bool> {
+/// Every setting if `ALL`, else those of [`PROBE_SETTINGS`].
+pub(crate) struct SettingFlags<const ALL: bool> {
     config: Option<PathBuf>,
     given: Vec<(String, Vec<String>)>,
 }
 
-impl<const ALL: bool> Flags<ALL> {
+impl<const ALL: bool> SettingFlags<ALL> {
     fn settings_listed() -> impl Iterator<Item = Setting> {
-        Settings::list().into_iter().filter(|setting| ALL || FOR_PROBES.contains(&setting.name.as_str()))
+        Settings::list().into_iter().filter(|setting| ALL || PROBE_SETTINGS.contains(&setting.name.as_str()))
     }
 
     /// The settings file, with the flags laid over it.
@@ -76,7 +76,8 @@ pub(crate) fn with_default(default: &'static str) -> impl FnOnce(Arg) -> Arg {
 }
 
 fn flags_of(setting: &Setting) -> Vec<Arg> {
-    let (name, default) = (&setting.name, setting.default.as_deref());
+    let name = &setting.name;
+    let default = setting.default.as_deref();
     let help = setting.help.trim_end_matches('.').replace('`', "");
     let flag = |name: String| Arg::new(name.clone()).long(name).help_heading(setting.group);
     let valued = flag(name.clone()).allow_negative_numbers(true).help(match default {
@@ -116,7 +117,7 @@ fn flags_of(setting: &Setting) -> Vec<Arg> {
     }
 }
 
-impl<const ALL: bool> Args for Flags<ALL> {
+impl<const ALL: bool> Args for SettingFlags<ALL> {
     fn augment_args(command: Command) -> Command {
         let config =
             Arg::new("config").long("config").value_name("FILE").value_parser(value_parser!(PathBuf));
@@ -129,7 +130,7 @@ impl<const ALL: bool> Args for Flags<ALL> {
     }
 }
 
-impl<const ALL: bool> FromArgMatches for Flags<ALL> {
+impl<const ALL: bool> FromArgMatches for SettingFlags<ALL> {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let value = |Setting { name, shape, .. }| {
             let texts = match shape {

@@ -2,9 +2,11 @@
 
 use frontier_crawler::{Change, Count, Ending, Flag, Outcome, Overview, Record, Settings, Summary};
 
-use crate::text::{self, counted, number};
+use crate::output::text::{self, counted, number};
 
+/// The causes or examples listed under one count, so that the summary fits a screen. The report has more.
 const MAX_CAUSES: usize = 5;
+/// The waiting hosts that are named, as in `status`.
 const MAX_HOSTS: usize = 20;
 
 pub(crate) fn lines(summary: &Summary, settings: &Settings) -> Vec<String> {
@@ -16,7 +18,7 @@ pub(crate) fn lines(summary: &Summary, settings: &Settings) -> Vec<String> {
             "  There was no time to go through every URL, so the causes below cover only the oldest.".into(),
         );
     }
-    lines.extend(changes(overview).into_iter().chain(omissions(overview)).chain(bodies(overview)));
+    lines.extend(changes(overview).into_iter().chain(omissions(overview)).chain(flagged_bodies(overview)));
     lines.extend(fruitless_seeds(overview));
 
     let mirror = summary.mirror.as_ref().map(|mirror| match &mirror.entry {
@@ -29,8 +31,8 @@ pub(crate) fn lines(summary: &Summary, settings: &Settings) -> Vec<String> {
     lines.push(format!("Log:      {}", summary.log.display()));
     let steps = next_steps(summary, settings);
     let width = steps.iter().map(|(command, _)| command.chars().count()).max().unwrap_or_default();
-    for (step, label) in steps.iter().zip(["Next:"].into_iter().chain(std::iter::repeat(""))) {
-        lines.push(format!("{label:<10}{:<width$}  {}", step.0, step.1));
+    for ((command, effect), label) in steps.iter().zip(["Next:"].into_iter().chain(std::iter::repeat(""))) {
+        lines.push(format!("{label:<10}{command:<width$}  {effect}"));
     }
     lines
 }
@@ -48,14 +50,15 @@ fn headline(summary: &Summary, settings: &Settings) -> String {
         _ => format!("Interrupted with {left} left"),
     };
     if *successes > 0 || !summary.overview.complete {
-        let (fetched, size) = (counted(totals.fetched, "URL"), text::size(totals.bytes));
+        let fetched = counted(totals.fetched, "URL");
+        let size = text::size(totals.bytes);
         return format!(
             "{ending}, after {}. The crawl has fetched {fetched} ({size}).",
             text::span(summary.seconds)
         );
     }
     let cause = match (fruitless_seeds.first(), summary.waiting.first()) {
-        (Some(seed), _) => misfortune(seed),
+        (Some(seed), _) => seed_problem(seed),
         (None, Some(host)) => format!("{}: {}", host.host, text::hold_up(host)),
         (None, None) if summary.ending == Ending::Finished => "no seed led to a page".into(),
         (None, None) => ending,
@@ -140,19 +143,19 @@ fn fruitless_seeds(overview: &Overview) -> Vec<String> {
             seed.url
         )),
         _ => (index > 0 || overview.successes > 0)
-            .then(|| format!("  No page came of a seed: {}", misfortune(seed))),
+            .then(|| format!("  No page came of a seed: {}", seed_problem(seed))),
     };
     overview.fruitless_seeds.iter().take(MAX_CAUSES).enumerate().filter_map(line).collect()
 }
 
-fn misfortune(seed: &Record) -> String {
+fn seed_problem(seed: &Record) -> String {
     match seed.status.filter(|_| seed.outcome == Outcome::Fetched) {
         Some(status) => format!("{} answers with status {status}", seed.url),
         None => format!("{} {}", seed.url, text::fate(seed)),
     }
 }
 
-fn bodies(overview: &Overview) -> Vec<String> {
+fn flagged_bodies(overview: &Overview) -> Vec<String> {
     let kinds: [(&[Flag], &str); 5] = [
         (&[Flag::Withheld], "whose body was dropped for noarchive, Content-Signal or Content-Usage"),
         (&[Flag::Rejected], "whose body was dropped for its type or size"),
@@ -168,9 +171,10 @@ fn bodies(overview: &Overview) -> Vec<String> {
 }
 
 fn next_steps(summary: &Summary, settings: &Settings) -> Vec<(String, &'static str)> {
-    let (overview, ending) = (&summary.overview, summary.ending);
-    let (is_done, is_shared) =
-        (ending == Ending::Finished && overview.successes > 0, settings.store.is_some());
+    let overview = &summary.overview;
+    let ending = summary.ending;
+    let is_done = ending == Ending::Finished && overview.successes > 0;
+    let is_shared = settings.store.is_some();
     let broke_off =
         [Flag::TruncatedTime, Flag::TruncatedDisconnect].iter().any(|flag| overview.flags.contains_key(flag));
     let would_wait = summary.waiting.iter().any(|host| host.remaining_seconds.is_some());
@@ -205,7 +209,7 @@ fn next_steps(summary: &Summary, settings: &Settings) -> Vec<(String, &'static s
     let dir = text::dir_flag(&settings.dir);
     steps
         .into_iter()
-        .filter(|step| step.0)
+        .filter(|(applies, ..)| *applies)
         .map(|(_, command, what)| (format!("frontier {command}{dir}"), what))
         .collect()
 }

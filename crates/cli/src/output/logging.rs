@@ -12,7 +12,8 @@ use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
 use tracing_subscriber::registry::LookupSpan;
 use tracing_subscriber::util::SubscriberInitExt;
 
-use crate::text::printable;
+use crate::exit::FAILURE;
+use crate::output::terminal::printable;
 
 /// The target of the occasional progress line.
 pub(crate) const PROGRESS: &str = "progress";
@@ -50,8 +51,7 @@ impl Logging {
         let progress = if self.quiet { "off" } else { "info" };
         let asked = std::env::var("RUST_LOG").unwrap_or_default();
         // RUST_LOG cannot silence the message that a command fails with.
-        let filter =
-            format!("error,frontier={level},{PROGRESS}={progress},{asked},frontier_cli::failure=error");
+        let filter = format!("error,frontier={level},{PROGRESS}={progress},{asked},{FAILURE}=error");
         let is_live = !self.quiet && self.log_format == Format::Text && io::stderr().is_terminal();
         let live = is_live.then(|| MultiProgress::with_draw_target(ProgressDrawTarget::stderr()));
         let live = live.filter(|display| !display.is_hidden());

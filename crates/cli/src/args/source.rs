@@ -6,7 +6,7 @@ use std::path::Path;
 
 use frontier_crawler::{Url, parse_url};
 
-use crate::failure::Failure;
+use crate::exit::Failure;
 
 pub(crate) enum Source {
     File(Box<dyn Read>),

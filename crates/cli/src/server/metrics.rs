@@ -6,12 +6,13 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::registry::Registry;
 
-use crate::report::Standing;
+use crate::report::facts::StatusFacts;
 
 pub(crate) const MEDIA_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
-pub(crate) fn text(standing: &Standing) -> String {
-    let (status, totals) = (&standing.status, &standing.status.totals);
+pub(crate) fn text(facts: &StatusFacts) -> String {
+    let status = &facts.status;
+    let totals = &status.totals;
     let urls = [
         ("fetched", totals.fetched),
         ("queued", totals.queued),
@@ -21,20 +22,16 @@ pub(crate) fn text(standing: &Standing) -> String {
         ("left-out", totals.left_out),
         ("duplicate", totals.duplicate),
     ];
-    let hosts = HostState::ALL.iter().map(|state| (state.as_str(), standing.hosts_that_are(*state)));
-    let paces = standing.paces.iter().map(|(source, count)| (source.as_str(), *count));
+    let hosts = HostState::ALL.iter().map(|state| (state.as_str(), facts.hosts_that_are(*state)));
+    let paces = facts.paces.iter().map(|(source, count)| (source.as_str(), *count));
     let workers = status.workers.iter().filter(|worker| worker.alive).count().max(1);
 
     let mut all = Registry::with_prefix("frontier");
     all.register("urls", "URLs by where they stand", gauges("state", urls));
     all.register("hosts", "Hosts by what they are doing", gauges("state", hosts));
     all.register("paced_hosts", "Hosts with a queue, by the source of their pause", gauges("source", paces));
-    all.register(
-        "early_hosts",
-        "Hosts that got a shorter pause than they ask",
-        ConstGauge::new(standing.early),
-    );
-    all.register("requests", "Requests sent, of every kind", ConstCounter::new(standing.requests));
+    all.register("early_hosts", "Hosts that got a shorter pause than they ask", ConstGauge::new(facts.early));
+    all.register("requests", "Requests sent, of every kind", ConstCounter::new(facts.requests));
     all.register(
         "received_bytes",
         "Bytes of bodies, since the latest refresh began",

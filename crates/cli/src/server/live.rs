@@ -9,29 +9,32 @@ use hyper::header::{CONTENT_SECURITY_POLICY, HeaderValue, REFRESH};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use crate::logging::PROGRESS;
-use crate::metrics;
-use crate::report::{self, Results, Standing};
-use crate::server::{Response, Server, plain, response};
+use super::listener::Server;
+use super::messages::{Response, plain, response};
+use super::metrics;
+use crate::output::logging::PROGRESS;
+use crate::report::facts::{StatusFacts, UrlFacts};
+use crate::report::page;
 
+/// How often the page reloads itself.
 const REFRESH_SECONDS: u16 = 5;
 /// An answer is kept for this many times as long as it took, which bounds what onlookers cost the crawl.
-const KEPT_FOR: u32 = 20;
-/// But no longer than this, since it may have waited out a database's outage.
-const LONGEST_KEPT: Duration = Duration::from_secs(60);
-/// Less than the 10 s that Prometheus waits.
-const PATIENCE: Duration = Duration::from_secs(8);
+const CACHE_COST_FACTOR: u32 = 20;
+/// The longest that an answer is kept, since a slow one may have waited out a database's outage.
+const MAX_CACHE_AGE: Duration = Duration::from_secs(60);
+/// How long the metrics may take: less than the 10 s that Prometheus waits.
+const METRICS_TIMEOUT: Duration = Duration::from_secs(8);
 
 /// Serves until the runtime ends.
 pub(crate) fn start(server: Server, inspector: Inspector) {
     tracing::info!(target: PROGRESS, "Live page at {0} and metrics at {0}metrics", server.url());
-    let live = Arc::new(Live { inspector, standing: Cache::new(), results: Cache::new() });
+    let live = Arc::new(Live { inspector, facts: Cache::new(), urls: Cache::new() });
     tokio::spawn(server.run(move |request| {
         let live = live.clone();
         async move {
             match request.uri().path() {
                 "/" => live.page().await,
-                "/metrics" => match tokio::time::timeout(PATIENCE, live.metrics()).await {
+                "/metrics" => match tokio::time::timeout(METRICS_TIMEOUT, live.metrics()).await {
                     Ok(metrics) => metrics.unwrap_or_else(unavailable),
                     Err(_) => plain(
                         StatusCode::SERVICE_UNAVAILABLE,
@@ -46,33 +49,33 @@ pub(crate) fn start(server: Server, inspector: Inspector) {
 
 struct Live {
     inspector: Inspector,
-    standing: Cache<Standing>,
-    results: Cache<Results>,
+    facts: Cache<StatusFacts>,
+    urls: Cache<UrlFacts>,
 }
 
 impl Live {
-    async fn standing(&self) -> Result<Arc<Standing>, Error> {
+    async fn facts(&self) -> Result<Arc<StatusFacts>, Error> {
         let inspector = self.inspector.clone();
-        self.standing.get(async move { Ok(Standing::of(inspector.status().await?)) }).await
+        self.facts.get(async move { Ok(StatusFacts::of(inspector.status().await?)) }).await
     }
 
     async fn html(&self) -> Result<String, Error> {
         let inspector = self.inspector.clone();
-        let results = self.results.get(async move { Results::read(&inspector).await }).await?;
-        Ok(report::page(&*self.standing().await?, &results, Some(REFRESH_SECONDS)))
+        let urls = self.urls.get(async move { UrlFacts::read(&inspector).await }).await?;
+        Ok(page::html(&*self.facts().await?, &urls, Some(REFRESH_SECONDS)))
     }
 
     async fn page(&self) -> Response {
         let page = |html| response(StatusCode::OK, "text/html; charset=utf-8", html);
         let mut page = self.html().await.map_or_else(unavailable, page);
-        let policy = HeaderValue::try_from(format!("{}; frame-ancestors 'none'", report::policy()));
+        let policy = HeaderValue::try_from(format!("{}; frame-ancestors 'none'", page::policy()));
         page.headers_mut().extend(policy.map(|policy| (CONTENT_SECURITY_POLICY, policy)));
         page.headers_mut().insert(REFRESH, REFRESH_SECONDS.into());
         page
     }
 
     async fn metrics(&self) -> Result<Response, Error> {
-        Ok(response(StatusCode::OK, metrics::MEDIA_TYPE, metrics::text(&*self.standing().await?)))
+        Ok(response(StatusCode::OK, metrics::MEDIA_TYPE, metrics::text(&*self.facts().await?)))
     }
 }
 
@@ -81,9 +84,9 @@ fn unavailable(error: Error) -> Response {
 }
 
 /// A value, and until when it will do.
-type Dated<T> = (Arc<T>, Instant);
+type Expiring<T> = (Arc<T>, Instant);
 
-struct Cache<T>(Arc<Mutex<Option<Dated<T>>>>);
+struct Cache<T>(Arc<Mutex<Option<Expiring<T>>>>);
 
 impl<T: Send + Sync + 'static> Cache<T> {
     fn new() -> Self {
@@ -98,11 +101,14 @@ impl<T: Send + Sync + 'static> Cache<T> {
         if let Some((value, _)) = slot.as_ref().filter(|(_, until)| Instant::now() < *until) {
             return Ok(value.clone());
         }
-        // On a task of its own, so that the work is not lost, and begun again, each time that a client leaves.
+        // The read has a task of its own, so that the work is not lost each time that a client leaves.
         let renew = tokio::spawn(async move {
             let began = Instant::now();
             let value = Arc::new(read.await?);
-            *slot = Some((value.clone(), Instant::now() + (began.elapsed() * KEPT_FOR).min(LONGEST_KEPT)));
+            *slot = Some((
+                value.clone(),
+                Instant::now() + (began.elapsed() * CACHE_COST_FACTOR).min(MAX_CACHE_AGE),
+            ));
             Ok(value)
         });
         renew.await?
@@ -125,7 +131,7 @@ mod tests {
             })
         };
         tokio::time::timeout(SECOND / 2, get(1)).await.unwrap_err();
-        tokio::time::sleep(SECOND * KEPT_FOR).await;
+        tokio::time::sleep(SECOND * CACHE_COST_FACTOR).await;
         assert_eq!(*get(2).await.unwrap(), 1);
         tokio::time::sleep(SECOND).await;
         assert_eq!(*get(3).await.unwrap(), 3);
@@ -135,11 +141,11 @@ mod tests {
     async fn a_value_that_waited_out_an_outage_is_soon_replaced() {
         let cache = Cache::new();
         let slow = async {
-            tokio::time::sleep(LONGEST_KEPT * 10).await;
+            tokio::time::sleep(MAX_CACHE_AGE * 10).await;
             Ok(1)
         };
         cache.get(slow).await.unwrap();
-        tokio::time::sleep(LONGEST_KEPT).await;
+        tokio::time::sleep(MAX_CACHE_AGE).await;
         assert_eq!(*cache.get(async { Ok(2) }).await.unwrap(), 2);
     }
 }

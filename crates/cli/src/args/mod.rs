@@ -1,0 +1,6 @@
+//! Arguments that several commands share. Each command's own are in its file under `commands/`.
+
+pub(crate) mod crawl_dir;
+pub(crate) mod seeds;
+pub(crate) mod settings;
+pub(crate) mod source;
