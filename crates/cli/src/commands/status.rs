@@ -40,8 +40,8 @@ fn lines(status: &Status, shown: usize) -> Vec<String> {
     let size = text::size(totals.bytes);
     let mut lines = vec![format!("{state}: {}, {left_out} left out; {size} received", text::totals(totals))];
     if let Some(slowest) = text::slowest(status) {
-        lines.push(format!("Time to finish the known URLs: {}", text::span(status.remaining_seconds)));
-        lines.push(format!("Slowest is {}", text::outlook(slowest)));
+        lines.push(format!("Time to finish the known URLs: {}", text::duration(status.remaining_seconds)));
+        lines.push(format!("Slowest is {}", text::time_left(slowest)));
     }
     lines.extend(status.excluded.iter().map(|pattern| format!("Excluded: {pattern}")));
     lines.extend(status.workers.iter().map(|worker| {
@@ -68,7 +68,7 @@ fn lines(status: &Status, shown: usize) -> Vec<String> {
 }
 
 fn row(host: &Host, width: usize) -> String {
-    let note = if text::is_waiting(host) { format!("; {}", text::hold_up(host)) } else { String::new() };
+    let note = if text::is_waiting(host) { format!("; {}", text::wait_reason(host)) } else { String::new() };
     let [queued, requests] = [host.queued, host.requests].map(number);
     format!(
         "{:<width$}  {queued:>9}  {requests:>9}  {:<11}  {}{note}",

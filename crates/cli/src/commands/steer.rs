@@ -72,7 +72,7 @@ pub(crate) async fn host(arguments: Host) -> Result<Exit, Failure> {
     let inspector = arguments.crawl.inspector().await?;
     let slowed = |delay: Duration| match delay {
         Duration::ZERO => "goes at its usual pace".to_owned(),
-        _ => format!("gets a pause of at least {}", text::span(delay.as_secs_f64())),
+        _ => format!("gets a pause of at least {}", text::duration(delay.as_secs_f64())),
     };
     // A host that is resumed at a slower pace must not get one request at the old one.
     let orders = [

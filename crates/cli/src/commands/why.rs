@@ -41,10 +41,10 @@ pub(crate) async fn run(Arguments { url, crawl, json }: Arguments) -> Result<Exi
 }
 
 fn known(why: &Explanation, record: &Record, dir: &Path) -> Vec<String> {
-    let mut lines = vec![format!("{} {}.", record.url, text::fate(record))];
+    let mut lines = vec![format!("{} {}.", record.url, text::outcome(record))];
     let mut detail =
         |label: &str, text: Option<String>| lines.extend(text.map(|text| format!("  {label:<9}{text}")));
-    detail("When:", record.time.as_deref().map(text::moment));
+    detail("When:", record.time.as_deref().map(text::timestamp));
     if let Some((ahead, host)) = why.ahead.zip(why.host.as_ref()) {
         let bar = why
             .would_be_forbidden
@@ -54,11 +54,11 @@ fn known(why: &Explanation, record: &Record, dir: &Path) -> Vec<String> {
             (_, Some(bar)) => format!("not as things stand, since it is {bar}"),
             (Some(left), None) => format!(
                 "in about {}, behind {} at {}",
-                text::span(left),
+                text::duration(left),
                 counted(ahead, "URL"),
                 text::pace(host)
             ),
-            (None, None) => format!("not yet: {}", text::hold_up(host)),
+            (None, None) => format!("not yet: {}", text::wait_reason(host)),
         };
         detail("Due:", Some(due));
     }

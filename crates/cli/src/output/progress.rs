@@ -43,14 +43,15 @@ pub(crate) async fn show(handle: Handle, screen: &Screen) -> std::convert::Infal
         let rate = done.saturating_sub(before) as f64 / (now - then).max(TICK).as_secs_f64();
         let totals =
             format!("{}, {rate:.1$} URLs/s", text::totals(&progress.totals), if rate < 10.0 { 2 } else { 0 });
-        let outlook = progress.slowest.as_ref().map(|slowest| outlook(slowest, progress.totals.queued, rate));
-        match (&lines, outlook) {
-            (Some([first, second]), outlook) => {
+        let time_left =
+            progress.slowest.as_ref().map(|slowest| time_left(slowest, progress.totals.queued, rate));
+        match (&lines, time_left) {
+            (Some([first, second]), time_left) => {
                 first.set_message(totals);
-                second.set_message(outlook.unwrap_or_default());
+                second.set_message(time_left.unwrap_or_default());
             }
             _ if tick % LINE_TICKS != FIRST_LINE_TICKS => {}
-            (None, Some(outlook)) => tracing::info!(target: PROGRESS, "{totals}; {outlook}"),
+            (None, Some(time_left)) => tracing::info!(target: PROGRESS, "{totals}; {time_left}"),
             (None, None) => tracing::info!(target: PROGRESS, "{totals}"),
         }
         tokio::time::sleep(TICK).await;
@@ -61,13 +62,13 @@ pub(crate) async fn show(handle: Handle, screen: &Screen) -> std::convert::Infal
 /// The time left: that of the slowest host, or that of all URLs at this rate.
 ///
 /// In a broad crawl the hosts wait for each other, and the slowest alone would promise far too little time.
-fn outlook(slowest: &Host, queued: u64, rate: f64) -> String {
+fn time_left(slowest: &Host, queued: u64, rate: f64) -> String {
     let alone = slowest.remaining_seconds.unwrap_or_default();
     let together = queued as f64 / rate;
     if together.is_finite() && queued > slowest.queued * 2 && together > alone * 2.0 {
-        format!("{} left at this rate: {}", text::counted(queued, "URL"), text::span(together))
+        format!("{} left at this rate: {}", text::counted(queued, "URL"), text::duration(together))
     } else {
-        text::outlook(slowest)
+        text::time_left(slowest)
     }
 }
 
@@ -83,9 +84,9 @@ mod tests {
             "wait_seconds": 0, "wait_source": "Crawl-delay", "remaining_seconds": 20,
         }));
         let host: Host = host.unwrap();
-        assert_eq!(outlook(&host, 360_000, 100.0), "360,000 URLs left at this rate: 1 h");
+        assert_eq!(time_left(&host, 360_000, 100.0), "360,000 URLs left at this rate: 1 h");
         for (queued, rate) in [(1000, 100.0), (10, 0.1), (360_000, 0.0)] {
-            assert_eq!(outlook(&host, queued, rate), "a.test: 10 URLs left at Crawl-delay 2: 20 s");
+            assert_eq!(time_left(&host, queued, rate), "a.test: 10 URLs left at Crawl-delay 2: 20 s");
         }
     }
 }

@@ -54,12 +54,12 @@ fn headline(summary: &Summary, settings: &Settings) -> String {
         let size = text::size(totals.bytes);
         return format!(
             "{ending}, after {}. The crawl has fetched {fetched} ({size}).",
-            text::span(summary.seconds)
+            text::duration(summary.seconds)
         );
     }
     let cause = match (fruitless_seeds.first(), summary.waiting.first()) {
         (Some(seed), _) => seed_problem(seed),
-        (None, Some(host)) => format!("{}: {}", host.host, text::hold_up(host)),
+        (None, Some(host)) => format!("{}: {}", host.host, text::wait_reason(host)),
         (None, None) if summary.ending == Ending::Finished => "no seed led to a page".into(),
         (None, None) => ending,
     };
@@ -82,7 +82,7 @@ fn budgets(settings: &Settings) -> String {
 
 /// The hosts that have to wait, why and until when.
 pub(crate) fn waiting(summary: &Summary) -> Vec<String> {
-    let line = |host: &frontier_crawler::Host| format!("  {} waits: {}", host.host, text::hold_up(host));
+    let line = |host: &frontier_crawler::Host| format!("  {} waits: {}", host.host, text::wait_reason(host));
     let more = summary.waiting.len().checked_sub(MAX_HOSTS).filter(|more| *more > 0);
     let more = more.map(|more| format!("  and {}", counted(more as u64, "more host")));
     summary.waiting.iter().take(MAX_HOSTS).map(line).chain(more).collect()
@@ -151,7 +151,7 @@ fn fruitless_seeds(overview: &Overview) -> Vec<String> {
 fn seed_problem(seed: &Record) -> String {
     match seed.status.filter(|_| seed.outcome == Outcome::Fetched) {
         Some(status) => format!("{} answers with status {status}", seed.url),
-        None => format!("{} {}", seed.url, text::fate(seed)),
+        None => format!("{} {}", seed.url, text::outcome(seed)),
     }
 }
 

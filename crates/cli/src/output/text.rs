@@ -19,19 +19,19 @@ pub(crate) fn size(bytes: u64) -> String {
 }
 
 /// Seconds with no more digits than matter: `0.25`, `10`.
-pub(crate) fn figure(seconds: f64) -> String {
+pub(crate) fn decimal(seconds: f64) -> String {
     let digits = format!("{seconds:.0$}", if seconds < 10.0 { 3 } else { 1 });
     digits.trim_end_matches('0').trim_end_matches('.').to_owned()
 }
 
 /// `0.5 s`, `11 h 42 min`
-pub(crate) fn span(seconds: f64) -> String {
+pub(crate) fn duration(seconds: f64) -> String {
     let whole = seconds.round() as u64;
     let (unit, unit_name, subunit, subunit_name) = match whole {
         0..10 => {
             return format!(
                 "{} s",
-                figure(if seconds < 1.0 { seconds } else { (seconds * 10.0).round() / 10.0 })
+                decimal(if seconds < 1.0 { seconds } else { (seconds * 10.0).round() / 10.0 })
             );
         }
         10..60 => return format!("{whole} s"),
@@ -47,7 +47,7 @@ pub(crate) fn span(seconds: f64) -> String {
 }
 
 /// `2026-03-01 04:00:00 UTC`, from RFC 3339.
-pub(crate) fn moment(time: &str) -> String {
+pub(crate) fn timestamp(time: &str) -> String {
     format!("{:.19} UTC", time.replacen('T', " ", 1))
 }
 
@@ -75,9 +75,9 @@ pub(crate) fn slowest(status: &Status) -> Option<&Host> {
 pub(crate) fn pace(host: &Host) -> String {
     match host.pace_source {
         _ if host.pace_seconds == 0.0 => "full speed".into(),
-        PaceSource::CrawlDelay => format!("Crawl-delay {}", figure(host.pace_seconds)),
-        PaceSource::ResponseTime => format!("{}, twice the response time", span(host.pace_seconds)),
-        source => format!("{source} {}", span(host.pace_seconds)),
+        PaceSource::CrawlDelay => format!("Crawl-delay {}", decimal(host.pace_seconds)),
+        PaceSource::ResponseTime => format!("{}, twice the response time", duration(host.pace_seconds)),
+        source => format!("{source} {}", duration(host.pace_seconds)),
     }
 }
 
@@ -87,39 +87,45 @@ pub(crate) fn is_waiting(host: &Host) -> bool {
 }
 
 /// Why a host's next request has not gone yet.
-pub(crate) fn hold_up(host: &Host) -> String {
+pub(crate) fn wait_reason(host: &Host) -> String {
     match (host.state, &host.wait_until) {
         (HostState::Paused, _) => format!("paused; `frontier host {} --resume` lets it go on", host.host),
         (HostState::OverBudget, _) => "it has used its budget of pages".into(),
         (HostState::Postponed, _) => "its robots.txt could not be read; the next run tries again".into(),
         _ if host.wait_source == PaceSource::OtherCrawl && host.wait_seconds > 0.0 => {
-            format!("another crawl on this machine has its turn for {}", span(host.wait_seconds))
+            format!("another crawl on this machine has its turn for {}", duration(host.wait_seconds))
         }
         (_, Some(until)) => {
-            format!("{} holds it for {}, until {}", host.wait_source, span(host.wait_seconds), moment(until))
+            format!(
+                "{} holds it for {}, until {}",
+                host.wait_source,
+                duration(host.wait_seconds),
+                timestamp(until)
+            )
         }
         (_, None) => "it waits for its rules, or for room".into(),
     }
 }
 
 /// `example.org: 4,210 URLs left at Crawl-delay 10: 11 h 42 min`
-pub(crate) fn outlook(host: &Host) -> String {
+pub(crate) fn time_left(host: &Host) -> String {
     let wait = match host.state {
         HostState::Waiting if host.wait_source != host.pace_source => {
-            format!(", after {} of {}", span(host.wait_seconds), host.wait_source)
+            format!(", after {} of {}", duration(host.wait_seconds), host.wait_source)
         }
         _ => String::new(),
     };
-    let left = span(host.remaining_seconds.unwrap_or_default());
+    let left = duration(host.remaining_seconds.unwrap_or_default());
     format!("{}: {} left at {}{wait}: {left}", host.host, counted(host.queued, "URL"), pace(host))
 }
 
 /// What became of a URL, as the end of a sentence that begins with it.
-pub(crate) fn fate(record: &Record) -> String {
+pub(crate) fn outcome(record: &Record) -> String {
     use frontier_crawler::Outcome::*;
     let [reason, to, rule] =
         [&record.reason, &record.to, &record.rule].map(|text| text.as_deref().unwrap_or("?"));
-    let (status, line) = (record.status.unwrap_or_default(), record.line.unwrap_or_default());
+    let status = record.status.unwrap_or_default();
+    let line = record.line.unwrap_or_default();
     match record.outcome {
         Fetched => format!("was fetched, with status {status}"),
         Redirected => format!("redirects, with status {status}, to {to}"),
@@ -150,8 +156,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn spans_keep_two_units() {
-        let spans = [0.0, 0.25, 2.04, 59.7, 42_120.0, 200_000.0].map(span);
-        assert_eq!(spans, ["0 s", "0.25 s", "2 s", "1 min", "11 h 42 min", "2 d 7 h"]);
+    fn durations_keep_two_units() {
+        let texts = [0.0, 0.25, 2.04, 59.7, 42_120.0, 200_000.0].map(duration);
+        assert_eq!(texts, ["0 s", "0.25 s", "2 s", "1 min", "11 h 42 min", "2 d 7 h"]);
     }
 }

@@ -49,7 +49,7 @@ pub(crate) fn html(facts: &StatusFacts, urls: &UrlFacts, refresh: Option<u16>) -
                 }
                 main {
                     (totals(facts))
-                    section { h2 { "Progress" } (outlook(facts)) (plots::progress(&overview.progress)) }
+                    section { h2 { "Progress" } (time_left(facts)) (plots::progress(&overview.progress)) }
                     div.columns {
                         section { h2 { "Statuses" } (plots::bars(statuses(overview))) }
                         section { h2 { "Media types" } (plots::bars(media_types(overview))) }
@@ -83,13 +83,13 @@ fn totals(facts: &StatusFacts) -> Markup {
     html! { dl #totals { @for (name, value) in tiles { div { dt { (name) } dd { (value) } } } } }
 }
 
-fn outlook(facts: &StatusFacts) -> Markup {
+fn time_left(facts: &StatusFacts) -> Markup {
     html! {
         p {
             (counted(facts.requests, "request")) " sent, and " (counted(facts.host_count(), "host")) " known."
             @if let Some(slowest) = &facts.slowest {
-                " Time to finish the known URLs: " strong { (text::span(facts.status.remaining_seconds)) }
-                ". Slowest is " (text::outlook(slowest)) "."
+                " Time to finish the known URLs: " strong { (text::duration(facts.status.remaining_seconds)) }
+                ". Slowest is " (text::time_left(slowest)) "."
             }
         }
     }

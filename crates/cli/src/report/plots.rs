@@ -80,7 +80,7 @@ pub(super) fn progress(moments: &[Moment]) -> Markup {
     let caption = format!(
         "{} fetched in {}, from {} UTC",
         counted(last.fetched, "URL"),
-        text::span(millis as f64 / 1000.0),
+        text::duration(millis as f64 / 1000.0),
         time(start, "%F %T")
     );
     html! {

@@ -41,7 +41,7 @@ fn table<const N: usize>(class: &str, columns: [&str; N], rows: impl Iterator<It
 
 /// A pause to the millisecond, while that matters.
 fn pause(seconds: f64) -> String {
-    if seconds < 3600.0 { format!("{} s", text::figure(seconds)) } else { text::span(seconds) }
+    if seconds < 3600.0 { format!("{} s", text::decimal(seconds)) } else { text::duration(seconds) }
 }
 
 fn host_row(host: &Host) -> [Markup; 7] {
@@ -59,7 +59,7 @@ fn host_row(host: &Host) -> [Markup; 7] {
             }
         },
         html! { (text::pace(host)) },
-        html! { (host.state) @if text::is_waiting(host) { div.note { (untrusted(&text::hold_up(host))) } } },
+        html! { (host.state) @if text::is_waiting(host) { div.note { (untrusted(&text::wait_reason(host))) } } },
     ]
 }
 

@@ -97,7 +97,8 @@ mod tests {
     #[test]
     fn beyond_loopback_any_address_is_admitted_but_no_other_name() {
         let names = |bound: &str| AllowedHosts { given: "crawler".into(), bound: bound.parse().unwrap() };
-        let (inner, outer) = (names("127.0.0.1:80"), names("0.0.0.0:80"));
+        let inner = names("127.0.0.1:80");
+        let outer = names("0.0.0.0:80");
         for host in ["localhost", "LOCALHOST:8080", "127.0.0.1:80", "[::1]:80", "Crawler:80"] {
             assert!(inner.allows(host) && outer.allows(host), "{host}");
         }

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::support::{Desk, wait_until};
+use crate::support::{Workdir, wait_until};
 
 const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
     --disable-component-update --disable-sync --no-proxy-server --remote-debugging-pipe";
@@ -24,29 +24,29 @@ pub(crate) struct Browser {
     calls: u64,
     /// Since the latest [`open`](Self::open).
     events: Vec<Value>,
-    desk: Desk,
+    workdir: Workdir,
 }
 
 impl Browser {
     /// It can reach 127.0.0.1 and `also`. Every other name and address fails before a packet is sent.
     pub(crate) fn start(also: Option<IpAddr>) -> Self {
-        let (desk, (ours, theirs)) = (Desk::new(), UnixStream::pair().unwrap());
+        let (workdir, (ours, theirs)) = (Workdir::new(), UnixStream::pair().unwrap());
         ours.set_read_timeout(Some(Duration::from_secs(240))).unwrap();
         let also = also.map(|address| format!(", EXCLUDE {address}")).unwrap_or_default();
         // The protocol runs on descriptors 3 and 4, which only a shell can set up without unsafe code.
         let process =
-            (desk.program("sh").args(["-c", "exec chromium \"$@\" 3<&0 4<&0 </dev/null >&2", "sh"]))
+            (workdir.program("sh").args(["-c", "exec chromium \"$@\" 3<&0 4<&0 </dev/null >&2", "sh"]))
                 .args(FLAGS.split(' '))
-                .arg(format!("--user-data-dir={}", desk.path("profile").display()))
+                .arg(format!("--user-data-dir={}", workdir.path("profile").display()))
                 .arg(format!("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1{also}"))
                 .args(rustix::process::geteuid().is_root().then_some("--no-sandbox"))
                 .arg("about:blank")
                 .stdin(OwnedFd::from(theirs))
-                .stderr(File::create(desk.path("log")).unwrap())
+                .stderr(File::create(workdir.path("log")).unwrap())
                 .spawn()
                 .unwrap();
         let pipe = BufReader::new(ours);
-        let mut browser = Self { process, pipe, session: None, calls: 0, events: Vec::new(), desk };
+        let mut browser = Self { process, pipe, session: None, calls: 0, events: Vec::new(), workdir };
         let tab = browser.call("Target.createTarget", json!({"url": "about:blank"}));
         let attach = json!({"targetId": tab["targetId"], "flatten": true});
         browser.session = Some(browser.call("Target.attachToTarget", attach)["sessionId"].take());
@@ -62,7 +62,7 @@ impl Browser {
         let mut message = Vec::new();
         let read = self.pipe.read_until(0, &mut message);
         if message.pop() != Some(0) {
-            let log = fs::read_to_string(self.desk.path("log")).unwrap();
+            let log = fs::read_to_string(self.workdir.path("log")).unwrap();
             panic!("chromium does not answer: {read:?}\n{log}");
         }
         serde_json::from_slice(&message).unwrap()
@@ -128,7 +128,8 @@ impl Browser {
     fn requests(&self) -> HashMap<&str, (&str, Option<bool>)> {
         let mut requests = HashMap::new();
         for event in &self.events {
-            let (details, id) = (&event["params"], event["params"]["requestId"].as_str().unwrap_or_default());
+            let details = &event["params"];
+            let id = event["params"]["requestId"].as_str().unwrap_or_default();
             let outcome = match event["method"].as_str() {
                 // `Other` is the tab's icon, which the browser asks for whenever it likes.
                 Some("Network.requestWillBeSent") if details["type"] != "Other" => {

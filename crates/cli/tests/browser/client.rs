@@ -61,7 +61,8 @@ impl Client {
 
     /// Sends a head that lacks only its end.
     pub(crate) fn send(&self, head: &str) -> Answer {
-        let (mut stream, mut bytes) = (self.connect(), Vec::new());
+        let mut stream = self.connect();
+        let mut bytes = Vec::new();
         stream.write_all(format!("{head}Connection: close\r\n\r\n").as_bytes()).unwrap();
         stream.read_to_end(&mut bytes).unwrap();
         let (head, body) = split(&bytes, "\r\n\r\n");

@@ -9,7 +9,7 @@ use rustix::process::Signal;
 
 use crate::chromium::Browser;
 use crate::client::Client;
-use crate::support::{Desk, Running, wait_until};
+use crate::support::{Running, Workdir, wait_until};
 use crate::troubled;
 
 struct Watched {
@@ -17,18 +17,20 @@ struct Watched {
     client: Client,
     site: Site,
     silent: Site,
-    desk: Desk,
+    workdir: Workdir,
 }
 
 impl Watched {
     /// A crawl that has done all but one URL.
     fn start() -> Self {
-        let (desk, site, silent) = (Desk::new(), troubled::site(), Site::start());
-        let mut crawl = desk.start(&(troubled::endless_crawl(&site, &silent) + " --listen 0"));
+        let workdir = Workdir::new();
+        let site = troubled::site();
+        let silent = Site::start();
+        let mut crawl = workdir.start(&(troubled::endless_crawl(&site, &silent) + " --listen 0"));
         let client = Client::announced_by(&mut crawl, 1);
         troubled::complete(|| client.get("/").text().into());
         wait_until("one URL is left", || metrics(&client)["frontier_urls{state=\"queued\"}"] == 1.0);
-        Self { crawl, client, site, silent, desk }
+        Self { crawl, client, site, silent, workdir }
     }
 }
 
@@ -65,14 +67,15 @@ fn the_page_is_the_report_and_refreshes_itself() {
 
 #[test]
 fn metrics_count_what_the_servers_saw_and_name_no_host() {
-    let Watched { client, site, silent, desk, crawl: _crawl } = Watched::start();
+    let Watched { client, site, silent, workdir, crawl: _crawl } = Watched::start();
     wait_until("the last request hangs", || !silent.hits().of("/").is_empty());
     // That one is counted only if a commit has followed it.
     let seen = (site.hits().len() + silent.hits().len()) as f64;
     wait_until("the requests add up", || {
         [seen - 1.0, seen].contains(&metrics(&client)["frontier_requests_total"])
     });
-    let (metrics, status) = (metrics(&client), desk.run("status --json").exits(0).json().remove(0));
+    let metrics = metrics(&client);
+    let status = workdir.run("status --json").exits(0).json().remove(0);
     for (series, total) in [
         ("frontier_urls{state=\"fetched\"}", "fetched"),
         ("frontier_urls{state=\"forbidden\"}", "forbidden"),
@@ -98,33 +101,37 @@ fn clients_that_never_finish_their_request_are_dropped() {
 
 #[test]
 fn an_address_that_will_not_do_is_refused_before_the_crawl_is_opened() {
-    let (desk, site) = (Desk::new(), Site::start());
+    let workdir = Workdir::new();
+    let site = Site::start();
     let taken = TcpListener::bind("127.0.0.1:0").unwrap();
-    let (seed, port) = (site.url("/"), taken.local_addr().unwrap().port());
+    let seed = site.url("/");
+    let port = taken.local_addr().unwrap().port();
     for command in ["crawl", "mirror"] {
-        let ran = desk.run(&format!("{command} {seed} --listen {port}"));
-        ran.exits(1).says(&format!("127.0.0.1:{port}: the port is in use"));
+        let finished = workdir.run(&format!("{command} {seed} --listen {port}"));
+        finished.exits(1).says(&format!("127.0.0.1:{port}: the port is in use"));
     }
     for address in ["65536", "127.0.0.1", "http://127.0.0.1:80/"] {
-        desk.run(&format!("crawl {seed} --listen {address}")).exits(2).says("give a port");
+        workdir.run(&format!("crawl {seed} --listen {address}")).exits(2).says("give a port");
     }
-    assert!(site.hits().is_empty() && !desk.path("crawl").exists());
+    assert!(site.hits().is_empty() && !workdir.path("crawl").exists());
 }
 
 #[test]
 fn listening_is_for_one_run() {
-    let (desk, site) = (Desk::new(), Site::start());
-    desk.crawl(&format!("{} --listen 0", site.url("/"))).says("Live page at http://127.0.0.1:");
-    assert!(!desk.crawl("").err.contains("Live page"));
+    let workdir = Workdir::new();
+    let site = Site::start();
+    workdir.crawl(&format!("{} --listen 0", site.url("/"))).says("Live page at http://127.0.0.1:");
+    assert!(!workdir.crawl("").err.contains("Live page"));
 }
 
 #[test]
 #[ignore = "needs chromium"]
 fn outside_the_live_page_shows_hostile_text_as_text_and_follows_the_crawl() {
-    let (watched, mut browser) = (Watched::start(), Browser::start(None));
+    let watched = Watched::start();
+    let mut browser = Browser::start(None);
     troubled::assert_harmless_and_fitting(&mut browser, &watched.client.url("/"), "live");
 
     let late = watched.site.set("/late", Reply::status(418)).url("/late");
-    watched.desk.run(&format!("add {late}")).exits(0);
+    watched.workdir.run(&format!("add {late}")).exits(0);
     browser.wait_for(&format!("document.querySelector('#broken').innerText.includes('{late}')"));
 }

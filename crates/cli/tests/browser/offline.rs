@@ -9,7 +9,7 @@ use crate::chromium::Browser;
 use crate::original::Original;
 
 /// What a reader would notice, if it differed.
-const LOOKS: &str = "({
+const SNAPSHOT_SCRIPT: &str = "({
     title: document.title,
     text: document.body.innerText,
     height: document.documentElement.scrollHeight,
@@ -30,7 +30,7 @@ impl Visit {
         browser.screenshot(name);
         let links = browser.evaluate("[...document.links].map(link => link.href.split('#')[0])");
         Self {
-            looks: browser.evaluate(LOOKS),
+            looks: browser.evaluate(SNAPSHOT_SCRIPT),
             loads: browser.loads(),
             links: serde_json::from_value(links).unwrap(),
         }
@@ -46,12 +46,13 @@ impl Visit {
 fn outside_pages_open_from_files_as_they_did_from_the_site() {
     let original = Original::mirrored();
     original.refresh();
-    let (pages, saved) = (original.pages(20), original.downloads(0));
-    let Original { site, desk, is_generated } = original;
+    let pages = original.pages(20);
+    let saved = original.downloads(0);
+    let Original { site, workdir, is_generated } = original;
     let origin = site.url("");
     let copy = format!(
         "file://{}/{}",
-        desk.path("crawl/mirror").display(),
+        workdir.path("crawl/mirror").display(),
         site.address().to_string().replace(':', "+")
     );
 
@@ -60,7 +61,9 @@ fn outside_pages_open_from_files_as_they_did_from_the_site() {
     let originals = Vec::from_iter(pages.iter().map(String::as_str).enumerate().map(visit));
     drop((browser, site));
 
-    let (mut browser, mut faults, mut loads) = (Browser::start(None), Vec::new(), 0);
+    let mut browser = Browser::start(None);
+    let mut faults = Vec::new();
+    let mut loads = 0;
     for (number, (page, original)) in pages.iter().zip(originals).enumerate() {
         let file = format!("{copy}{page}{}", if page.ends_with('/') { "index.html" } else { "" });
         let offline = Visit::to(&mut browser, &file, &format!("{number:02}-copy"));

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use frontier_testweb::{Reply, Site};
 
-use crate::support::Desk;
+use crate::support::Workdir;
 
 const HOME: &str = r#"<!doctype html><meta charset=utf-8><title>Harbour notes</title>
 <link rel=stylesheet href="/style/main.css?v=2" crossorigin><script src="/script.js" crossorigin></script>
@@ -45,15 +45,15 @@ fn bitmap(width: u32) -> Vec<u8> {
     [b"BM", header.map(u32::to_le_bytes).as_flattened(), &vec![0x80; 4 * width as usize]].concat()
 }
 
-fn generate(site: &Site, desk: &Desk) {
+fn generate(site: &Site, workdir: &Workdir) {
     let images =
         [2, 3, 4, 10, 20, 30, 40, 50, 60].map(|width| (format!("images/{width}.bmp"), bitmap(width)));
     for (name, bytes) in FILES.map(|(name, text)| (name.into(), text.into())).into_iter().chain(images) {
         let name = format!("site/{name}");
-        fs::create_dir_all(desk.path(&name).parent().unwrap()).unwrap();
-        desk.write(&name, bytes);
+        fs::create_dir_all(workdir.path(&name).parent().unwrap()).unwrap();
+        workdir.write(&name, bytes);
     }
-    site.serve_folder(desk.path("site"));
+    site.serve_folder(workdir.path("site"));
     site.set("/old", Reply::redirect("/guide")).set("/moved.bmp", Reply::redirect("/images/60.bmp"));
     site.set("/logo", Reply::bytes("image/bmp", bitmap(80)));
     let pages = [
@@ -71,23 +71,25 @@ fn generate(site: &Site, desk: &Desk) {
     }
 }
 
-/// A site, and its mirror in the desk's `crawl`.
+/// A site, and its mirror in the workdir's `crawl`.
 pub(crate) struct Original {
     pub(crate) site: Site,
-    pub(crate) desk: Desk,
+    pub(crate) workdir: Workdir,
     pub(crate) is_generated: bool,
 }
 
 impl Original {
     pub(crate) fn mirrored() -> Self {
-        let (site, desk, folder) = (Site::start(), Desk::new(), std::env::var_os("FRONTIER_SITE"));
+        let site = Site::start();
+        let workdir = Workdir::new();
+        let folder = std::env::var_os("FRONTIER_SITE");
         match &folder {
             Some(folder) => _ = site.serve_folder(folder),
-            None => generate(&site, &desk),
+            None => generate(&site, &workdir),
         }
         // A real site's robots.txt may name a sitemap that is not on loopback.
-        desk.run(&format!("mirror --delay 0 --assets scope --no-sitemaps {}", site.url("/"))).exits(0);
-        Self { site, desk, is_generated: folder.is_none() }
+        workdir.run(&format!("mirror --delay 0 --assets scope --no-sitemaps {}", site.url("/"))).exits(0);
+        Self { site, workdir, is_generated: folder.is_none() }
     }
 
     /// The targets that have answered with a body, robots.txt apart, after the first `skipped` requests.
@@ -114,12 +116,13 @@ impl Original {
         // The logo has no validator, so it is downloaded and then found to be the same.
         let mut expected = BTreeSet::new();
         if self.is_generated {
-            self.desk
+            self.workdir
                 .write("site/news.html", "<!doctype html><title>Later news</title><p>The ferry has come.");
             expected.extend(["/logo".to_owned(), "/news.html".to_owned()]);
         }
-        let (before, saved) = (self.site.hits().len(), self.downloads(0));
-        self.desk.run("mirror --refresh").exits(0);
+        let before = self.site.hits().len();
+        let saved = self.downloads(0);
+        self.workdir.run("mirror --refresh").exits(0);
         assert_eq!(self.downloads(before), expected);
         let asked = BTreeSet::from_iter(self.site.hits().into_iter().skip(before).map(|hit| hit.target));
         assert!(saved.is_subset(&asked), "not asked for again: {:?}", saved.difference(&asked));

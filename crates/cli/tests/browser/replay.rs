@@ -11,17 +11,17 @@ use crate::chromium::Browser;
 use crate::client::Client;
 use crate::original::Original;
 use crate::serve::serve;
-use crate::support::{Desk, Running, wait_until};
+use crate::support::{Running, Workdir, wait_until};
 
 /// The output of `command` with `files` after it. It must succeed.
 #[track_caller]
-fn tool(desk: &Desk, command: &str, files: &[PathBuf]) -> String {
+fn tool(workdir: &Workdir, command: &str, files: &[PathBuf]) -> String {
     let mut words = command.split(' ');
-    Running::of(desk.program(words.next().unwrap()).args(words).args(files)).wait().exits(0).out
+    Running::of(workdir.program(words.next().unwrap()).args(words).args(files)).wait().exits(0).out
 }
 
-fn warc_files(desk: &Desk) -> Vec<PathBuf> {
-    frontier_archive::files(&desk.path("crawl/warc")).unwrap()
+fn warc_files(workdir: &Workdir) -> Vec<PathBuf> {
+    frontier_archive::files(&workdir.path("crawl/warc")).unwrap()
 }
 
 #[test]
@@ -29,24 +29,25 @@ fn warc_files(desk: &Desk) -> Vec<PathBuf> {
 fn outside_checkers_accept_the_archive_its_index_and_its_package() {
     let original = Original::mirrored();
     original.refresh();
-    let (desk, requests) = (&original.desk, original.site.hits().len());
-    let files = warc_files(desk);
-    tool(desk, "gzip -t", &files);
+    let workdir = &original.workdir;
+    let requests = original.site.hits().len();
+    let files = warc_files(workdir);
+    tool(workdir, "gzip -t", &files);
 
     // It passes records that have no digest, and checks no digest of a revisit.
-    let revisits = desk.captures("crawl").iter().filter(|capture| capture.kind == "revisit").count();
-    let passes = tool(desk, "warcio check -v", &files).matches("digest pass").count();
+    let revisits = workdir.captures("crawl").iter().filter(|capture| capture.kind == "revisit").count();
+    let passes = tool(workdir, "warcio check -v", &files).matches("digest pass").count();
     assert!(revisits > 0);
     assert_eq!(passes, files.len() + 2 * requests - revisits);
 
-    let (ours, theirs) =
-        (fs::read_to_string(desk.path("crawl/index.cdxj")).unwrap(), tool(desk, "cdxj-indexer -s", &files));
+    let ours = fs::read_to_string(workdir.path("crawl/index.cdxj")).unwrap();
+    let theirs = tool(workdir, "cdxj-indexer -s", &files);
     ours.lines().zip(theirs.lines()).for_each(|(ours, theirs)| assert_eq!(ours, theirs));
     assert_eq!([ours.lines().count(), theirs.lines().count()], [requests; 2]);
 
-    desk.run("verify").exits(0);
-    desk.run("pack -o site.wacz").exits(0);
-    let verdict = tool(desk, "wacz validate -f site.wacz", &[]);
+    workdir.run("verify").exits(0);
+    workdir.run("pack -o site.wacz").exits(0);
+    let verdict = tool(workdir, "wacz validate -f site.wacz", &[]);
     assert!(verdict.contains("Validation succeeded"), "{verdict}");
     println!("{requests} captures, {revisits} of them revisits; {passes} digests pass");
 }
@@ -55,8 +56,9 @@ fn outside_checkers_accept_the_archive_its_index_and_its_package() {
 #[ignore = "needs wb-manager and wayback, from pywb"]
 fn outside_pywb_replays_every_capture_byte_for_byte() {
     let original = Original::mirrored();
-    let Original { site, desk, .. } = &original;
-    let (targets, direct) = (original.downloads(0), Client(site.address().to_string()));
+    let Original { site, workdir, .. } = &original;
+    let targets = original.downloads(0);
+    let direct = Client(site.address().to_string());
     let bodies = || BTreeMap::from_iter(targets.iter().map(|target| (target, direct.get(target).body)));
     let first = bodies();
     original.refresh();
@@ -64,20 +66,21 @@ fn outside_pywb_replays_every_capture_byte_for_byte() {
     assert_eq!(first != latest, original.is_generated);
 
     // pywb indexes WARC files itself, but takes our index from a package.
-    desk.run("pack -o site.wacz").exits(0);
-    tool(desk, "wb-manager init warc", &[]);
-    tool(desk, "wb-manager add warc", &warc_files(desk));
-    tool(desk, "wb-manager init wacz", &[]);
-    tool(desk, "wb-manager add --unpack-wacz wacz site.wacz", &[]);
+    workdir.run("pack -o site.wacz").exits(0);
+    tool(workdir, "wb-manager init warc", &[]);
+    tool(workdir, "wb-manager add warc", &warc_files(workdir));
+    tool(workdir, "wb-manager init wacz", &[]);
+    tool(workdir, "wb-manager add --unpack-wacz wacz site.wacz", &[]);
     let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     let mut wayback =
-        Running::of(desk.program("wayback").args(["-b", "127.0.0.1", "-p", &address.port().to_string()]));
+        Running::of(workdir.program("wayback").args(["-b", "127.0.0.1", "-p", &address.port().to_string()]));
     wait_until("pywb listens", || {
         assert!(!wayback.has_ended(), "{:?}", wayback.output());
         TcpStream::connect(address).is_ok()
     });
 
-    let (pywb, requests) = (Client(address.to_string()), site.hits().len());
+    let pywb = Client(address.to_string());
+    let requests = site.hits().len();
     for collection in ["warc", "wacz"] {
         let replay =
             |year: u16, target: &str| pywb.get(&format!("/{collection}/{year}id_/{}", site.url(target)));
@@ -106,7 +109,7 @@ fn replayed(browser: &mut Browser, url: &str) -> Value {
             const below = root => [...root.querySelectorAll('*')]
                 .flatMap(element => element.shadowRoot ? below(element.shadowRoot) : [element]);
             const page = below(document).find(element => element.localName == 'iframe').contentDocument;
-            return page.readyState == 'complete' && page.URL.endsWith({}) && {LOOKS};
+            return page.readyState == 'complete' && page.URL.endsWith({}) && {SNAPSHOT_SCRIPT};
         }})()",
         json!(url)
     );
@@ -119,7 +122,7 @@ fn replayed(browser: &mut Browser, url: &str) -> Value {
     looks
 }
 
-const LOOKS: &str = "({
+const SNAPSHOT_SCRIPT: &str = "({
     title: page.title,
     text: page.body.innerText,
     font: page.defaultView.getComputedStyle(page.body).font,
@@ -133,21 +136,21 @@ fn outside_replayweb_page_opens_the_package() {
     let original = Original::mirrored();
     original.refresh();
     let pages = Vec::from_iter(original.pages(7).iter().map(|page| original.site.url(page)));
-    let Original { site, desk, .. } = original;
+    let Original { site, workdir, .. } = original;
     let mut browser = Browser::start(Some(site.address().ip()));
     let originals = Vec::from_iter(pages.iter().map(|url| {
         browser.open(url);
-        browser.evaluate(&format!("(page => {LOOKS})(document)"))
+        browser.evaluate(&format!("(page => {SNAPSHOT_SCRIPT})(document)"))
     }));
     drop((browser, site));
 
     // It reads the package by ranges, which `serve` has.
-    fs::create_dir_all(desk.path("viewer/mirror")).unwrap();
+    fs::create_dir_all(workdir.path("viewer/mirror")).unwrap();
     for name in ["index.html", "ui.js", "sw.js"] {
-        fs::copy(Path::new(&package).join(name), desk.path("viewer/mirror").join(name)).unwrap();
+        fs::copy(Path::new(&package).join(name), workdir.path("viewer/mirror").join(name)).unwrap();
     }
-    desk.run("pack -o viewer/mirror/site.wacz").exits(0);
-    let (_server, viewer) = serve(&desk, "--dir viewer --listen 0");
+    workdir.run("pack -o viewer/mirror/site.wacz").exits(0);
+    let (_server, viewer) = serve(&workdir, "--dir viewer --listen 0");
     let mut browser = Browser::start(None);
     for (number, (url, original)) in pages.iter().zip(originals).enumerate() {
         let address = viewer.url(&format!("/?source={}#view=pages&url={url}", viewer.url("/site.wacz")));

@@ -7,17 +7,18 @@ use std::net::TcpListener;
 use frontier_testweb::{Reply, Site};
 
 use crate::client::Client;
-use crate::support::{Desk, Running, wait_until};
+use crate::support::{Running, Workdir, wait_until};
 
 /// A mirrored site, and the path of its copy.
-fn mirrored() -> (Desk, Site, String) {
-    let (desk, site) = (Desk::new(), Site::start());
+fn mirrored() -> (Workdir, Site, String) {
+    let workdir = Workdir::new();
+    let site = Site::start();
     site.set("/", Reply::page(["/caf%C3%A9%20menu", "/film.mp4"]));
     site.set("/caf%C3%A9%20menu", Reply::html("<p>Soup"));
     site.set("/film.mp4", Reply::bytes("video/mp4", film()));
-    desk.run(&format!("mirror --delay 0 {}", site.url("/"))).exits(0);
+    workdir.run(&format!("mirror --delay 0 {}", site.url("/"))).exits(0);
     let copy = format!("/{}", site.address()).replace(':', "+");
-    (desk, site, copy)
+    (workdir, site, copy)
 }
 
 fn film() -> Vec<u8> {
@@ -26,16 +27,16 @@ fn film() -> Vec<u8> {
     bytes
 }
 
-pub(crate) fn serve(desk: &Desk, flags: &str) -> (Running, Client) {
-    let mut server = desk.start(&format!("serve {flags}"));
+pub(crate) fn serve(workdir: &Workdir, flags: &str) -> (Running, Client) {
+    let mut server = workdir.start(&format!("serve {flags}"));
     let client = Client::announced_by(&mut server, 0);
     (server, client)
 }
 
 #[test]
 fn links_lead_from_the_front_page_to_every_file() {
-    let (desk, _site, copy) = mirrored();
-    let (server, client) = serve(&desk, "--listen 0");
+    let (workdir, _site, copy) = mirrored();
+    let (server, client) = serve(&workdir, "--listen 0");
     assert_eq!(server.output()[0], client.url("/\n"));
     let follow = |from: &str, number: usize| {
         let page = client.get(from);
@@ -43,7 +44,8 @@ fn links_lead_from_the_front_page_to_every_file() {
         client.url(from).parse::<frontier_crawler::Url>().unwrap().join(link).unwrap().path().to_owned()
     };
     let home = follow("/", 1);
-    let (menu, video) = (client.get(&follow(&home, 1)), client.get(&follow(&home, 2)));
+    let menu = client.get(&follow(&home, 1));
+    let video = client.get(&follow(&home, 2));
     assert!(menu.text().ends_with("<p>Soup") && video.body == film());
     assert_eq!(
         [menu.header("content-type"), video.header("content-type")],
@@ -58,8 +60,8 @@ fn links_lead_from_the_front_page_to_every_file() {
 
 #[test]
 fn ranges_and_validators_are_honoured() {
-    let (desk, _site, copy) = mirrored();
-    let (_server, client) = serve(&desk, "--port 0");
+    let (workdir, _site, copy) = mirrored();
+    let (_server, client) = serve(&workdir, "--port 0");
     let ask = |header: &str| client.ask("GET", &format!("{copy}/film.mp4"), &format!("{header}\r\n"));
     let part = ask("Range: bytes=1000-1999");
     assert_eq!((part.status, part.header("content-range")), (206, Some("bytes 1000-1999/300000")));
@@ -71,9 +73,9 @@ fn ranges_and_validators_are_honoured() {
 
 #[test]
 fn huge_files_stream_and_clients_that_stop_reading_lock_nobody_out() {
-    let (desk, _site, _) = mirrored();
-    fs::File::create(desk.path("crawl/mirror/huge.bin")).unwrap().set_len(1 << 40).unwrap();
-    let (_server, client) = serve(&desk, "--listen 0");
+    let (workdir, _site, _) = mirrored();
+    fs::File::create(workdir.path("crawl/mirror/huge.bin")).unwrap().set_len(1 << 40).unwrap();
+    let (_server, client) = serve(&workdir, "--listen 0");
     let stall = |_| {
         let mut stream = client.connect();
         stream.write_all(b"GET /huge.bin HTTP/1.1\r\nHost: localhost\r\n\r\n").unwrap();
@@ -87,11 +89,11 @@ fn huge_files_stream_and_clients_that_stop_reading_lock_nobody_out() {
 
 #[test]
 fn nothing_outside_the_mirror_is_served() {
-    let (desk, _site, copy) = mirrored();
-    std::os::unix::fs::symlink(desk.path("crawl"), desk.path("crawl/mirror/up")).unwrap();
-    let (_server, client) = serve(&desk, "--listen 0");
-    let (whole, below) =
-        (format!("/{}", desk.path("crawl/crawl.jsonl").display()), format!("{copy}/../../crawl.jsonl"));
+    let (workdir, _site, copy) = mirrored();
+    std::os::unix::fs::symlink(workdir.path("crawl"), workdir.path("crawl/mirror/up")).unwrap();
+    let (_server, client) = serve(&workdir, "--listen 0");
+    let whole = format!("/{}", workdir.path("crawl/crawl.jsonl").display());
+    let below = format!("{copy}/../../crawl.jsonl");
     for path in [
         "/../crawl.jsonl",
         "/%2e%2e/crawl.jsonl",
@@ -110,30 +112,34 @@ fn nothing_outside_the_mirror_is_served() {
 
 #[test]
 fn it_serves_while_the_crawl_runs_and_shows_what_that_changed() {
-    let (desk, site, copy) = mirrored();
+    let (workdir, site, copy) = mirrored();
     let home = |client: &Client| client.get(&format!("{copy}/")).text().to_owned();
     site.set("/", Reply::silent());
     let before = site.hits().of("/").len();
-    let crawl = desk.start("mirror --refresh");
+    let crawl = workdir.start("mirror --refresh");
     wait_until("the refresh hangs", || site.hits().of("/").len() > before);
-    let (_server, client) = serve(&desk, "--listen 0");
+    let (_server, client) = serve(&workdir, "--listen 0");
     assert!(home(&client).contains("film.mp4"));
 
     crawl.kill();
     site.set("/", Reply::html("<p>Closed"));
-    desk.run("mirror").exits(0);
+    workdir.run("mirror").exits(0);
     assert!(home(&client).ends_with("<p>Closed"));
 }
 
 #[test]
 fn no_mirror_and_a_port_in_use_are_explained() {
-    let (desk, site) = (Desk::new(), Site::start());
-    desk.run("serve --listen 0").exits(1).says("crawl holds no mirror").says("frontier mirror SEEDS");
-    desk.crawl(&site.set("/", Reply::html("<p>Hello")).url("/"));
-    desk.run("serve --listen 0").exits(1).says("`frontier rebuild` makes it");
+    let workdir = Workdir::new();
+    let site = Site::start();
+    workdir.run("serve --listen 0").exits(1).says("crawl holds no mirror").says("frontier mirror SEEDS");
+    workdir.crawl(&site.set("/", Reply::html("<p>Hello")).url("/"));
+    workdir.run("serve --listen 0").exits(1).says("`frontier rebuild` makes it");
 
-    desk.run("rebuild").exits(0);
+    workdir.run("rebuild").exits(0);
     let taken = TcpListener::bind("127.0.0.1:0").unwrap();
-    desk.run(&format!("serve --listen {}", taken.local_addr().unwrap())).exits(1).says("the port is in use");
-    assert_eq!(serve(&desk, "--listen 0").1.get("/").status, 200);
+    workdir
+        .run(&format!("serve --listen {}", taken.local_addr().unwrap()))
+        .exits(1)
+        .says("the port is in use");
+    assert_eq!(serve(&workdir, "--listen 0").1.get("/").status, 200);
 }

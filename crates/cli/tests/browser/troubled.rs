@@ -64,7 +64,8 @@ pub(crate) fn section(html: &str, id: &str) -> String {
 
 #[track_caller]
 pub(crate) fn assert_reported(html: &str, site: &Site) {
-    let (host, home) = (site.address().ip(), site.url("/"));
+    let host = site.address().ip();
+    let home = site.url("/");
     for (id, text) in [
         ("hosts", "No request came sooner than robots.txt asks".into()),
         ("hosts", format!("|{host}|7|0|0.05 s|")),

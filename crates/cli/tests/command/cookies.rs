@@ -3,7 +3,7 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use frontier_testweb::{Hit, Reply, Site};
 
-use crate::support::{Desk, wait_until};
+use crate::support::{Workdir, wait_until};
 use crate::{fan, leaf};
 
 fn cookies(hit: &Hit) -> &str {
@@ -16,45 +16,48 @@ fn numbered(count: usize) -> Vec<String> {
 
 #[test]
 fn a_sites_cookie_survives_a_kill_in_a_file_that_only_its_owner_reads() {
-    let (desk, site) = (Desk::new(), fan(&[]));
+    let workdir = Workdir::new();
+    let site = fan(&[]);
     site.set("/", Reply::page(["/a", "/b"]).header("Set-Cookie", "in=1"));
     site.set_each("/a", [Reply::silent(), leaf()]);
-    let running = desk.start(&format!("crawl {} --delay 0", site.url("/")));
+    let running = workdir.start(&format!("crawl {} --delay 0", site.url("/")));
     wait_until("the home page is committed", || !site.hits().of("/a").is_empty());
     running.kill();
-    assert_eq!(desk.path("crawl/state/cookies").metadata().unwrap().permissions().mode() & 0o077, 0);
+    assert_eq!(workdir.path("crawl/state/cookies").metadata().unwrap().permissions().mode() & 0o077, 0);
 
-    desk.crawl("");
+    workdir.crawl("");
     let hits = site.hits();
     hits.assert_once("/");
     assert_eq!(cookies(&hits.of("/a")[1]), "in=1");
 
-    desk.crawl(&format!("{} --no-site-cookies", site.url("/c")));
+    workdir.crawl(&format!("{} --no-site-cookies", site.url("/c")));
     assert_eq!(cookies(&site.hits().of("/c")[0]), "");
 }
 
 #[test]
 fn a_session_that_a_secret_opened_is_used_but_not_stored() {
-    let (desk, site) = (Desk::new(), fan(&[]));
+    let workdir = Workdir::new();
+    let site = fan(&[]);
     site.set("/", Reply::page(["/a"]).header("Set-Cookie", "session=open-sesame"));
-    desk.crawl(&format!("{} --user ann:word", site.url("/")));
+    workdir.crawl(&format!("{} --user ann:word", site.url("/")));
     assert_eq!(cookies(&site.hits().of("/a")[0]), "session=open-sesame");
-    for (path, bytes) in desk.snapshot("crawl") {
+    for (path, bytes) in workdir.snapshot("crawl") {
         assert!(!String::from_utf8_lossy(&bytes).contains("open-sesame"), "{}", path.display());
     }
-    desk.crawl(&format!("{} --forget-secrets", site.url("/b")));
+    workdir.crawl(&format!("{} --forget-secrets", site.url("/b")));
     assert_eq!(cookies(&site.hits().of("/b")[0]), "");
 }
 
 #[test]
 fn cookies_that_pile_up_never_outgrow_the_header_or_push_out_the_session() {
-    let (desk, site) = (Desk::new(), fan(&[]));
+    let workdir = Workdir::new();
+    let site = fan(&[]);
     site.set("/", Reply::page(numbered(80)).header("Set-Cookie", "session=1"));
     site.fallback(|hit| {
         leaf().header("Set-Cookie", format!("seen_{}={}", &hit.target[1..], "7".repeat(300)))
     });
-    desk.crawl(&format!("{} --max-pages 50", site.url("/")));
-    desk.crawl("--max-pages none");
+    workdir.crawl(&format!("{} --max-pages 50", site.url("/")));
+    workdir.crawl("--max-pages none");
     for path in numbered(80) {
         let hits = site.hits().of(&path);
         assert!(cookies(&hits[0]).len() < 8000 && cookies(&hits[0]).starts_with("session=1"), "{path}");
@@ -63,7 +66,8 @@ fn cookies_that_pile_up_never_outgrow_the_header_or_push_out_the_session() {
 
 #[test]
 fn an_image_on_another_host_of_the_domain_does_not_log_the_crawl_out() {
-    let (desk, proxy) = (Desk::new(), Site::start());
+    let workdir = Workdir::new();
+    let proxy = Site::start();
     proxy.fallback(|hit| match hit.target.as_str() {
         "http://a.test/" => Reply::html("<img src=//img.a.test/logo.png>"),
         "http://img.a.test/logo.png" => {
@@ -71,15 +75,16 @@ fn an_image_on_another_host_of_the_domain_does_not_log_the_crawl_out() {
         }
         _ => Reply::status(404),
     });
-    desk.write("cookies.txt", ".a.test\tTRUE\t/\tFALSE\t0\tid\tmine\n");
-    desk.crawl(&format!("http://a.test/ --assets any --cookies cookies.txt --proxy {}", proxy.url("/")));
+    workdir.write("cookies.txt", ".a.test\tTRUE\t/\tFALSE\t0\tid\tmine\n");
+    workdir.crawl(&format!("http://a.test/ --assets any --cookies cookies.txt --proxy {}", proxy.url("/")));
     assert_eq!(cookies(&proxy.hits().of("http://img.a.test/logo.png")[0]), "");
     assert_eq!(cookies(&proxy.hits().of("http://a.test/logo.png")[0]), "id=mine");
 }
 
 #[test]
 fn a_page_that_is_sent_round_for_a_cookie_is_had_however_often_that_expires() {
-    let (desk, site) = (Desk::new(), fan(&[]));
+    let workdir = Workdir::new();
+    let site = fan(&[]);
     let served = std::sync::atomic::AtomicU32::new(0);
     site.set("/", Reply::page(numbered(12)));
     site.fallback(move |hit| {
@@ -91,8 +96,8 @@ fn a_page_that_is_sent_round_for_a_cookie_is_had_however_often_that_expires() {
             _ => Reply::html(format!("<p>Page {}", served.fetch_add(1, SeqCst))),
         }
     });
-    desk.crawl(&site.url("/"));
+    workdir.crawl(&site.url("/"));
     for path in numbered(12) {
-        assert_eq!(desk.logged(&site.url(&path))["status"], 200, "{path}");
+        assert_eq!(workdir.logged(&site.url(&path))["status"], 200, "{path}");
     }
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use frontier_crawler::{Changes, Life, Setting, Settings, Shape};
 use serde_json::Value;
 
-use crate::support::Desk;
+use crate::support::Workdir;
 use crate::{asked, fan};
 
 const MARK: &str = "<!-- `just settings-reference` writes the rest of this page from the code. -->\n";
@@ -27,7 +27,8 @@ fn pages() -> impl Iterator<Item = (PathBuf, String)> {
 }
 
 fn reference() -> String {
-    let (mut text, mut last_group) = (String::new(), "");
+    let mut text = String::new();
+    let mut last_group = "";
     for Setting { name, group, help, shape, default, life, .. } in Settings::list() {
         if std::mem::replace(&mut last_group, group) != group {
             write!(
@@ -66,9 +67,10 @@ fn the_settings_reference_is_the_codes() {
 fn each_sample_of_settings_crawls_and_the_polite_one_is_the_defaults() {
     let runs: Vec<_> = files_in("configs")
         .map(|file| {
-            let (desk, site) = (Desk::new(), fan(&[]));
-            fs::copy(file, desk.path("c.toml")).unwrap();
-            (desk.start(&format!("crawl {} --config c.toml", site.url("/"))), desk, site)
+            let workdir = Workdir::new();
+            let site = fan(&[]);
+            fs::copy(file, workdir.path("c.toml")).unwrap();
+            (workdir.start(&format!("crawl {} --config c.toml", site.url("/"))), workdir, site)
         })
         .collect();
     assert_eq!(runs.len(), 3);
@@ -76,7 +78,8 @@ fn each_sample_of_settings_crawls_and_the_polite_one_is_the_defaults() {
         crawl.wait().exits(0);
         assert_eq!(asked(&site), ["/"]);
     }
-    let (mut changes, mut settings) = (Changes::default(), Settings::default());
+    let mut changes = Changes::default();
+    let mut settings = Settings::default();
     changes.read(&project("configs/polite.toml")).unwrap();
     changes.apply(&mut settings);
     assert_eq!(settings, Settings::default());
@@ -84,11 +87,12 @@ fn each_sample_of_settings_crawls_and_the_polite_one_is_the_defaults() {
 
 #[test]
 fn the_manuals_commands_use_flags_that_exist_and_its_settings_files_are_valid() {
-    let (desk, mut commands) = (Desk::new(), 0);
+    let workdir = Workdir::new();
+    let mut commands = 0;
     for (path, page) in pages() {
         for block in page.split("```").skip(1).step_by(2) {
             if let Some(toml) = block.strip_prefix("toml\n").filter(|toml| !toml.contains("[dependencies]")) {
-                Changes::default().read(&desk.write("c.toml", toml).path("c.toml")).unwrap();
+                Changes::default().read(&workdir.write("c.toml", toml).path("c.toml")).unwrap();
             }
             for line in block
                 .replace("\\\n", " ")
@@ -98,7 +102,7 @@ fn the_manuals_commands_use_flags_that_exist_and_its_settings_files_are_valid() 
                 let words: Vec<&str> =
                     line.split([' ', '=']).take_while(|word| !["#", "|"].contains(word)).collect();
                 let command = words[..if words[0] == "robots" { 2 } else { 1 }].join(" ");
-                let help = desk.run(&format!("{command} --help")).exits(0).out.replace("--no-", "--");
+                let help = workdir.run(&format!("{command} --help")).exits(0).out.replace("--no-", "--");
                 for flag in words.iter().filter(|word| word.starts_with("--")) {
                     assert!(help.contains(&flag.replace("--no-", "--")), "{}: {line}", path.display());
                 }
@@ -132,11 +136,13 @@ fn the_manual_names_every_field_that_is_printed() {
             }
         }
     }
-    let (desk, site) = (Desk::new(), fan(&["/no", "/go"]));
+    let workdir = Workdir::new();
+    let site = fan(&["/no", "/go"]);
     site.robots("User-agent: *\nDisallow: /no").set("/go", frontier_testweb::Reply::redirect("/there"));
-    let (page, seed) = (fs::read_to_string(project("docs/output.md")).unwrap(), site.url("/"));
+    let page = fs::read_to_string(project("docs/output.md")).unwrap();
+    let seed = site.url("/");
     for command in [&format!("mirror {seed} --delay 0"), "status", &format!("why {seed}"), "export", "verify"]
     {
-        check(&desk.run(&format!("{command} --json")).exits(0).json().into(), &page);
+        check(&workdir.run(&format!("{command} --json")).exits(0).json().into(), &page);
     }
 }

@@ -1,13 +1,14 @@
-use crate::support::{Desk, Ran, Running};
+use crate::support::{Finished, Running, Workdir};
 use crate::{asked, fan};
 
 #[test]
 fn bad_input_names_its_cause_and_creates_nothing() {
-    let desk = Desk::new();
-    desk.write("empty.txt", "# none\n")
+    let workdir = Workdir::new();
+    workdir
+        .write("empty.txt", "# none\n")
         .write("bad.txt", "ftp://127.0.0.1/\n")
         .write("ok.txt", "http://127.0.0.1:1/");
-    desk.write("typo.toml", "max-page = 5").write("cookies.txt", "# Netscape\nnot a cookie\n");
+    workdir.write("typo.toml", "max-page = 5").write("cookies.txt", "# Netscape\nnot a cookie\n");
     for (arguments, code, cause) in [
         ("", 1, "no seeds"),
         ("missing.txt", 1, "cannot read missing.txt"),
@@ -31,60 +32,68 @@ fn bad_input_names_its_cause_and_creates_nothing() {
         ("ok.txt --dir ok.txt", 1, "is a file"),
         ("ok.txt --dir ok.txt/under", 1, "cannot create ok.txt/under"),
     ] {
-        desk.run(&format!("crawl {arguments}")).exits(code).says(cause);
-        assert!(!desk.path("crawl").exists(), "{arguments}");
+        workdir.run(&format!("crawl {arguments}")).exits(code).says(cause);
+        assert!(!workdir.path("crawl").exists(), "{arguments}");
     }
 }
 
 #[test]
 fn seeds_come_from_files_urls_and_the_standard_input() {
-    let (desk, site) = (Desk::new(), fan(&[]));
+    let workdir = Workdir::new();
+    let site = fan(&[]);
     let file = format!("Name;URL\r\nA;{}\r\nB;nonsense\r\n", site.url("/a"));
-    desk.write("seeds.csv", &file);
-    let mut command = desk.command(&format!("crawl --delay 0 seeds.csv - {}", site.url("/c")));
-    Ran::with_input(&mut command, site.url("/b")).exits(0).says("seeds.csv, line 3");
+    workdir.write("seeds.csv", &file);
+    let mut command = workdir.command(&format!("crawl --delay 0 seeds.csv - {}", site.url("/c")));
+    Finished::with_input(&mut command, site.url("/b")).exits(0).says("seeds.csv, line 3");
     assert_eq!(asked(&site), ["/a", "/b", "/c"]);
-    assert_eq!(std::fs::read_to_string(desk.path("seeds.csv")).unwrap(), file);
+    assert_eq!(std::fs::read_to_string(workdir.path("seeds.csv")).unwrap(), file);
 }
 
 #[test]
 fn flags_win_over_the_file_which_may_name_the_folder() {
-    let (desk, site) = (Desk::new(), fan(&["/a", "/b"]));
-    desk.write("c.toml", "\u{feff}dir = 'here'\r\nexclude = ['/a']\r\nmax_pages = 1\r\n");
-    desk.crawl(&format!("{} --config c.toml --max-pages 9", site.url("/")));
+    let workdir = Workdir::new();
+    let site = fan(&["/a", "/b"]);
+    workdir.write("c.toml", "\u{feff}dir = 'here'\r\nexclude = ['/a']\r\nmax_pages = 1\r\n");
+    workdir.crawl(&format!("{} --config c.toml --max-pages 9", site.url("/")));
     assert_eq!(asked(&site), ["/", "/b"]);
-    assert!(desk.path("here/crawl.jsonl").exists());
+    assert!(workdir.path("here/crawl.jsonl").exists());
 }
 
 #[test]
 fn strangers_seeds_are_refused_and_nothing_is_stored() {
-    let (desk, site, stranger) = (Desk::new(), fan(&["/a"]), fan(&[]));
-    desk.crawl(&format!("{} --max-pages 1", site.url("/")));
-    desk.run(&format!("crawl {} --max-pages 9", stranger.url("/")))
+    let workdir = Workdir::new();
+    let site = fan(&["/a"]);
+    let stranger = fan(&[]);
+    workdir.crawl(&format!("{} --max-pages 1", site.url("/")));
+    workdir
+        .run(&format!("crawl {} --max-pages 9", stranger.url("/")))
         .exits(1)
         .says("--dir")
         .says("frontier add");
-    desk.crawl("");
+    workdir.crawl("");
     assert_eq!((asked(&site), stranger.hits().len()), (vec!["/".into()], 0));
 }
 
 #[test]
 fn logs_go_to_the_standard_error_and_quiet_silences_the_rest() {
-    let (desk, site) = (Desk::new(), fan(&[]));
-    let ran = desk.crawl(&format!("{} -vv --log-format json --json", site.url("/")));
-    assert_eq!(ran.json()[0]["overview"]["totals"]["fetched"], 1);
+    let workdir = Workdir::new();
+    let site = fan(&[]);
+    let finished = workdir.crawl(&format!("{} -vv --log-format json --json", site.url("/")));
+    assert_eq!(finished.json()[0]["overview"]["totals"]["fetched"], 1);
     let logs: Vec<serde_json::Value> =
-        ran.err.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+        finished.err.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert!(logs.iter().any(|line| line["fields"]["url"] == site.url("/")));
-    let ran = desk.crawl("--quiet");
-    assert_eq!(ran.out + &ran.err, "");
+    let finished = workdir.crawl("--quiet");
+    assert_eq!(finished.out + &finished.err, "");
 }
 
 #[test]
 fn rust_log_wins_over_the_flags_but_hides_no_failure() {
-    let (desk, site) = (Desk::new(), fan(&[]));
-    let run = |arguments: &str, filter| Running::of(desk.command(arguments).env("RUST_LOG", filter)).wait();
+    let workdir = Workdir::new();
+    let site = fan(&[]);
+    let run =
+        |arguments: &str, filter| Running::of(workdir.command(arguments).env("RUST_LOG", filter)).wait();
     run("status", "off").exits(1).says("holds no crawl");
-    let ran = run(&format!("crawl {} --delay 0 -q", site.url("/")), "frontier=debug").exits(0);
-    assert!(ran.err.contains(&site.url("/robots.txt")), "{}", ran.err);
+    let finished = run(&format!("crawl {} --delay 0 -q", site.url("/")), "frontier=debug").exits(0);
+    assert!(finished.err.contains(&site.url("/robots.txt")), "{}", finished.err);
 }

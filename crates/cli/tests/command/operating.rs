@@ -4,24 +4,25 @@ use std::time::Duration;
 use frontier_testweb::{Reply, Site};
 use serde_json::Value;
 
-use crate::support::{Desk, Running, wait_until};
+use crate::support::{Running, Workdir, wait_until};
 use crate::{asked, fan};
 
-fn status(desk: &Desk) -> Value {
-    desk.run("status --json").exits(0).json().remove(0)
+fn status(workdir: &Workdir) -> Value {
+    workdir.run("status --json").exits(0).json().remove(0)
 }
 
 /// A crawl that has finished `done`, and has a long wait ahead on `slow`.
-fn waiting_crawl(desk: &Desk) -> (Running, Site, Site) {
-    let (done, slow) = (fan(&["/a", "/no", "/fails", "/x/x/x/x/x", "http://127.0.0.1:1/far"]), fan(&[]));
+fn waiting_crawl(workdir: &Workdir) -> (Running, Site, Site) {
+    let done = fan(&["/a", "/no", "/fails", "/x/x/x/x/x", "http://127.0.0.1:1/far"]);
+    let slow = fan(&[]);
     done.robots("User-agent: *\nDisallow: /no").set("/fails", Reply::hang_up().then_reset());
     done.set("/a", Reply::html("<title>=1+1\u{1b}[2J</title><a href=/gone>"))
         .set("/gone", Reply::status(404));
     slow.robots("User-agent: *\nCrawl-delay: 600");
     let seeds = [done.url("/"), slow.url("/1"), slow.url("/2")].join(" ");
-    let crawl = desk.start(&format!("crawl {seeds} --delay 0 --retries 0 --max-wait 1h"));
+    let crawl = workdir.start(&format!("crawl {seeds} --delay 0 --retries 0 --max-wait 1h"));
     wait_until("the quick site is done", || {
-        let status = desk.run("status --json").json();
+        let status = workdir.run("status --json").json();
         status
             .first()
             .is_some_and(|status| status["totals"]["fetched"] == 3 && status["totals"]["queued"] == 2)
@@ -29,8 +30,9 @@ fn waiting_crawl(desk: &Desk) -> (Running, Site, Site) {
     (crawl, done, slow)
 }
 
-fn check_questions(desk: &Desk, done: &Site, slow: &Site, running: bool) {
-    let (status, name) = (status(desk), slow.address().ip().to_string());
+fn check_questions(workdir: &Workdir, done: &Site, slow: &Site, running: bool) {
+    let status = status(workdir);
+    let name = slow.address().ip().to_string();
     assert_eq!((&status["running"], &status["totals"]["forbidden"]), (&running.into(), &1.into()));
     let host = &status["hosts"][0];
     assert_eq!(
@@ -38,9 +40,9 @@ fn check_questions(desk: &Desk, done: &Site, slow: &Site, running: bool) {
         (&(*name).into(), &2.into(), &"Crawl-delay".into())
     );
     assert!((900.0..1260.0).contains(&status["remaining_seconds"].as_f64().unwrap()));
-    desk.run("status").exits(0).says(&format!("{name}: 2 URLs left at Crawl-delay 600: "));
+    workdir.run("status").exits(0).says(&format!("{name}: 2 URLs left at Crawl-delay 600: "));
 
-    let why = |url: String| desk.run(&format!("why {url}")).exits(0);
+    let why = |url: String| workdir.run(&format!("why {url}")).exits(0);
     why(done.url("/gone")).says("status 404").says(".warc.gz at offset").says(&format!(
         "  {}\n  {}",
         done.url("/"),
@@ -55,14 +57,20 @@ fn check_questions(desk: &Desk, done: &Site, slow: &Site, running: bool) {
     why(done.url("/a/")).says("never seen").says(&format!("does know {}", done.url("/a")));
 
     let urls = |flags: &str| -> Vec<Value> {
-        desk.run(&format!("export {flags}")).exits(0).json().iter().map(|line| line["url"].clone()).collect()
+        workdir
+            .run(&format!("export {flags}"))
+            .exits(0)
+            .json()
+            .iter()
+            .map(|line| line["url"].clone())
+            .collect()
     };
     assert_eq!((urls("").len(), urls("--json").len()), (9, 9));
     assert_eq!(urls("--outcome forbidden,trap").len(), 2);
     assert_eq!(urls(&format!("--host {name}")), [slow.url("/1"), slow.url("/2")]);
-    let csv = desk.run("export --format csv").exits(0).says(",'=1+1\\u{1b}[2J,");
+    let csv = workdir.run("export --format csv").exits(0).says(",'=1+1\\u{1b}[2J,");
     assert!(csv.out.starts_with("url,outcome,status,referrer,") && csv.out.contains(",2,Disallow: /no,"));
-    let broken = desk.run("export --broken --format csv").says(&format!(
+    let broken = workdir.run("export --broken --format csv").says(&format!(
         "{},fetched,404,{}",
         done.url("/gone"),
         done.url("/a")
@@ -72,40 +80,43 @@ fn check_questions(desk: &Desk, done: &Site, slow: &Site, running: bool) {
 
 #[test]
 fn questions_are_answered_by_a_running_crawl_and_a_killed_one() {
-    let desk = Desk::new();
-    let (crawl, done, slow) = waiting_crawl(&desk);
-    assert_eq!(desk.path("crawl/state/control").metadata().unwrap().permissions().mode() & 0o077, 0);
-    check_questions(&desk, &done, &slow, true);
-    desk.run("crawl").exits(1).says("in use");
+    let workdir = Workdir::new();
+    let (crawl, done, slow) = waiting_crawl(&workdir);
+    assert_eq!(workdir.path("crawl/state/control").metadata().unwrap().permissions().mode() & 0o077, 0);
+    check_questions(&workdir, &done, &slow, true);
+    workdir.run("crawl").exits(1).says("in use");
     crawl.kill();
-    check_questions(&desk, &done, &slow, false);
-    desk.run("crawl --max-wait 0").exits(3);
+    check_questions(&workdir, &done, &slow, false);
+    workdir.run("crawl --max-wait 0").exits(3);
 }
 
 #[test]
 fn a_folder_with_a_long_path_can_be_reached_too() {
-    let (desk, site, dir) = (Desk::new(), fan(&[]), "d".repeat(150));
+    let workdir = Workdir::new();
+    let site = fan(&[]);
+    let dir = "d".repeat(150);
     site.set("/", Reply::silent());
-    let _crawl = desk.start(&format!("crawl {} --delay 0 --dir {dir}", site.url("/")));
+    let _crawl = workdir.start(&format!("crawl {} --delay 0 --dir {dir}", site.url("/")));
     wait_until("it runs", || asked(&site).len() == 1);
-    desk.run(&format!("status --dir {dir}")).exits(0).says("Running");
+    workdir.run(&format!("status --dir {dir}")).exits(0).says("Running");
 }
 
 #[test]
 fn orders_take_effect_on_a_running_crawl() {
-    let (desk, site) = (Desk::new(), fan(&["/a", "/b", "/no", "/later"]));
-    let (_crawl, done, _slow) = waiting_crawl(&desk);
+    let workdir = Workdir::new();
+    let site = fan(&["/a", "/b", "/no", "/later"]);
+    let (_crawl, done, _slow) = waiting_crawl(&workdir);
     let name = done.address().ip();
-    desk.run(&format!("host {name} --pause")).exits(0);
-    desk.run("exclude later$").exits(0);
-    desk.run(&format!("add {} {} {}", site.url("/"), done.url("/1"), done.url("/2"))).exits(0);
+    workdir.run(&format!("host {name} --pause")).exits(0);
+    workdir.run("exclude later$").exits(0);
+    workdir.run(&format!("add {} {} {}", site.url("/"), done.url("/1"), done.url("/2"))).exits(0);
     wait_until("the added site is done", || asked(&site).len() == 4);
     done.hits().assert_never("/1");
-    desk.run("status").says("paused").says("Excluded: later$");
+    workdir.run("status").says("paused").says("Excluded: later$");
 
     done.robots("");
     let before = done.hits().len();
-    desk.run(&format!("host {name} --resume --delay 200ms --reread-robots")).exits(0);
+    workdir.run(&format!("host {name} --resume --delay 200ms --reread-robots")).exits(0);
     wait_until("the host goes on under its new rules", || done.hits().len() == before + 4);
     let hits = done.hits();
     assert_eq!(hits.targets()[before], "/robots.txt");
@@ -116,33 +127,36 @@ fn orders_take_effect_on_a_running_crawl() {
     );
 
     site.hits().assert_never("/later");
-    desk.run("exclude --remove later$").exits(0);
+    workdir.run("exclude --remove later$").exits(0);
     wait_until("what was excluded is taken up", || asked(&site).len() == 5);
 }
 
 #[test]
 fn orders_to_a_stopped_crawl_are_stored_and_never_beat_the_sites_pace() {
-    let (desk, site, added) = (Desk::new(), fan(&["/a", "/b", "/c"]), fan(&[]));
+    let workdir = Workdir::new();
+    let site = fan(&["/a", "/b", "/c"]);
+    let added = fan(&[]);
     site.robots("User-agent: *\nCrawl-delay: 0.2").set("/a", Reply::page([added.url("/linked")]));
-    let (name, command) =
-        (site.address().ip(), format!("{} --exclude nothing --max-wait 0.5", site.url("/")));
-    desk.crawl(&format!("{command} --max-pages 2"));
+    let name = site.address().ip();
+    let command = format!("{} --exclude nothing --max-wait 0.5", site.url("/"));
+    workdir.crawl(&format!("{command} --max-pages 2"));
     for order in
         [format!("host {name} --pause --delay 1ms"), "exclude /b$".into(), format!("add {}", added.url("/"))]
     {
-        desk.run(&order).exits(0);
+        workdir.run(&order).exits(0);
     }
-    desk.run(&format!("crawl {command} --max-pages none")).exits(3).says("paused");
+    workdir.run(&format!("crawl {command} --max-pages none")).exits(3).says("paused");
     assert_eq!((asked(&site).join(" "), asked(&added).join(" ")), ("/ /a".into(), "/ /linked".into()));
-    desk.run(&format!("host {name} --resume")).exits(0);
-    desk.crawl(&command);
+    workdir.run(&format!("host {name} --resume")).exits(0);
+    workdir.crawl(&command);
     assert_eq!(asked(&site), ["/", "/a", "/c"]);
     site.hits().assert_paced(Duration::from_millis(200));
 }
 
 #[test]
 fn bad_questions_get_a_message() {
-    let (desk, site) = (Desk::new(), fan(&[]));
+    let workdir = Workdir::new();
+    let site = fan(&[]);
     for command in [
         "status",
         "why http://a.test/",
@@ -152,46 +166,47 @@ fn bad_questions_get_a_message() {
         "verify",
         "pack -o a",
     ] {
-        desk.run(command).exits(1).says("holds no crawl");
-        assert!(!desk.path("crawl").exists());
+        workdir.run(command).exits(1).says("holds no crawl");
+        assert!(!workdir.path("crawl").exists());
     }
-    desk.crawl(&site.url("/"));
-    desk.run("why http://[bad").exits(2).says("no valid URL");
-    desk.run("host a.test --pause").exits(1).says("no URL on a.test");
-    desk.run("export --host a.test").exits(0).says("no URL on a.test");
-    desk.run("pack -o -").exits(2).says("standard output");
-    desk.run("report -o crawl/warc/a.warc.gz").exits(2).says("WARC file");
-    desk.run(&format!("robots lint {}", site.url("/draft.txt"))).says("only names the site");
-    desk.run("exclude (").exits(2).says("regular expression");
-    desk.run("exclude --remove x").exits(2).says("has not excluded");
+    workdir.crawl(&site.url("/"));
+    workdir.run("why http://[bad").exits(2).says("no valid URL");
+    workdir.run("host a.test --pause").exits(1).says("no URL on a.test");
+    workdir.run("export --host a.test").exits(0).says("no URL on a.test");
+    workdir.run("pack -o -").exits(2).says("standard output");
+    workdir.run("report -o crawl/warc/a.warc.gz").exits(2).says("WARC file");
+    workdir.run(&format!("robots lint {}", site.url("/draft.txt"))).says("only names the site");
+    workdir.run("exclude (").exits(2).says("regular expression");
+    workdir.run("exclude --remove x").exits(2).says("has not excluded");
 }
 
 #[test]
 fn help_opens_with_examples_and_there_are_completions_and_a_man_page() {
-    let desk = Desk::new();
+    let workdir = Workdir::new();
     for command in
         ["", "crawl", "mirror", "status", "why", "export", "report", "add", "pack", "serve", "robots check"]
     {
-        assert!(desk.run(&format!("{command} --help")).exits(0).out.starts_with("Examples:"), "{command}");
+        assert!(workdir.run(&format!("{command} --help")).exits(0).out.starts_with("Examples:"), "{command}");
     }
-    desk.run("completions bash").exits(0).says("--max-pages-per-host");
-    desk.run("man").exits(0).says(".TH frontier");
-    desk.run("man --output man").exits(0);
-    assert!(desk.path("man/frontier-crawl.1").exists());
+    workdir.run("completions bash").exits(0).says("--max-pages-per-host");
+    workdir.run("man").exits(0).says(".TH frontier");
+    workdir.run("man --output man").exits(0);
+    assert!(workdir.path("man/frontier-crawl.1").exists());
 }
 
 #[test]
 fn a_settings_file_pauses_a_host_that_was_once_resumed() {
-    let (desk, site) = (Desk::new(), fan(&["/a"]));
+    let workdir = Workdir::new();
+    let site = fan(&["/a"]);
     let name = site.address().ip();
-    desk.crawl(&format!("{} --max-pages 1", site.url("/")));
+    workdir.crawl(&format!("{} --max-pages 1", site.url("/")));
     for order in ["pause", "resume"] {
-        desk.run(&format!("host {name} --{order}")).exits(0);
+        workdir.run(&format!("host {name} --{order}")).exits(0);
     }
-    desk.write("pause.toml", format!("[hosts.'{name}']\npaused = true"));
-    desk.run("crawl --config pause.toml --max-pages none --max-wait 0").exits(3);
+    workdir.write("pause.toml", format!("[hosts.'{name}']\npaused = true"));
+    workdir.run("crawl --config pause.toml --max-pages none --max-wait 0").exits(3);
     site.hits().assert_never("/a");
-    desk.run(&format!("host {name} --resume")).exits(0);
-    desk.crawl("");
+    workdir.run(&format!("host {name} --resume")).exits(0);
+    workdir.crawl("");
     site.hits().assert_once("/a");
 }

@@ -1,12 +1,14 @@
 use frontier_testweb::{Reply, Site};
 
-use crate::support::Desk;
+use crate::support::Workdir;
 use crate::{asked, fan, leaf};
 
 /// A manual under `/docs/`, with a link and an image on its own host and on another.
 fn manual() -> (Site, Site) {
-    let (site, other) = (fan(&[]), fan(&[]));
-    let (link, image) = (other.url("/page"), other.url("/far.png"));
+    let site = fan(&[]);
+    let other = fan(&[]);
+    let link = other.url("/page");
+    let image = other.url("/far.png");
     let home =
         format!("<a href=a></a><a href=/blog></a><a href={link}></a><img src=/near.png><img src={image}>");
     site.robots("Sitemap: /map.txt").set("/map.txt", Reply::text(site.url("/docs/listed")));
@@ -31,7 +33,7 @@ fn each_scope_fetches_what_it_names() {
         ("--exclude png$ --exclude /a$", "/blog /docs/ /docs/listed /map.txt", ""),
     ] {
         let (site, other) = manual();
-        Desk::new().crawl(&format!("{} {flags}", site.url("/docs/")));
+        Workdir::new().crawl(&format!("{} {flags}", site.url("/docs/")));
         assert_eq!((asked(&site).join(" "), asked(&other).join(" ")), (here.into(), there.into()), "{flags}");
         assert!(!there.is_empty() || other.hits().targets().is_empty(), "{flags}");
     }
@@ -39,24 +41,25 @@ fn each_scope_fetches_what_it_names() {
 
 #[test]
 fn settings_are_remembered_and_a_wider_scope_takes_up_what_was_left_out() {
-    let (desk, (site, _other)) = (Desk::new(), manual());
-    desk.crawl(&format!("{} --scope prefix --depth 1 --max-pages 2", site.url("/docs/"))).says("budget");
-    desk.run("crawl").exits(0);
+    let (workdir, (site, _other)) = (Workdir::new(), manual());
+    workdir.crawl(&format!("{} --scope prefix --depth 1 --max-pages 2", site.url("/docs/"))).says("budget");
+    workdir.run("crawl").exits(0);
     assert_eq!(asked(&site), ["/docs/", "/near.png"]);
-    desk.run("crawl --max-pages none").exits(0);
+    workdir.run("crawl --max-pages none").exits(0);
     assert_eq!(asked(&site), ["/docs/", "/docs/a", "/near.png"]);
-    desk.run("crawl --scope host --depth none").exits(0);
+    workdir.run("crawl --scope host --depth none").exits(0);
     assert_eq!(asked(&site).join(" "), "/blog /docs/ /docs/a /docs/b /docs/listed /map.txt /near.png");
 }
 
 #[test]
 fn budgets_leave_the_rest_queued() {
     for flags in ["--max-pages-per-host 2", "--max-bytes 5KB", "--max-time 0"] {
-        let (desk, site) = (Desk::new(), fan(&["/a", "/b", "/c", "/d"]));
+        let workdir = Workdir::new();
+        let site = fan(&["/a", "/b", "/c", "/d"]);
         site.fallback(|_| Reply::text("x".repeat(6000)));
-        desk.crawl(&format!("{} {flags}", site.url("/")));
+        workdir.crawl(&format!("{} {flags}", site.url("/")));
         assert!(asked(&site).len() <= 3, "{flags}");
-        desk.crawl("--max-pages-per-host none --max-bytes none");
+        workdir.crawl("--max-pages-per-host none --max-bytes none");
         assert_eq!(asked(&site), ["/", "/a", "/b", "/c", "/d"], "{flags}");
     }
 }
@@ -68,25 +71,27 @@ fn redirects_refreshes_and_frames_add_no_depth() {
         .set("/1", Reply::html("<meta http-equiv=refresh content='0; url=/2'>"));
     site.set("/2", leaf().header("Refresh", "5; url=/3é"))
         .set("/3%C3%A9", Reply::html("<iframe src=/4></iframe><a href=/5>"));
-    Desk::new().crawl(&format!("{} --depth 0", site.url("/")));
+    Workdir::new().crawl(&format!("{} --depth 0", site.url("/")));
     assert_eq!(asked(&site), ["/", "/1", "/2", "/3%C3%A9", "/4"]);
 }
 
 #[test]
 fn a_seed_that_leaves_its_site_does_not_widen_the_scope() {
-    let (site, other) = (fan(&[]), fan(&["/a"]));
+    let site = fan(&[]);
+    let other = fan(&["/a"]);
     site.set("/", Reply::redirect(other.url("/")));
-    Desk::new().crawl(&format!("{} --allow-private", site.url("/"))).says("redirects out of scope");
+    Workdir::new().crawl(&format!("{} --allow-private", site.url("/"))).says("redirects out of scope");
     assert!(other.hits().targets().is_empty());
 }
 
 #[test]
 fn a_seed_that_redirects_to_its_https_twin_stays_in_scope() {
-    let (authority, site) = (frontier_testweb::Authority::new(), fan(&[]));
+    let authority = frontier_testweb::Authority::new();
+    let site = fan(&[]);
     let twin = site.sibling_tls(&authority);
     site.set("/docs/", Reply::redirect(twin.url("/docs/")));
     twin.set("/docs/", Reply::page(["a", "/out"]));
-    Desk::new().crawl(&format!(
+    Workdir::new().crawl(&format!(
         "{} --scope prefix --ca-file {}",
         site.url("/docs/"),
         authority.ca_file().display()
@@ -96,50 +101,58 @@ fn a_seed_that_redirects_to_its_https_twin_stays_in_scope() {
 
 #[test]
 fn a_site_that_sends_everything_to_https_on_another_port_is_crawled_there_in_every_run() {
-    let (desk, authority, site) = (Desk::new(), frontier_testweb::Authority::new(), Site::start());
+    let workdir = Workdir::new();
+    let authority = frontier_testweb::Authority::new();
+    let site = Site::start();
     let twin = site.sibling_tls(&authority);
     let origin = twin.url("");
     site.fallback(move |hit| Reply::redirect(format!("{origin}{}", hit.target)));
     twin.set("/", Reply::page(["a", "b"]));
-    desk.crawl(&format!("{} --max-pages 2 --ca-file {}", site.url("/"), authority.ca_file().display()));
-    desk.crawl("--max-pages none");
+    workdir.crawl(&format!("{} --max-pages 2 --ca-file {}", site.url("/"), authority.ca_file().display()));
+    workdir.crawl("--max-pages none");
     assert_eq!(asked(&twin), ["/", "/a", "/b"]);
 }
 
 #[test]
 fn a_calendar_ends_and_the_summary_names_its_pattern() {
-    let (desk, site) = (Desk::new(), fan(&["/cal/0"]));
+    let workdir = Workdir::new();
+    let site = fan(&["/cal/0"]);
     site.fallback(|hit| Reply::page([hit.target[5..].parse::<u32>().unwrap() + 1]));
-    desk.crawl(&format!("{} --max-number-chain 10", site.url("/"))).says("/cal/#").says("max-number-chain");
+    workdir
+        .crawl(&format!("{} --max-number-chain 10", site.url("/")))
+        .says("/cal/#")
+        .says("max-number-chain");
     assert_eq!(asked(&site).len(), 12);
-    desk.crawl("--max-number-chain 15");
+    workdir.crawl("--max-number-chain 15");
     assert_eq!(asked(&site).len(), 17);
 }
 
 #[test]
 fn a_forbidden_session_parameter_does_not_hide_the_plain_url() {
-    let (desk, site) = (Desk::new(), fan(&["/a?PHPSESSID=1", "/c?PHPSESSID=1", "/b"]));
+    let workdir = Workdir::new();
+    let site = fan(&["/a?PHPSESSID=1", "/c?PHPSESSID=1", "/b"]);
     site.robots("User-agent: *\nDisallow: /*PHPSESSID").set("/b", Reply::page(["/a"]));
-    desk.crawl(&site.url("/"));
+    workdir.crawl(&site.url("/"));
     assert_eq!(asked(&site), ["/", "/a", "/b"]);
-    desk.run(&format!("why {}", site.url("/c?PHPSESSID=1"))).says("Disallow: /*PHPSESSID");
+    workdir.run(&format!("why {}", site.url("/c?PHPSESSID=1"))).says("Disallow: /*PHPSESSID");
 }
 
 #[test]
 fn a_page_that_is_named_as_a_sitemap_keeps_its_links_and_its_wishes() {
-    let (desk, site) = (Desk::new(), fan(&["/map"]));
+    let workdir = Workdir::new();
+    let site = fan(&["/map"]);
     let map = Reply::page(["/deep"]).header("X-Robots-Tag", "noarchive");
     site.robots("Sitemap: /sitemap.xml").set("/sitemap.xml", Reply::redirect("/map")).set("/map", map);
     site.set("/", leaf());
-    desk.crawl(&site.url("/"));
+    workdir.crawl(&site.url("/"));
     assert_eq!(asked(&site), ["/", "/deep", "/map", "/sitemap.xml"]);
-    assert!(desk.logged(&site.url("/map")).to_string().contains("withheld"));
+    assert!(workdir.logged(&site.url("/map")).to_string().contains("withheld"));
 }
 
 #[test]
 fn session_parameters_are_sent_as_found_and_fetched_once() {
     let site = fan(&["/a;jsessionid=1?x=%7e", "/a;jsessionid=2?x=~"]);
-    Desk::new().crawl(&site.url("/"));
+    Workdir::new().crawl(&site.url("/"));
     assert_eq!(asked(&site), ["/", "/a;jsessionid=1?x=%7e"]);
 }
 
@@ -158,7 +171,7 @@ fn twins_subdomains_and_a_host_line_are_told_by_name() {
         ("--scope domain --follow-host-line", " www.a.test/docs/2"),
     ] {
         let before = proxy.hits().len();
-        Desk::new().crawl(&format!("http://a.test/docs/ --proxy {} {flags}", proxy.url("/")));
+        Workdir::new().crawl(&format!("http://a.test/docs/ --proxy {} {flags}", proxy.url("/")));
         let hits = proxy.hits();
         let pages = hits.targets().split_off(before).into_iter().filter(|it| !it.ends_with("robots.txt"));
         let mut pages: Vec<_> = pages.map(|url| url.trim_start_matches("http://")).collect();
@@ -177,16 +190,18 @@ fn a_seed_may_be_a_sitemap_or_redirect_to_one_whatever_the_scope() {
         let site = fan(&[]);
         let map = format!("<urlset><url><loc>{}</loc></url></urlset>", site.url("/listed"));
         site.set("/go", Reply::redirect("/map.xml")).set("/map.xml", Reply::bytes("text/xml", map));
-        Desk::new().crawl(&format!("{} {flags}", site.url(seed)));
+        Workdir::new().crawl(&format!("{} {flags}", site.url(seed)));
         site.hits().assert_once("/listed");
     }
 }
 
 #[test]
 fn long_urls_and_long_chains_of_redirects_end_and_the_summary_names_their_patterns() {
-    let (desk, site) = (Desk::new(), fan(&["/hop/0", &format!("/long/{}", "x".repeat(100))]));
+    let workdir = Workdir::new();
+    let site = fan(&["/hop/0", &format!("/long/{}", "x".repeat(100))]);
     site.fallback(|hit| Reply::redirect(hit.target[5..].parse::<u32>().unwrap() + 1));
-    desk.crawl(&format!("{} --max-redirects 2 --max-url-length 100", site.url("/")))
+    workdir
+        .crawl(&format!("{} --max-redirects 2 --max-url-length 100", site.url("/")))
         .says("/hop/#  more than 2 redirects (max-redirects)")
         .says("xxx  a trap: more than 100 characters (max-url-length)");
     assert_eq!(asked(&site), ["/", "/hop/0", "/hop/1", "/hop/2"]);
@@ -194,48 +209,50 @@ fn long_urls_and_long_chains_of_redirects_end_and_the_summary_names_their_patter
 
 #[test]
 fn a_mirror_that_is_continued_keeps_its_scope() {
-    let (desk, (site, other)) = (Desk::new(), manual());
+    let (workdir, (site, other)) = (Workdir::new(), manual());
     let flags = "--delay 0 --scope host --assets none --allow-private --max-pages 1";
-    desk.run(&format!("mirror {} {flags}", site.url("/docs/"))).exits(0).says("budget (--max-pages)");
-    desk.run("mirror --max-pages none").exits(0);
+    workdir.run(&format!("mirror {} {flags}", site.url("/docs/"))).exits(0).says("budget (--max-pages)");
+    workdir.run("mirror --max-pages none").exits(0);
     site.hits().assert_once("/blog").assert_never("/near.png");
     assert!(other.hits().is_empty());
-    desk.run("mirror --help").says("[default: prefix]").says("[default: any]");
+    workdir.run("mirror --help").says("[default: prefix]").says("[default: any]");
 }
 
 #[test]
 fn a_seed_that_lacks_its_final_slash_gets_a_warning() {
     let (site, _other) = manual();
     site.set("/docs", Reply::redirect("/docs/"));
-    Desk::new().crawl(&format!("{} --scope prefix", site.url("/docs"))).says("lacks its final slash");
+    Workdir::new().crawl(&format!("{} --scope prefix", site.url("/docs"))).says("lacks its final slash");
 }
 
 #[test]
 fn a_seed_that_redirects_to_another_folder_says_how_to_follow_it() {
-    let (desk, (site, _other)) = (Desk::new(), manual());
+    let (workdir, (site, _other)) = (Workdir::new(), manual());
     site.set("/old/", Reply::redirect("/docs/"));
-    desk.crawl(&format!("{} --scope prefix", site.url("/old/"))).says("add that as a seed");
+    workdir.crawl(&format!("{} --scope prefix", site.url("/old/"))).says("add that as a seed");
     site.hits().assert_never("/docs/a");
-    desk.crawl(&site.url("/docs/"));
+    workdir.crawl(&site.url("/docs/"));
     site.hits().assert_once("/docs/").assert_once("/docs/a");
 }
 
 #[test]
 fn a_url_that_stays_out_has_the_reason_that_holds_now() {
-    let (desk, site) = (Desk::new(), fan(&["/a"]));
-    desk.crawl(&format!("{} --exclude /a", site.url("/")));
-    desk.crawl("--exclude nothing --depth 0").says("(depth 0)");
-    desk.run(&format!("why {}", site.url("/a"))).says("(depth 0)");
+    let workdir = Workdir::new();
+    let site = fan(&["/a"]);
+    workdir.crawl(&format!("{} --exclude /a", site.url("/")));
+    workdir.crawl("--exclude nothing --depth 0").says("(depth 0)");
+    workdir.run(&format!("why {}", site.url("/a"))).says("(depth 0)");
 }
 
 #[test]
 fn a_sitemap_alone_is_no_success_and_each_fruitless_seed_is_named() {
-    let (desk, (site, _other)) = (Desk::new(), manual());
+    let (workdir, (site, _other)) = (Workdir::new(), manual());
     site.set("/members/", Reply::status(401));
     let named = format!("{} answers with status 401", site.url("/members/"));
-    desk.crawl(&format!("{} --scope prefix", site.url("/members/")))
+    workdir
+        .crawl(&format!("{} --scope prefix", site.url("/members/")))
         .says(&format!("Nothing was fetched: {named}"));
-    desk.crawl(&site.url("/docs/")).says(&format!("No page came of a seed: {named}"));
+    workdir.crawl(&site.url("/docs/")).says(&format!("No page came of a seed: {named}"));
 }
 
 #[test]
@@ -256,7 +273,7 @@ fn a_sitemap_that_a_page_links_before_its_index_does_is_read_if_sitemaps_are() {
             xml(format!("<urlset><url><loc>{}</loc></url></urlset>", site.url("/listed"))),
         );
         site.set("/feed.xml", xml(format!("<rss><channel><item><link>{}</link></item>", site.url("/item"))));
-        Desk::new().run(&format!("crawl {} --delay 0.2 {flags}", site.url("/"))).exits(0);
+        Workdir::new().run(&format!("crawl {} --delay 0.2 {flags}", site.url("/"))).exits(0);
         assert_eq!(asked(&site).join(" "), format!("/ /child.xml /feed.xml{more}"));
     }
 }
@@ -268,26 +285,28 @@ fn sitemaps_that_list_each_other_as_pages_end() {
         let next = hit.target[1..].parse::<u32>().unwrap() * 2;
         Reply::bytes("text/xml", format!("<urlset><url><loc>/{next}</loc></url></urlset>"))
     });
-    Desk::new().crawl(&format!("{} --max-pages 20", site.url("/")));
+    Workdir::new().crawl(&format!("{} --max-pages 20", site.url("/")));
     assert_eq!(asked(&site), ["/", "/1", "/2"]);
 }
 
 #[test]
 fn a_forbidden_spelling_that_was_left_out_does_not_hide_the_plain_url() {
-    let (desk, site) = (Desk::new(), fan(&["/a?PHPSESSID=1", "/a"]));
+    let workdir = Workdir::new();
+    let site = fan(&["/a?PHPSESSID=1", "/a"]);
     site.robots("User-agent: *\nDisallow: /*PHPSESSID");
-    desk.crawl(&format!("{} --depth 0", site.url("/")));
-    desk.crawl("--depth 1");
+    workdir.crawl(&format!("{} --depth 0", site.url("/")));
+    workdir.crawl("--depth 1");
     assert_eq!(asked(&site), ["/", "/a"]);
 }
 
 #[test]
 fn a_circle_of_redirects_stays_failed_until_it_is_repaired() {
-    let (desk, site) = (Desk::new(), fan(&["/a"]));
+    let workdir = Workdir::new();
+    let site = fan(&["/a"]);
     site.set("/a", Reply::redirect("/b")).set("/b", Reply::redirect("/a"));
-    desk.crawl(&site.url("/")).says("circle");
-    desk.crawl("--retry-failed").says("circle");
+    workdir.crawl(&site.url("/")).says("circle");
+    workdir.crawl("--retry-failed").says("circle");
     site.set("/a", Reply::page(["/c"]));
-    assert!(!desk.crawl("--retry-failed").out.contains("circle"));
+    assert!(!workdir.crawl("--retry-failed").out.contains("circle"));
     site.hits().assert_once("/c");
 }

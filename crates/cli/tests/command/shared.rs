@@ -8,7 +8,7 @@ use frontier_testdb::{Database, PASSWORD};
 use frontier_testweb::{Farm, Reply};
 use rustix::process::Signal;
 
-use crate::support::{Desk, wait_until};
+use crate::support::{Workdir, wait_until};
 use crate::{asked, fan};
 
 const HOSTS: usize = 200;
@@ -43,19 +43,23 @@ fn linked_hosts() -> Farm {
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn outside_three_workers_keep_the_promises_through_a_kill_a_freeze_a_cut_and_a_restart() {
-    let (desk, database, farm) = (Desk::new(), Database::start(), linked_hosts());
+    let workdir = Workdir::new();
+    let database = Database::start();
+    let farm = linked_hosts();
     let relay = database.relay();
-    desk.write("seeds.txt", farm.urls("/0").collect::<Vec<_>>().join("\n"));
+    workdir.write("seeds.txt", farm.urls("/0").collect::<Vec<_>>().join("\n"));
     let start = |name: &str, url: String| {
-        desk.start(&format!(
+        workdir.start(&format!(
             "crawl seeds.txt --delay 0.5 --mirror --dir {name} --store {url}?lease=3s&worker={name}"
         ))
     };
-    let (killed, frozen, cut) =
-        (start("a", database.url()), start("b", database.url()), start("c", relay.url()));
+    let killed = start("a", database.url());
+    let frozen = start("b", database.url());
+    let cut = start("c", relay.url());
     let after = |requests| wait_until("the crawl goes on", || farm.hit_count() >= requests);
     let workers = || {
-        desk.run(&format!("status --json --store {}", database.url())).exits(0).json()[0]["workers"].clone()
+        workdir.run(&format!("status --json --store {}", database.url())).exits(0).json()[0]["workers"]
+            .clone()
     };
     let is_alive =
         |name: &str| workers().as_array().unwrap().iter().any(|it| it["name"] == name && it["alive"] == true);
@@ -76,8 +80,8 @@ fn outside_three_workers_keep_the_promises_through_a_kill_a_freeze_a_cut_and_a_r
     assert!(farm.hit_count() < HOSTS * PAGES, "the crawl ended before the last fault");
     database.restart();
     for worker in [again, frozen, cut] {
-        let ran = worker.wait().exits(0);
-        assert!(!(ran.out + &ran.err).contains(PASSWORD));
+        let finished = worker.wait().exits(0);
+        assert!(!(finished.out + &finished.err).contains(PASSWORD));
     }
 
     for host in 0..HOSTS {
@@ -88,7 +92,7 @@ fn outside_three_workers_keep_the_promises_through_a_kill_a_freeze_a_cut_and_a_r
     let repeats = farm.hit_count() - HOSTS * (PAGES + 1) - HOSTS / 10;
     assert!(repeats <= 3 * HOSTS, "{repeats} requests were repeated");
     let captured: BTreeSet<String> =
-        ["a", "b", "c"].iter().flat_map(|dir| desk.captures(dir)).map(|it| it.url).collect();
+        ["a", "b", "c"].iter().flat_map(|dir| workdir.captures(dir)).map(|it| it.url).collect();
     assert!(
         (0..PAGES)
             .flat_map(|page| farm.urls(&format!("/{page}")).collect::<Vec<_>>())
@@ -96,47 +100,53 @@ fn outside_three_workers_keep_the_promises_through_a_kill_a_freeze_a_cut_and_a_r
     );
 
     let store = format!("--store {}", database.url());
-    desk.run(&format!("verify --dir a --also b c {store}")).exits(0).says("6,000 finished URLs");
-    desk.run(&format!("verify --dir a --also b {store}")).exits(1).says("is missing");
-    desk.run("pack --dir a -o part.wacz").exits(0).says("one worker's part");
-    desk.run("pack --dir a --also b c -o all.wacz").exits(0);
-    desk.run("rebuild --dir a --also b c").exits(0);
+    workdir.run(&format!("verify --dir a --also b c {store}")).exits(0).says("6,000 finished URLs");
+    workdir.run(&format!("verify --dir a --also b {store}")).exits(1).says("is missing");
+    workdir.run("pack --dir a -o part.wacz").exits(0).says("one worker's part");
+    workdir.run("pack --dir a --also b c -o all.wacz").exits(0);
+    workdir.run("rebuild --dir a --also b c").exits(0);
     assert!(
-        desk.snapshot("a/mirror")
+        workdir
+            .snapshot("a/mirror")
             .keys()
             .filter(|path| path.extension().is_some_and(|it| it == "html"))
             .count()
             > HOSTS * PAGES
     );
-    assert!(!desk.snapshot("a").values().any(|bytes| String::from_utf8_lossy(bytes).contains(PASSWORD)));
+    assert!(!workdir.snapshot("a").values().any(|bytes| String::from_utf8_lossy(bytes).contains(PASSWORD)));
 }
 
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn outside_a_shared_crawl_is_joined_questioned_and_steered_from_any_machine() {
-    let (desk, database, slow, added) = (Desk::new(), Database::start(), fan(&[]), fan(&["/a", "/b"]));
+    let workdir = Workdir::new();
+    let database = Database::start();
+    let slow = fan(&[]);
+    let added = fan(&["/a", "/b"]);
     let store = format!("--store {}", database.url());
-    desk.run(&format!("status {store}")).exits(1).says("holds no crawl");
+    workdir.run(&format!("status {store}")).exits(1).says("holds no crawl");
     slow.robots("User-agent: *\nCrawl-delay: 600");
-    let first = desk.start(&format!("crawl {} --dir a --delay 0 --max-wait 1h {store}", slow.url("/")));
+    let first = workdir.start(&format!("crawl {} --dir a --delay 0 --max-wait 1h {store}", slow.url("/")));
     wait_until("it runs", || slow.hits().len() == 1);
 
-    desk.run(&format!("crawl --dir b --depth 1 {store}")).exits(1).says("depth is unset");
+    workdir.run(&format!("crawl --dir b --depth 1 {store}")).exits(1).says("depth is unset");
     let wrong = store.replace(PASSWORD, "hunter2");
-    assert!(!desk.run(&format!("crawl --dir c {wrong}")).exits(1).says("password").err.contains("hunter2"));
-    desk.run(&format!("exclude /b$ {store}")).exits(0);
-    desk.run(&format!("add {} {store}", added.url("/"))).exits(0);
+    assert!(
+        !workdir.run(&format!("crawl --dir c {wrong}")).exits(1).says("password").err.contains("hunter2")
+    );
+    workdir.run(&format!("exclude /b$ {store}")).exits(0);
+    workdir.run(&format!("add {} {store}", added.url("/"))).exits(0);
     wait_until("the added site is done", || {
-        desk.run(&format!("export --outcome fetched {store}")).json().len() == 2
+        workdir.run(&format!("export --outcome fetched {store}")).json().len() == 2
     });
     assert_eq!(asked(&added), ["/", "/a"]);
-    desk.run(&format!("why {} {store}", slow.url("/"))).exits(0).says("is queued");
-    desk.run(&format!("status {store}")).exits(0).says("Running").says("Worker ");
-    desk.run(&format!("report -o r.html {store}")).exits(0);
+    workdir.run(&format!("why {} {store}", slow.url("/"))).exits(0).says("is queued");
+    workdir.run(&format!("status {store}")).exits(0).says("Running").says("Worker ");
+    workdir.run(&format!("report -o r.html {store}")).exits(0);
 
     first.signal(Signal::INT);
     first.wait().exits(130);
-    let mut command = desk.command("crawl --dir a --max-wait 0 --refresh");
+    let mut command = workdir.command("crawl --dir a --max-wait 0 --refresh");
     crate::support::Running::of(command.env("PGPASSWORD", PASSWORD)).wait().exits(3);
     assert_eq!((asked(&added).len(), slow.hits().len()), (4, 1));
 }
@@ -144,10 +154,12 @@ fn outside_a_shared_crawl_is_joined_questioned_and_steered_from_any_machine() {
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn outside_an_interrupt_ends_the_wait_for_the_database() {
-    let (desk, database, site) = (Desk::new(), Database::start(), fan(&[]));
+    let workdir = Workdir::new();
+    let database = Database::start();
+    let site = fan(&[]);
     let relay = database.relay();
     site.set("/", Reply::silent());
-    let crawl = desk.start(&format!("crawl {} --delay 0 --store {}", site.url("/"), relay.url()));
+    let crawl = workdir.start(&format!("crawl {} --delay 0 --store {}", site.url("/"), relay.url()));
     wait_until("it runs", || asked(&site).len() == 1);
     relay.cut();
     crawl.signal(Signal::INT);
@@ -157,16 +169,17 @@ fn outside_an_interrupt_ends_the_wait_for_the_database() {
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn outside_a_worker_on_a_standby_says_so_and_sends_nothing() {
-    let (desk, database) = (Desk::new(), Database::start());
+    let workdir = Workdir::new();
+    let database = Database::start();
     let farm = Farm::builder(1).start(|_, _| Reply::page(["/more"]));
     let seed = farm.urls("/").next().unwrap();
     let store = format!("--store {}", database.url());
-    desk.run(&format!("crawl {seed} --delay 0 --max-pages 1 {store}")).exits(0);
+    workdir.run(&format!("crawl {seed} --delay 0 --max-pages 1 {store}")).exits(0);
     let requests = farm.hit_count();
     database.demote();
     for worker in ["--max-pages none", "--dir joining", &format!("{seed} --dir new")] {
-        desk.run(&format!("crawl {worker} {store}")).exits(1).says("read-only");
+        workdir.run(&format!("crawl {worker} {store}")).exits(1).says("read-only");
     }
-    desk.run(&format!("status {store}")).exits(0).says("1 queued");
+    workdir.run(&format!("status {store}")).exits(0).says("1 queued");
     assert_eq!(farm.hit_count(), requests);
 }

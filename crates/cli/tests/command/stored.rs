@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use frontier_testdb::Database;
 use frontier_testweb::{Reply, Site};
 
-use crate::support::{Desk, wait_until};
+use crate::support::{Workdir, wait_until};
 
 /// It is reached through a proxy, so that the stored URLs depend on no address or port.
 const HOME: &str = "http://pinned.test";
@@ -41,7 +41,7 @@ fn releases() -> Vec<PathBuf> {
 }
 
 fn copy(from: &Path, to: &Path) {
-    for (path, bytes) in Desk::new().snapshot(from) {
+    for (path, bytes) in Workdir::new().snapshot(from) {
         let target = to.join(path.strip_prefix(from).unwrap());
         fs::create_dir_all(target.parent().unwrap()).unwrap();
         fs::write(target, bytes).unwrap();
@@ -53,52 +53,54 @@ fn copy(from: &Path, to: &Path) {
 fn pin_formats() {
     let folder = pinned().join(std::env::var("FRONTIER_PIN").unwrap());
     assert!(!folder.exists(), "what has been pinned stays as it is");
-    let (database, proxy) = (Database::start(), proxy());
+    let database = Database::start();
+    let proxy = proxy();
     for (name, store) in [("sled", String::new()), ("postgres", format!("--store {}", database.url()))] {
-        let desk = Desk::new();
-        desk.crawl(&format!(
+        let workdir = Workdir::new();
+        workdir.crawl(&format!(
             "{HOME}/ --proxy {} --max-pages 5 --exclude left-out --operator Pinned {store}",
             proxy.url("/")
         ));
-        desk.run(&format!("exclude /excluded {store}")).exits(0);
-        desk.run(&format!("host pinned.test --delay 20ms {store}")).exits(0);
-        copy(&desk.path("crawl"), &folder.join(name));
+        workdir.run(&format!("exclude /excluded {store}")).exits(0);
+        workdir.run(&format!("host pinned.test --delay 20ms {store}")).exits(0);
+        copy(&workdir.path("crawl"), &folder.join(name));
     }
     fs::write(folder.join("postgres.sql"), database.dump()).unwrap();
 }
 
-fn desk_with(folder: &Path) -> Desk {
-    let desk = Desk::new();
-    copy(folder, &desk.path("crawl"));
-    desk
+fn desk_with(folder: &Path) -> Workdir {
+    let workdir = Workdir::new();
+    copy(folder, &workdir.path("crawl"));
+    workdir
 }
 
-fn manifest(desk: &Desk) -> String {
-    fs::read_to_string(desk.path(MANIFEST)).unwrap()
+fn manifest(workdir: &Workdir) -> String {
+    fs::read_to_string(workdir.path(MANIFEST)).unwrap()
 }
 
 /// Puts a stored crawl in a state, given the flag that names its store.
-type Preparation = fn(&Desk, &str);
+type Preparation = fn(&Workdir, &str);
 
 /// The crawl as it was released, and each state that a kill can leave its migration in.
 const STAGES: [Preparation; 4] = [
     |_, _| {},
-    |desk, _| {
-        desk.write(&format!("{MANIFEST}.new"), "format = ");
+    |workdir, _| {
+        workdir.write(&format!("{MANIFEST}.new"), "format = ");
     },
     // The directory is migrated, and the store is not.
-    |desk, _| {
-        desk.write(MANIFEST, manifest(desk).replace("format = 1", TODAYS_FORMAT));
+    |workdir, _| {
+        workdir.write(MANIFEST, manifest(workdir).replace("format = 1", TODAYS_FORMAT));
     },
     // The reverse, since an order writes to the store alone.
-    |desk, store| {
-        desk.run(&format!("host pinned.test --delay 20ms {store}")).exits(0);
+    |workdir, store| {
+        workdir.run(&format!("host pinned.test --delay 20ms {store}")).exits(0);
     },
 ];
 
-fn open_continue_and_verify(desk: &Desk, store: &str) {
-    let (proxy, before) = (proxy(), manifest(desk));
-    let run = |command: &str| desk.run(&format!("{command} {store}")).exits(0);
+fn open_continue_and_verify(workdir: &Workdir, store: &str) {
+    let proxy = proxy();
+    let before = manifest(workdir);
+    let run = |command: &str| workdir.run(&format!("{command} {store}")).exits(0);
     let pages = || {
         let hits = proxy.hits();
         let paths = hits.targets().into_iter().map(|target| target.replace(HOME, ""));
@@ -108,11 +110,11 @@ fn open_continue_and_verify(desk: &Desk, store: &str) {
     run(&format!("why {HOME}/there")).says("status 200").says(&format!("{HOME}/go"));
     run(&format!("why {HOME}/no")).says("Disallow: /no");
     run("verify").says("6 finished URLs");
-    assert_eq!(manifest(desk), before, "a question migrates nothing");
+    assert_eq!(manifest(workdir), before, "a question migrates nothing");
 
     run(&format!("crawl --max-pages none --proxy {}", proxy.url("/")));
     assert_eq!(pages(), "/a /b /c");
-    assert!(manifest(desk).contains(TODAYS_FORMAT));
+    assert!(manifest(workdir).contains(TODAYS_FORMAT));
     proxy.hits().assert_paced(std::time::Duration::from_millis(20));
     run("crawl --refresh").says("0 new, 0 changed, 6 unchanged, 0 gone");
     assert_eq!(proxy.hits().of(&format!("{HOME}/"))[0].status, Some(304));
@@ -123,9 +125,9 @@ fn open_continue_and_verify(desk: &Desk, store: &str) {
 fn each_released_crawl_directory_opens_continues_and_verifies() {
     for release in releases() {
         for prepare in STAGES {
-            let desk = desk_with(&release.join("sled"));
-            prepare(&desk, "");
-            open_continue_and_verify(&desk, "");
+            let workdir = desk_with(&release.join("sled"));
+            prepare(&workdir, "");
+            open_continue_and_verify(&workdir, "");
         }
     }
 }
@@ -133,11 +135,12 @@ fn each_released_crawl_directory_opens_continues_and_verifies() {
 #[test]
 fn a_kill_in_the_run_that_migrates_loses_nothing() {
     for release in releases() {
-        let (desk, proxy) = (desk_with(&release.join("sled")), proxy());
-        let crawl = desk.start(&format!("crawl --proxy {}", proxy.url("/")));
-        wait_until("the directory is migrated", || manifest(&desk).contains(TODAYS_FORMAT));
+        let workdir = desk_with(&release.join("sled"));
+        let proxy = proxy();
+        let crawl = workdir.start(&format!("crawl --proxy {}", proxy.url("/")));
+        wait_until("the directory is migrated", || manifest(&workdir).contains(TODAYS_FORMAT));
         crawl.kill();
-        open_continue_and_verify(&desk, "");
+        open_continue_and_verify(&workdir, "");
     }
 }
 
@@ -147,9 +150,10 @@ fn outside_each_released_shared_crawl_opens_continues_and_verifies() {
     for release in releases() {
         for prepare in STAGES {
             let database = Database::restore(&fs::read_to_string(release.join("postgres.sql")).unwrap());
-            let (desk, store) = (desk_with(&release.join("postgres")), format!("--store {}", database.url()));
-            prepare(&desk, &store);
-            open_continue_and_verify(&desk, &store);
+            let workdir = desk_with(&release.join("postgres"));
+            let store = format!("--store {}", database.url());
+            prepare(&workdir, &store);
+            open_continue_and_verify(&workdir, &store);
         }
     }
 }

@@ -4,16 +4,16 @@ use std::fs;
 
 use frontier_testweb::{Reply, Site};
 
-use crate::scene::{CRAWL, Scene};
-use crate::support::{Desk, Ran, Running};
+use crate::fixture::{CRAWL, Fixture};
+use crate::support::{Finished, Running, Workdir};
 use crate::{each, run, run_limited, under};
 
 #[test]
 fn a_write_error_in_the_manifest_the_store_or_the_archive_stops_the_crawl_until_there_is_room() {
     for (blocks, place) in [(0, "manifest.toml"), (1, "state/frontier"), (12, "crawl/"), (24, "crawl/")] {
-        let scene = Scene::brisk();
-        run_limited(&scene.desk, &format!("-f {blocks}"), CRAWL).exits(1).says(place).says("too large");
-        scene.finish();
+        let fixture = Fixture::brisk();
+        run_limited(&fixture.workdir, &format!("-f {blocks}"), CRAWL).exits(1).says(place).says("too large");
+        fixture.finish();
     }
 }
 
@@ -22,48 +22,54 @@ fn a_write_error_in_a_large_body_or_in_the_mirror_costs_no_try() {
     let large = Reply::bytes("video/mp4", vec![7; 1 << 20]).repeated(5);
     let small_until_decoded = Reply::text("a".repeat(2 << 20)).gzip();
     for (reply, place) in [(large, "crawl/state"), (small_until_decoded, "crawl/mirror")] {
-        let (desk, site) = (Desk::new(), Site::start());
+        let workdir = Workdir::new();
+        let site = Site::start();
         site.set("/file", reply);
         let arguments = format!("mirror {} --delay 0 --retries 0", site.url("/file"));
-        run_limited(&desk, "-f 1000", &arguments).exits(1).says(place).says("too large");
-        run(&desk, &arguments).exits(0);
+        run_limited(&workdir, "-f 1000", &arguments).exits(1).says(place).says("too large");
+        run(&workdir, &arguments).exits(0);
 
-        let files = desk.snapshot(format!("crawl/mirror/{}", site.address()).replace(':', "+"));
+        let files = workdir.snapshot(format!("crawl/mirror/{}", site.address()).replace(':', "+"));
         assert!(matches!(Vec::from_iter(files.values().map(|file| file.len() >> 20))[..], [2 | 5]));
-        assert_eq!(desk.captures("crawl").iter().filter(|it| it.url.ends_with("/file")).count(), 1);
+        assert_eq!(workdir.captures("crawl").iter().filter(|it| it.url.ends_with("/file")).count(), 1);
     }
 }
 
 #[test]
 fn a_refresh_that_stopped_in_the_mirror_is_not_begun_again() {
-    let (desk, site) = (Desk::new(), Site::start());
+    let workdir = Workdir::new();
+    let site = Site::start();
     site.set_each("/file", [Reply::text("a"), Reply::text("b".repeat(16 << 20)).gzip()]);
     let arguments = format!("mirror {} --delay 0 --refresh", site.url("/file"));
-    run(&desk, &arguments).exits(0);
-    run_limited(&desk, "-f 12000", &arguments).exits(1).says("crawl/mirror");
-    run(&desk, &arguments).exits(0);
+    run(&workdir, &arguments).exits(0);
+    run_limited(&workdir, "-f 12000", &arguments).exits(1).says("crawl/mirror");
+    run(&workdir, &arguments).exits(0);
     assert_eq!(site.hits().of("/file").len(), 2);
 }
 
 #[test]
 fn a_write_error_leaves_no_half_package() {
-    let scene = Scene::half_crawled();
-    fs::create_dir(scene.desk.path("out")).unwrap();
-    run_limited(&scene.desk, "-f 8", "pack -o out/site.wacz").exits(1).says("too large");
-    assert!(scene.desk.snapshot("out").is_empty());
-    run(&scene.desk, "pack -o out/site.wacz").exits(0);
+    let fixture = Fixture::half_crawled();
+    fs::create_dir(fixture.workdir.path("out")).unwrap();
+    run_limited(&fixture.workdir, "-f 8", "pack -o out/site.wacz").exits(1).says("too large");
+    assert!(fixture.workdir.snapshot("out").is_empty());
+    run(&fixture.workdir, "pack -o out/site.wacz").exits(0);
 }
 
 /// Runs the crawl while `calls` on one of its files fail, from the `count`th of a thread on.
-fn run_failing(scene: &Scene, file: &str, calls: &str, count: u32) -> Ran {
-    let dir = scene.desk.path("").canonicalize().unwrap().join("crawl");
+fn run_failing(fixture: &Fixture, file: &str, calls: &str, count: u32) -> Finished {
+    let dir = fixture.workdir.path("").canonicalize().unwrap().join("crawl");
     let path = format!("--trace-path={}", dir.join(file).display());
     let inject = format!("--inject={calls}:error=ENOSPC:when={count}+");
     let arguments = format!("{CRAWL} --max-pages 1000 --dir {}", dir.display());
-    let ran =
-        Running::of(&mut under(&scene.desk, &["strace", "-f", "-otrace", &path, &inject], &arguments)).wait();
-    assert!(fs::read_to_string(scene.desk.path("trace")).unwrap().contains("INJECTED"), "nothing failed");
-    ran
+    let finished =
+        Running::of(&mut under(&fixture.workdir, &["strace", "-f", "-otrace", &path, &inject], &arguments))
+            .wait();
+    assert!(
+        fs::read_to_string(fixture.workdir.path("trace")).unwrap().contains("INJECTED"),
+        "nothing failed"
+    );
+    finished
 }
 
 #[test]
@@ -90,9 +96,9 @@ fn outside_each_file_of_a_new_crawl_may_fail() {
         ("mirror/.frontier/0.partial", "/^rename", 1),
     ];
     each(cases, |(file, calls, count)| {
-        let scene = Scene::brisk();
-        run_failing(&scene, file, calls, count).exits(1).says("/crawl").says("space");
-        scene.finish();
+        let fixture = Fixture::brisk();
+        run_failing(&fixture, file, calls, count).exits(1).says("/crawl").says("space");
+        fixture.finish();
     });
 }
 
@@ -100,13 +106,13 @@ fn outside_each_file_of_a_new_crawl_may_fail() {
 #[ignore = "needs strace"]
 fn outside_each_step_of_a_warc_file_may_fail() {
     each(["openat", "write", "fdatasync", "/^rename"], |calls| {
-        let scene = Scene::brisk();
-        run(&scene.desk, &format!("{CRAWL} --max-pages 1")).exits(0);
-        let files = frontier_archive::files(&scene.desk.path("crawl/warc")).unwrap();
+        let fixture = Fixture::brisk();
+        run(&fixture.workdir, &format!("{CRAWL} --max-pages 1")).exits(0);
+        let files = frontier_archive::files(&fixture.workdir.path("crawl/warc")).unwrap();
         let (id, _) = files[0].file_name().unwrap().to_str().unwrap().rsplit_once('-').unwrap();
         let next = frontier_archive::file_name(id, files.len() as u32 + 1);
-        run_failing(&scene, &format!("warc/{next}.open"), calls, 1).exits(1).says(&next).says("space");
-        scene.finish();
+        run_failing(&fixture, &format!("warc/{next}.open"), calls, 1).exits(1).says(&next).says("space");
+        fixture.finish();
     });
 }
 
@@ -117,10 +123,11 @@ fn outside_a_crawl_goes_on_when_its_full_disk_has_grown() {
         "$@"; echo "it ended with $?"
         mount -o remount,size=64m disk && "$@" && cp -a disk/crawl crawl"#;
     each([4, 8, 12, 16, 20, 24, 32, 48, 64, 96, 128, 192, 256], |kibibytes| {
-        let scene = Scene::brisk();
+        let fixture = Fixture::brisk();
         let wrapper = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, &kibibytes.to_string()];
-        let ran = Running::of(&mut under(&scene.desk, &wrapper, &format!("{CRAWL} --dir disk/crawl"))).wait();
-        ran.exits(0).says("it ended with 1\n").says("disk/crawl").says("space");
-        scene.judge();
+        let finished =
+            Running::of(&mut under(&fixture.workdir, &wrapper, &format!("{CRAWL} --dir disk/crawl"))).wait();
+        finished.exits(0).says("it ended with 1\n").says("disk/crawl").says("space");
+        fixture.judge();
     });
 }

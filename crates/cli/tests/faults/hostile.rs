@@ -4,15 +4,15 @@ use std::time::Duration;
 
 use frontier_testweb::{Hit, Reply};
 
-pub(crate) struct Trick {
+pub(crate) struct Misbehaviour {
     pub(crate) name: &'static str,
     pub(crate) reply: Reply,
     /// Part of the URL's last line in the crawl log.
     pub(crate) logged: &'static str,
 }
 
-fn trick((name, reply, logged): (&'static str, Reply, &'static str)) -> Trick {
-    Trick { name, reply, logged }
+fn case((name, reply, logged): (&'static str, Reply, &'static str)) -> Misbehaviour {
+    Misbehaviour { name, reply, logged }
 }
 
 fn head(rest: impl AsRef<str>) -> Reply {
@@ -20,22 +20,22 @@ fn head(rest: impl AsRef<str>) -> Reply {
 }
 
 /// Answers that hold their connection for as long as the client lets them.
-pub(crate) fn slow() -> Vec<Trick> {
+pub(crate) fn slow() -> Vec<Misbehaviour> {
     let pause = Duration::from_millis(200);
-    let tricks = [
+    let cases = [
         ("silence", Reply::silent(), "timed out"),
         ("a dripping head", head("A: b\r\n".repeat(9999)).dripping(pause), "timed out"),
         ("a dripping body", Reply::html(" ").repeated(1 << 19).dripping(pause), "truncated-time"),
         ("a stalled body", head("Content-Length: 99\r\n\r\n<p>").then_stall(), "truncated-time"),
         ("a slow stream", Reply::endless().chunked(999).dripping(pause), "truncated-time"),
     ];
-    tricks.map(trick).into()
+    cases.map(case).into()
 }
 
 /// Answers that never come to a proper end.
-pub(crate) fn broken() -> Vec<Trick> {
+pub(crate) fn broken() -> Vec<Misbehaviour> {
     let chunks = |body: &str| head(format!("Transfer-Encoding: chunked\r\n\r\n{body}"));
-    let tricks = [
+    let cases = [
         ("a hang-up", Reply::hang_up(), "closed"),
         ("a reset", Reply::reset(), "reset"),
         ("another protocol", Reply::raw("SSH-2.0-Server\r\n\r\n"), "not HTTP"),
@@ -49,24 +49,24 @@ pub(crate) fn broken() -> Vec<Trick> {
         ("an overflowing chunk size", chunks("3\r\n<p>\r\nfffffffffffffffff\r\n"), "truncated-disconnect"),
         ("no last chunk", chunks("3\r\n<p>\r\n"), "truncated-disconnect"),
     ];
-    tricks.map(trick).into()
+    cases.map(case).into()
 }
 
 /// Answers that are, or become, `size` bytes or more, which must be past `--max-body`.
-pub(crate) fn large(size: usize) -> Vec<Trick> {
+pub(crate) fn large(size: usize) -> Vec<Misbehaviour> {
     let bomb = Reply::html(" ".repeat(size)).gzip();
-    let tricks = [
+    let cases = [
         ("an endless body", Reply::endless(), "truncated-length"),
         ("a huge length", Reply::html(" ".repeat(1 << 16)).repeated(1 << 40), "truncated-length"),
         ("a bomb in a bomb", bomb.clone().gzip(), "truncated-length"),
         ("a bomb", bomb, "truncated-length"),
     ];
-    tricks.map(trick).into()
+    cases.map(case).into()
 }
 
 /// Answers that are whole, and wrong in another way.
-pub(crate) fn odd() -> Vec<Trick> {
-    let tricks = [
+pub(crate) fn odd() -> Vec<Misbehaviour> {
+    let cases = [
         ("false gzip", Reply::html("<p>not at all packed").header("Content-Encoding", "gzip"), "undecodable"),
         ("a length that is too short", Reply::html("<p>more").header("Content-Length", 3), "\"size\":3"),
         ("deep nesting", Reply::html(format!("<title>Deep</title>{}", "<div>".repeat(150_000))), "Deep"),
@@ -75,7 +75,7 @@ pub(crate) fn odd() -> Vec<Trick> {
         ("a redirect to itself", Reply::redirect("/"), "20 redirects"),
         ("a redirect to a file", Reply::redirect("file:///nothing"), "file:"),
     ];
-    tricks.map(trick).into()
+    cases.map(case).into()
 }
 
 pub(crate) fn links(count: usize) -> Reply {

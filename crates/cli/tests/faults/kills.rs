@@ -9,14 +9,14 @@ use std::time::Duration;
 
 use fastrand::Rng;
 
-use crate::scene::{CRAWL, Scene};
+use crate::fixture::{CRAWL, Fixture};
 use crate::{each, run, start};
 
 /// Longer than a restart takes, so that a forgotten pause shows.
 const PAUSE: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Moment {
+enum KillPoint {
     FirstOpen,
     StoreOpen,
     Recovery,
@@ -26,7 +26,7 @@ enum Moment {
     Mirror,
 }
 
-impl Moment {
+impl KillPoint {
     /// What changes when the moment has come, and for how many microseconds it goes on.
     fn sign(self) -> (&'static str, u64) {
         match self {
@@ -40,29 +40,32 @@ impl Moment {
         }
     }
 
-    fn look(self, scene: &Scene) -> impl PartialEq + use<> {
-        let file = scene.desk.path(self.sign().0).metadata().ok();
-        let requests = (self == Self::Request).then(|| scene.paced.hits().len());
+    fn look(self, fixture: &Fixture) -> impl PartialEq + use<> {
+        let file = fixture.workdir.path(self.sign().0).metadata().ok();
+        let requests = (self == Self::Request).then(|| fixture.paced.hits().len());
         (file.map(|file| (file.len(), file.modified().unwrap())), requests)
     }
 }
 
 /// Whether the kill came before the run's own end.
-fn kill_at(moment: Moment, scene: &Scene, arguments: &str, random: &mut Rng) -> bool {
-    let (before, lateness) = (moment.look(scene), random.u64(..moment.sign().1) >> random.u8(..3));
-    let mut running = start(&scene.desk, arguments);
-    while moment.look(scene) == before && !running.has_ended() {
+fn kill_at(moment: KillPoint, fixture: &Fixture, arguments: &str, random: &mut Rng) -> bool {
+    let before = moment.look(fixture);
+    let lateness = random.u64(..moment.sign().1) >> random.u8(..3);
+    let mut running = start(&fixture.workdir, arguments);
+    while moment.look(fixture) == before && !running.has_ended() {
         std::thread::sleep(Duration::from_micros(300));
     }
     std::thread::sleep(Duration::from_micros(lateness));
-    let ran = running.kill();
-    ran.code.is_none() || ran.exits(0).code.is_none()
+    let finished = running.kill();
+    finished.code.is_none() || finished.exits(0).code.is_none()
 }
 
 /// One crawl and its refresh. It returns the kills that struck, each with whether it was in the refresh.
-fn crawl_under_fire(seed: u64) -> Vec<(bool, Moment)> {
-    use Moment::*;
-    let (scene, mut random, mut struck) = (Scene::new(PAUSE), Rng::with_seed(seed), Vec::new());
+fn crawl_under_fire(seed: u64) -> Vec<(bool, KillPoint)> {
+    use KillPoint::*;
+    let fixture = Fixture::new(PAUSE);
+    let mut random = Rng::with_seed(seed);
+    let mut struck = Vec::new();
     for refreshing in [false, true] {
         let mut moments = vec![StoreOpen, Recovery, Recovery, Commit, Commit, RollOver, Request, Request];
         random.shuffle(&mut moments);
@@ -71,13 +74,13 @@ fn crawl_under_fire(seed: u64) -> Vec<(bool, Moment)> {
         for moment in [first].into_iter().chain(moments).chain([Mirror]) {
             // Once a refresh may be over, the flag would ask for another.
             let asks = refreshing
-                && !scene.paced.hits().of("/3").iter().any(|hit| hit.header("if-none-match").is_some());
+                && !fixture.paced.hits().of("/3").iter().any(|hit| hit.header("if-none-match").is_some());
             let arguments = format!("{CRAWL} {}", if asks { "--refresh" } else { "" });
-            struck.extend(kill_at(moment, &scene, &arguments, &mut random).then_some((refreshing, moment)));
+            struck.extend(kill_at(moment, &fixture, &arguments, &mut random).then_some((refreshing, moment)));
         }
-        run(&scene.desk, CRAWL).exits(0);
-        scene.judge();
-        scene.publish();
+        run(&fixture.workdir, CRAWL).exits(0);
+        fixture.judge();
+        fixture.publish();
     }
     struck
 }
@@ -88,7 +91,8 @@ fn variable(name: &str, default: u64) -> u64 {
 
 #[test]
 fn killed_crawls_keep_all_three_promises() {
-    let (wanted, mut seed) = (variable("FRONTIER_KILLS", 20), variable("FRONTIER_SEED", 1));
+    let wanted = variable("FRONTIER_KILLS", 20);
+    let mut seed = variable("FRONTIER_SEED", 1);
     let tally = Mutex::new(BTreeMap::<_, u64>::new());
     let total = || tally.lock().unwrap().values().sum::<u64>();
     while total() < wanted {

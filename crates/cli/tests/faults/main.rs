@@ -9,51 +9,52 @@ mod support;
 
 mod directories;
 mod disk;
+mod fixture;
 mod guard;
 mod hostile;
 mod kills;
 mod power;
 mod resources;
-mod scene;
 mod servers;
 mod signals;
 
 use std::process::{Command, Stdio};
 use std::sync::Mutex;
 
-use support::{Desk, Ran, Running};
+use support::{Finished, Running, Workdir};
 
 /// `frontier` with these arguments, as the last words of `wrapper`.
-fn under(desk: &Desk, wrapper: &[&str], arguments: &str) -> Command {
+fn under(workdir: &Workdir, wrapper: &[&str], arguments: &str) -> Command {
     let binary = std::env::var("FRONTIER_BIN").unwrap_or(env!("CARGO_BIN_EXE_frontier").into());
     let binary = std::fs::canonicalize(&binary).expect("FRONTIER_BIN is an absolute path");
     let mut words = wrapper.iter().copied().chain(binary.to_str()).chain(arguments.split_whitespace());
-    let mut command = desk.program(words.next().unwrap());
+    let mut command = workdir.program(words.next().unwrap());
     command.args(words);
     command
 }
 
-fn start(desk: &Desk, arguments: &str) -> Running {
-    Running::of(&mut under(desk, &[], arguments))
+fn start(workdir: &Workdir, arguments: &str) -> Running {
+    Running::of(&mut under(workdir, &[], arguments))
 }
 
-fn run(desk: &Desk, arguments: &str) -> Ran {
-    start(desk, arguments).wait()
+fn run(workdir: &Workdir, arguments: &str) -> Finished {
+    start(workdir, arguments).wait()
 }
 
 /// Runs it under `ulimit`, with pipes for its output, which no limit on files affects.
-fn run_limited(desk: &Desk, limit: &str, arguments: &str) -> Ran {
+fn run_limited(workdir: &Workdir, limit: &str, arguments: &str) -> Finished {
     let script = format!("ulimit {limit} && exec timeout -s KILL 600 \"$@\"");
     let output =
-        under(desk, &["sh", "-c", &script, "sh"], arguments).stdout(Stdio::piped()).output().unwrap();
+        under(workdir, &["sh", "-c", &script, "sh"], arguments).stdout(Stdio::piped()).output().unwrap();
     let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     assert!(!err.contains("panicked at"), "{err}");
-    Ran { code: output.status.code(), out, err }
+    Finished { code: output.status.code(), out, err }
 }
 
 /// Tries every case, four at a time, and names those that fail.
 fn each<T: std::fmt::Debug + Send>(cases: impl IntoIterator<Item = T>, test: impl Fn(T) + Sync) {
-    let (cases, failed) = (Mutex::new(Vec::from_iter(cases).into_iter()), Mutex::new(Vec::new()));
+    let cases = Mutex::new(Vec::from_iter(cases).into_iter());
+    let failed = Mutex::new(Vec::new());
     let next = || cases.lock().unwrap().next();
     let work = || {
         while let Some(case) = next() {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::scene::{CRAWL, Scene};
+use crate::fixture::{CRAWL, Fixture};
 use crate::support::Running;
 use crate::{each, under};
 
@@ -87,17 +87,17 @@ fn outside_a_crawl_survives_losing_all_that_was_not_synced() {
     let syncs = (1..=36).map(|count| ("fdatasync", count)).chain((1..=16).map(|count| ("fsync", count)));
     let cases = syncs.zip((0..).map(|index| kinds[(index + index / 3) % 3]));
     each(cases.chain(kinds.map(|kept| (("fsync", 9999), kept))), |((call, count), kept)| {
-        let scene = Scene::brisk();
+        let fixture = Fixture::brisk();
         let inject = format!("--inject={call}:signal=KILL:when={count}");
         let calls = "--trace=/^(openat|mkdir|rename|write|pwrite64|fsync|fdatasync)";
         let strace = ["strace", "-fyz", "-s0", "-otrace", calls, &inject];
-        let ran = Running::of(&mut under(&scene.desk, &strace, CRAWL)).wait();
-        assert!(ran.code.is_none() || ran.code == Some(0) && count > 9, "{ran:?}");
+        let finished = Running::of(&mut under(&fixture.workdir, &strace, CRAWL)).wait();
+        assert!(finished.code.is_none() || finished.code == Some(0) && count > 9, "{finished:?}");
 
-        let trace = fs::read_to_string(scene.desk.path("trace")).unwrap();
-        let entries = replay(&trace, &scene.desk.path("").canonicalize().unwrap());
+        let trace = fs::read_to_string(fixture.workdir.path("trace")).unwrap();
+        let entries = replay(&trace, &fixture.workdir.path("").canonicalize().unwrap());
         assert!(entries.keys().any(|path| path.ends_with("crawl/state")), "{trace}");
         discard(entries, kept);
-        scene.finish();
+        fixture.finish();
     });
 }

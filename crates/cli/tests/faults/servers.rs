@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use frontier_testweb::{Authority, Farm, Reply, Site};
 use rustix::process::Signal;
 
-use crate::hostile::{self, Trick, successor};
-use crate::support::{Desk, Ran, wait_until};
+use crate::hostile::{self, Misbehaviour, successor};
+use crate::support::{Finished, Workdir, wait_until};
 use crate::{run, start};
 
 const LIMITS: &str = "--retries 0 --stall-timeout 3s --timeout 5s --max-body 1MB";
@@ -19,20 +19,20 @@ fn healthy() -> Site {
 }
 
 /// Crawls `seeds` and a healthy host, which must be captured whole.
-fn crawl_beside_healthy(desk: &Desk, seeds: impl IntoIterator<Item = String>, flags: &str) -> Ran {
+fn crawl_beside_healthy(workdir: &Workdir, seeds: impl IntoIterator<Item = String>, flags: &str) -> Finished {
     let site = healthy();
-    desk.write("seeds.txt", Vec::from_iter(seeds.into_iter().chain([site.url("/")])).join("\n"));
-    let ran = run(desk, &format!("crawl seeds.txt --delay 0 {flags}"));
-    run(desk, "verify").exits(0);
-    let captures = desk.captures("crawl");
-    assert_eq!(captures.iter().filter(|it| it.url.starts_with(&site.url("/"))).count(), 12, "{ran:?}");
-    ran
+    workdir.write("seeds.txt", Vec::from_iter(seeds.into_iter().chain([site.url("/")])).join("\n"));
+    let finished = run(workdir, &format!("crawl seeds.txt --delay 0 {flags}"));
+    run(workdir, "verify").exits(0);
+    let captures = workdir.captures("crawl");
+    assert_eq!(captures.iter().filter(|it| it.url.starts_with(&site.url("/"))).count(), 12, "{finished:?}");
+    finished
 }
 
-/// One host for each trick, which it plays at `path`.
-fn farm(tricks: &[Trick], path: &'static str) -> Farm {
-    let replies = Vec::from_iter(tricks.iter().map(|trick| trick.reply.clone()));
-    Farm::builder(tricks.len()).start(move |host, hit| {
+/// One host for each case, which it plays at `path`.
+fn farm(cases: &[Misbehaviour], path: &'static str) -> Farm {
+    let replies = Vec::from_iter(cases.iter().map(|case| case.reply.clone()));
+    Farm::builder(cases.len()).start(move |host, hit| {
         if hit.target == path {
             replies[host].clone()
         } else {
@@ -43,26 +43,28 @@ fn farm(tricks: &[Trick], path: &'static str) -> Farm {
 
 #[test]
 fn each_bad_answer_is_logged_with_its_cause() {
-    let tricks = [hostile::slow(), hostile::broken(), hostile::large(2 << 20), hostile::odd()];
-    let (desk, tricks) = (Desk::new(), Vec::from_iter(tricks.into_iter().flatten()));
-    let farm = farm(&tricks, "/");
-    crawl_beside_healthy(&desk, farm.urls("/"), LIMITS).exits(0);
+    let cases = [hostile::slow(), hostile::broken(), hostile::large(2 << 20), hostile::odd()];
+    let workdir = Workdir::new();
+    let cases = Vec::from_iter(cases.into_iter().flatten());
+    let farm = farm(&cases, "/");
+    crawl_beside_healthy(&workdir, farm.urls("/"), LIMITS).exits(0);
 
-    let lines = tricks.iter().zip(farm.urls("/")).map(|(trick, url)| (trick, desk.logged(&url).to_string()));
-    let wrong = lines.filter(|(trick, line)| !line.contains(trick.logged));
-    let wrong = Vec::from_iter(wrong.map(|(trick, line)| format!("{}: {line}", trick.name)));
+    let lines = cases.iter().zip(farm.urls("/")).map(|(case, url)| (case, workdir.logged(&url).to_string()));
+    let wrong = lines.filter(|(case, line)| !line.contains(case.logged));
+    let wrong = Vec::from_iter(wrong.map(|(case, line)| format!("{}: {line}", case.name)));
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
-    assert!(desk.captures("crawl").iter().all(|capture| capture.body.len() <= 1_000_000));
+    assert!(workdir.captures("crawl").iter().all(|capture| capture.body.len() <= 1_000_000));
 }
 
 #[test]
 fn a_robots_file_that_cannot_be_read_lets_nothing_through() {
-    let mut tricks = Vec::from_iter(hostile::slow().into_iter().chain(hostile::broken()));
-    tricks.extend(hostile::odd().into_iter().filter(|it| ["undecodable", "file:"].contains(&it.logged)));
-    let (desk, farm) = (Desk::new(), farm(&tricks, "/robots.txt"));
-    crawl_beside_healthy(&desk, farm.urls("/"), LIMITS).exits(3);
-    for (host, trick) in tricks.iter().enumerate() {
-        assert_eq!(farm.hits(host).targets(), ["/robots.txt"], "{}", trick.name);
+    let mut cases = Vec::from_iter(hostile::slow().into_iter().chain(hostile::broken()));
+    cases.extend(hostile::odd().into_iter().filter(|it| ["undecodable", "file:"].contains(&it.logged)));
+    let workdir = Workdir::new();
+    let farm = farm(&cases, "/robots.txt");
+    crawl_beside_healthy(&workdir, farm.urls("/"), LIMITS).exits(3);
+    for (host, case) in cases.iter().enumerate() {
+        assert_eq!(farm.hits(host).targets(), ["/robots.txt"], "{}", case.name);
     }
 }
 
@@ -74,40 +76,44 @@ fn rules_in_a_transfer_coding_are_obeyed() {
     let head = format!("HTTP/1.1 200 OK\r\nTransfer-Encoding: gzip, chunked\r\n\r\n{:x}\r\n", packed.len());
     let site = Site::start();
     site.set("/robots.txt", Reply::raw([head.as_bytes(), &packed, b"\r\n0\r\n\r\n"].concat()));
-    crawl_beside_healthy(&Desk::new(), [site.url("/")], LIMITS).exits(0);
+    crawl_beside_healthy(&Workdir::new(), [site.url("/")], LIMITS).exits(0);
     assert_eq!(site.hits().targets(), ["/robots.txt"]);
 }
 
 #[test]
 fn a_healthy_host_finishes_while_slow_ones_are_still_answering() {
-    let (desk, site, tricks) = (Desk::new(), healthy(), hostile::slow());
-    let (farm, are_held) = (farm(&tricks, "/"), Arc::new(AtomicBool::new(false)));
+    let workdir = Workdir::new();
+    let site = healthy();
+    let cases = hostile::slow();
+    let farm = farm(&cases, "/");
+    let are_held = Arc::new(AtomicBool::new(false));
     let gate = are_held.clone();
     site.set_with("/wait", move |_| {
         if gate.load(Ordering::Relaxed) { hostile::links(10) } else { Reply::status(503) }
     });
-    desk.write("seeds.txt", Vec::from_iter(farm.urls("/").chain([site.url("/wait")])).join("\n"));
-    let running = start(&desk, "crawl seeds.txt --delay 0 --stall-timeout 1h --retries 9");
-    wait_until("every slow host is answering", || farm.hit_count() == 2 * tricks.len());
+    workdir.write("seeds.txt", Vec::from_iter(farm.urls("/").chain([site.url("/wait")])).join("\n"));
+    let running = start(&workdir, "crawl seeds.txt --delay 0 --stall-timeout 1h --retries 9");
+    wait_until("every slow host is answering", || farm.hit_count() == 2 * cases.len());
     are_held.store(true, Ordering::Relaxed);
     wait_until("the healthy host is done", || {
         (0..10).all(|page| !site.hits().of(&format!("/{page}")).is_empty())
     });
-    assert!((0..tricks.len()).all(|host| farm.hits(host)[1].ended.is_none()));
+    assert!((0..cases.len()).all(|host| farm.hits(host)[1].ended.is_none()));
     running.signal(Signal::INT);
     running.wait().exits(130);
 }
 
 #[test]
 fn a_bad_certificate_is_named_and_gets_no_request() {
-    let (desk, authority) = (Desk::new(), Authority::new());
+    let workdir = Workdir::new();
+    let authority = Authority::new();
     let flawed =
         [(authority.expired(), "expired"), (authority.misnamed(), "name"), (Authority::new(), "trusted")];
     let sites = flawed.map(|(authority, cause)| (Site::start_tls(&authority), cause));
     let flags = format!("--retries 0 --ca-file {}", authority.ca_file().display());
-    crawl_beside_healthy(&desk, sites.iter().map(|(site, _)| site.url("/")), &flags).exits(3);
+    crawl_beside_healthy(&workdir, sites.iter().map(|(site, _)| site.url("/")), &flags).exits(3);
     for (site, cause) in sites {
-        let line = desk.logged(&site.url("/robots.txt")).to_string();
+        let line = workdir.logged(&site.url("/robots.txt")).to_string();
         assert!(line.contains("certificate") && line.contains(cause), "{line}");
         assert!(site.hits().is_empty());
     }
@@ -126,12 +132,14 @@ fn loops_and_endless_spaces_end_by_themselves() {
         4 => Reply::html(format!("<iframe src={}a></iframe>", hit.target)),
         _ => Reply::redirect(if hit.target == "/a" { "/b" } else { "/a" }),
     });
-    let desk = Desk::new();
-    crawl_beside_healthy(&desk, farm.urls("/a"), "--max-number-chain 15").exits(0);
+    let workdir = Workdir::new();
+    crawl_beside_healthy(&workdir, farm.urls("/a"), "--max-number-chain 15").exits(0);
     for (host, cause) in causes.iter().enumerate() {
         assert!(farm.hits(host).len() < 25, "{cause}");
-        let last =
-            desk.log().into_iter().rfind(|it| it["url"].as_str().unwrap().starts_with(&farm.url(host, "/")));
+        let last = workdir
+            .log()
+            .into_iter()
+            .rfind(|it| it["url"].as_str().unwrap().starts_with(&farm.url(host, "/")));
         let last = last.unwrap();
         assert!(last["reason"].to_string().contains(cause), "{last}");
     }
@@ -154,8 +162,8 @@ fn sitemaps_that_nest_loop_or_expand_are_cut_short() {
         2 => Reply::text(laughs.clone()),
         _ => Reply::text(format!("<urlset><url><loc>/listed</loc></url>{}", "<a>".repeat(100_000))),
     });
-    let desk = Desk::new();
-    crawl_beside_healthy(&desk, farm.urls("/"), "-v").exits(0).says("nest more than 5 deep");
+    let workdir = Workdir::new();
+    crawl_beside_healthy(&workdir, farm.urls("/"), "-v").exits(0).says("nest more than 5 deep");
     farm.hits(0).assert_once("/map/5").assert_never("/map/6");
     farm.hits(1).assert_once("/map/0").assert_once("/map/1");
     farm.hits(2).assert_once("/listed");
@@ -164,14 +172,15 @@ fn sitemaps_that_nest_loop_or_expand_are_cut_short() {
 
 #[test]
 fn retry_failed_takes_up_what_was_given_up_and_nothing_else() {
-    let (desk, site) = (Desk::new(), Site::start());
+    let workdir = Workdir::new();
+    let site = Site::start();
     site.set("/", Reply::page(["/flaky", "/absent"])).set("/behind", Reply::text("here"));
     site.set_each("/flaky", [Reply::status(500), Reply::page(["/behind"])]);
-    desk.crawl(&format!("{} --retries 0", site.url("/")));
-    assert_eq!(desk.logged(&site.url("/flaky"))["outcome"], "failed");
-    desk.crawl("");
+    workdir.crawl(&format!("{} --retries 0", site.url("/")));
+    assert_eq!(workdir.logged(&site.url("/flaky"))["outcome"], "failed");
+    workdir.crawl("");
     site.hits().assert_once("/flaky");
-    desk.crawl("--retry-failed");
+    workdir.crawl("--retry-failed");
     site.hits().assert_once("/").assert_once("/absent").assert_once("/behind");
-    run(&desk, "verify").exits(0);
+    run(&workdir, "verify").exits(0);
 }

@@ -12,23 +12,23 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tempfile::TempDir;
 
-/// Only a test that has failed takes this long.
-const PATIENCE: Duration = Duration::from_secs(240);
+/// The longest wait for anything. Only a test that has failed takes this long.
+const WAIT_LIMIT: Duration = Duration::from_secs(240);
 
 #[track_caller]
 pub(crate) fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     let began = Instant::now();
     while !holds() {
-        assert!(began.elapsed() < PATIENCE, "gave up waiting until {what}");
+        assert!(began.elapsed() < WAIT_LIMIT, "gave up waiting until {what}");
         std::thread::sleep(Duration::from_millis(5));
     }
 }
 
 /// A working folder. Commands run in it, so the crawl is in `crawl`. Each has its own `XDG_STATE_HOME`, and so
 /// stands for a machine.
-pub(crate) struct Desk(TempDir, TempDir);
+pub(crate) struct Workdir(TempDir, TempDir);
 
-impl Desk {
+impl Workdir {
     pub(crate) fn new() -> Self {
         Self(TempDir::new().unwrap(), TempDir::new().unwrap())
     }
@@ -64,13 +64,13 @@ impl Desk {
         Running::of(&mut self.command(arguments))
     }
 
-    pub(crate) fn run(&self, arguments: &str) -> Ran {
+    pub(crate) fn run(&self, arguments: &str) -> Finished {
         self.start(arguments).wait()
     }
 
     /// A crawl with no delay of our own, which must exit with 0.
     #[track_caller]
-    pub(crate) fn crawl(&self, arguments: &str) -> Ran {
+    pub(crate) fn crawl(&self, arguments: &str) -> Finished {
         self.run(&format!("crawl --delay 0 {arguments}")).exits(0)
     }
 
@@ -98,8 +98,8 @@ impl Desk {
                 if kind == "response" || kind == "revisit" {
                     let mut body = Vec::new();
                     record.read_to_end(&mut body).unwrap();
-                    let (url, truncated) =
-                        (record.url().unwrap().into(), record.field("WARC-Truncated").map(Into::into));
+                    let url = record.url().unwrap().into();
+                    let truncated = record.field("WARC-Truncated").map(Into::into);
                     captures.push(Capture { url, kind, status: record.status(), truncated, body });
                 }
             }
@@ -169,14 +169,14 @@ impl Running {
     }
 
     #[track_caller]
-    pub(crate) fn wait(mut self) -> Ran {
+    pub(crate) fn wait(mut self) -> Finished {
         wait_until("the process ends", || self.has_ended());
         let [out, err] = self.output();
         assert!(!err.contains("panicked at"), "{err}");
-        Ran { code: self.child.wait().unwrap().code(), out, err }
+        Finished { code: self.child.wait().unwrap().code(), out, err }
     }
 
-    pub(crate) fn kill(mut self) -> Ran {
+    pub(crate) fn kill(mut self) -> Finished {
         self.child.kill().unwrap();
         self.wait()
     }
@@ -190,14 +190,14 @@ impl Drop for Running {
 
 /// A process that has ended.
 #[derive(Debug)]
-pub(crate) struct Ran {
+pub(crate) struct Finished {
     /// `None` if a signal ended it.
     pub(crate) code: Option<i32>,
     pub(crate) out: String,
     pub(crate) err: String,
 }
 
-impl Ran {
+impl Finished {
     pub(crate) fn with_input(command: &mut Command, input: impl AsRef<[u8]>) -> Self {
         let mut file = tempfile::tempfile().unwrap();
         std::io::Write::write_all(&mut file, input.as_ref()).unwrap();

@@ -208,11 +208,11 @@ fn group_and_pace(robots: Option<&Robots>, token: &str) -> String {
         format!("the group for {group} applies to {token}")
     });
     let delay =
-        robots.crawl_delay().map(|delay| format!("Crawl-delay {}", text::figure(delay.as_secs_f64())));
+        robots.crawl_delay().map(|delay| format!("Crawl-delay {}", text::decimal(delay.as_secs_f64())));
     let rates = robots.request_rates().iter().map(|rate| format!("Request-rate {rate}"));
     let windows = robots.visit_times().iter().map(|window| format!("Visit-time {window} UTC"));
     let pause = match robots.crawl_delay().max(robots.request_interval(SystemTime::now())) {
-        Some(pause) => format!("the pause is now {}", text::span(pause.as_secs_f64())),
+        Some(pause) => format!("the pause is now {}", text::duration(pause.as_secs_f64())),
         None => "no pause is asked for now".into(),
     };
     let host = robots.host().map(|host| format!("Host {host}"));

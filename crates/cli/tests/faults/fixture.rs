@@ -9,12 +9,12 @@ use std::time::Duration;
 use frontier_testweb::{Hit, Reply, Site};
 
 use crate::run;
-use crate::support::Desk;
+use crate::support::Workdir;
 
 pub(crate) const CRAWL: &str = "crawl seeds.txt --config settings.toml";
 
-pub(crate) struct Scene {
-    pub(crate) desk: Desk,
+pub(crate) struct Fixture {
+    pub(crate) workdir: Workdir,
     /// It asks for no pause.
     quick: Site,
     /// Its robots.txt asks for the pause.
@@ -45,11 +45,13 @@ fn page(hit: &Hit, pages: usize, edition: usize) -> Reply {
     Reply::html(format!("{links}{noise}<p>page {number}, edition {edition}")).header("ETag", tag)
 }
 
-impl Scene {
+impl Fixture {
     pub(crate) fn new(pause: Duration) -> Self {
-        let (desk, edition) = (Desk::new(), Arc::<AtomicUsize>::default());
+        let workdir = Workdir::new();
+        let edition = Arc::<AtomicUsize>::default();
         let site = |pages: usize, more: &str| {
-            let (site, edition) = (Site::start(), edition.clone());
+            let site = Site::start();
+            let edition = edition.clone();
             site.robots(format!("User-agent: *\nDisallow: /private\n{more}"));
             site.fallback(move |hit| page(hit, pages, edition.load(Ordering::Relaxed)));
             site
@@ -61,10 +63,10 @@ impl Scene {
         let paced = site(PACED_PAGES, &format!("Crawl-delay: {}", pause.as_secs_f64()));
         let spared = site(2, "");
 
-        desk.write("seeds.txt", [&quick, &paced, &spared].map(|site| site.url("/0")).join("\n"));
+        workdir.write("seeds.txt", [&quick, &paced, &spared].map(|site| site.url("/0")).join("\n"));
         let own = format!("[hosts.\"{}\"]\ndelay = {}", spared.address().ip(), pause.as_secs_f64());
-        desk.write("settings.toml", format!("delay = 0\nmirror = true\nwarc-size = \"12KB\"\n{own}"));
-        Self { desk, quick, paced, spared, pause, edition }
+        workdir.write("settings.toml", format!("delay = 0\nmirror = true\nwarc-size = \"12KB\"\n{own}"));
+        Self { workdir, quick, paced, spared, pause, edition }
     }
 
     /// For faults that have nothing to do with pace.
@@ -74,9 +76,9 @@ impl Scene {
 
     /// A crawl that a budget has stopped, with several WARC files.
     pub(crate) fn half_crawled() -> Self {
-        let scene = Self::brisk();
-        run(&scene.desk, &format!("{CRAWL} --max-pages 16")).exits(0);
-        scene
+        let fixture = Self::brisk();
+        run(&fixture.workdir, &format!("{CRAWL} --max-pages 16")).exits(0);
+        fixture
     }
 
     /// Changes half of the pages. The judge then expects one more pass.
@@ -91,7 +93,7 @@ impl Scene {
     /// Runs the crawl to its end, and judges all runs together.
     #[track_caller]
     pub(crate) fn finish(&self) {
-        run(&self.desk, &format!("{CRAWL} --max-pages 1000")).exits(0);
+        run(&self.workdir, &format!("{CRAWL} --max-pages 1000")).exits(0);
         self.judge();
     }
 
@@ -103,7 +105,7 @@ impl Scene {
         let lost = hits.iter().take_while(|hit| hit.target == "/robots.txt").count() - 1;
         hits.into_iter().skip(lost).collect::<frontier_testweb::Hits>().assert_paced(self.pause);
 
-        run(&self.desk, "verify").exits(0);
+        run(&self.workdir, "verify").exits(0);
         self.judge_captures();
         self.judge_mirror();
     }
@@ -121,10 +123,10 @@ impl Scene {
         let passes = self.edition.load(Ordering::Relaxed) + 1;
         let expected: BTreeMap<String, usize> = pages.chain(others).map(|url| (url, passes)).collect();
 
-        let captures = self.desk.captures("crawl");
+        let captures = self.workdir.captures("crawl");
         assert!(captures.iter().all(|capture| capture.kind == "revisit" || capture.truncated.is_none()));
         assert_eq!(tally(captures.into_iter().map(|capture| capture.url)), expected, "in the archive");
-        let answers = self.desk.log().into_iter().filter(|line| !line["status"].is_null());
+        let answers = self.workdir.log().into_iter().filter(|line| !line["status"].is_null());
         assert_eq!(tally(answers.map(|line| line["url"].as_str().unwrap().into())), expected, "in the log");
     }
 
@@ -133,14 +135,14 @@ impl Scene {
         for (site, pages) in self.sites() {
             for number in 0..pages {
                 let name = format!("crawl/mirror/{}/{number}.html", site.address()).replace(':', "+");
-                let text = fs::read_to_string(self.desk.path(&name)).expect(&name);
+                let text = fs::read_to_string(self.workdir.path(&name)).expect(&name);
                 assert!(
                     text.ends_with(&format!("page {number}, edition {}", edition * (number % 2))),
                     "{name}"
                 );
             }
         }
-        assert!(fs::read_to_string(self.desk.path("crawl/mirror/index.html")).unwrap().contains("0.html"));
+        assert!(fs::read_to_string(self.workdir.path("crawl/mirror/index.html")).unwrap().contains("0.html"));
     }
 }
 
