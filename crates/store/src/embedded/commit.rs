@@ -1,4 +1,4 @@
-//! Turns a batch into changes of the tree. Its cost depends on the batch and on the shelves that it unparks.
+//! Turns a batch into changes of the tree. Its cost depends on the batch and on the rows that it unparks.
 
 use std::collections::hash_map::Entry;
 
@@ -7,13 +7,13 @@ use frontier_scheduler::store::{Batch, Committed, Record, Row, Slot};
 use frontier_scheduler::{Fingerprint, Host};
 
 use super::fault::Fault;
-use super::layout::{self, BLOCK, Chunk, Item, Shelf, Totals};
+use super::layout::{self, BLOCK, Chunk, Item, KeySpace, Totals};
 use super::ledgers::{Ledger, Ledgers};
-use super::seen::{self, Mark, Seen};
+use super::seen::{self, Seen, SeenEntry};
 use super::tree::{Change, Changes, Tree};
 
 /// Changes of the seen set in one value, which an open holds in memory at once.
-const MARKS: usize = 4096;
+const SEEN_PER_VALUE: usize = 4096;
 
 struct Pending {
     rank: u32,
@@ -43,7 +43,7 @@ pub(super) struct Commit<'a> {
     totals: &'a mut Totals,
     ledgers: &'a mut Ledgers,
     hosts: HashMap<Host, Touched>,
-    marks: Vec<(Fingerprint, Mark)>,
+    seen_entries: Vec<(Fingerprint, SeenEntry)>,
     changes: Changes,
 }
 
@@ -60,7 +60,7 @@ impl<'a> Commit<'a> {
             totals,
             ledgers,
             hosts: HashMap::default(),
-            marks: Vec::new(),
+            seen_entries: Vec::new(),
             changes: Changes::default(),
         }
     }
@@ -79,8 +79,10 @@ impl<'a> Commit<'a> {
             }
         }
         for (fingerprint, depth) in batch.depths {
-            if let Some(mark) = self.seen.get(fingerprint).filter(|mark| mark.depth() > depth) {
-                self.mark(fingerprint, mark.no_deeper_than(depth));
+            if let Some(seen_entry) =
+                self.seen.get(fingerprint).filter(|seen_entry| seen_entry.depth() > depth)
+            {
+                self.set_seen(fingerprint, seen_entry.no_deeper_than(depth));
             }
         }
         for row in batch.parked {
@@ -104,14 +106,14 @@ impl<'a> Commit<'a> {
 
         let mut ledgers = Vec::new();
         for Touched { ledger, queue, parked, .. } in std::mem::take(&mut self.hosts).into_values() {
-            self.shelve(&Shelf::Queue.of(ledger.id), queue, &mut committed.slots);
-            self.shelve(&Shelf::Parked.of(ledger.id), parked, &mut committed.slots);
+            self.shelve(&KeySpace::Queue.of(ledger.id), queue, &mut committed.slots);
+            self.shelve(&KeySpace::Parked.of(ledger.id), parked, &mut committed.slots);
             ledgers.push(ledger);
         }
         self.ledgers.write(ledgers, &mut self.changes);
-        for marks in self.marks.chunks(MARKS) {
+        for seen_entries in self.seen_entries.chunks(SEEN_PER_VALUE) {
             let key = layout::numbered(layout::SEEN, self.totals.new_block());
-            self.changes.insert(key, Change::Add(seen::encode(marks)));
+            self.changes.insert(key, Change::Add(seen::encode(seen_entries)));
         }
         self.changes.insert(layout::TOTALS.into(), Change::Set(layout::encode(self.totals)));
         Ok((Committed { census: self.totals.census, ..committed }, self.changes))
@@ -131,18 +133,18 @@ impl<'a> Commit<'a> {
         })
     }
 
-    fn mark(&mut self, fingerprint: Fingerprint, mark: Mark) {
-        let before = self.seen.set(fingerprint, mark);
-        if let Some(state) = mark.state() {
-            self.totals.census.shift(before.and_then(Mark::state), state);
+    fn set_seen(&mut self, fingerprint: Fingerprint, seen_entry: SeenEntry) {
+        let before = self.seen.set(fingerprint, seen_entry);
+        if let Some(state) = seen_entry.state() {
+            self.totals.census.shift(before.and_then(SeenEntry::state), state);
         }
-        self.marks.push((fingerprint, mark.after(before)));
+        self.seen_entries.push((fingerprint, seen_entry.after(before)));
     }
 
     fn remove(&mut self, host: &Host, slot: Slot) -> Result<(), Fault> {
         let (chunk, (bit, all)) = (Chunk::of(slot), Chunk::bits(slot));
         let ledger = &self.host(host)?.ledger;
-        let key = chunk.key(&Shelf::Queue.of(ledger.id));
+        let key = chunk.key(&KeySpace::Queue.of(ledger.id));
         let removed = match ledger.removed.get(&chunk.block).copied() {
             Some(removed) => removed,
             None if !self.changes.contains_key(&key) && self.tree.contains(&key)? => 0,
@@ -165,12 +167,13 @@ impl<'a> Commit<'a> {
     fn record(&mut self, records: Vec<Record>) {
         let mut records = records.into_iter().peekable();
         while records.peek().is_some() {
-            let (block, mut items) = (self.totals.new_block(), Vec::new());
+            let block = self.totals.new_block();
+            let mut items = Vec::new();
             for Record { fingerprint, replaces, state, depth, bytes } in records.by_ref().take(BLOCK) {
                 if self.seen.state(fingerprint) <= replaces {
-                    self.mark(
+                    self.set_seen(
                         fingerprint,
-                        Mark::recorded(state, block * BLOCK as u64 + items.len() as u64, depth),
+                        SeenEntry::recorded(state, block * BLOCK as u64 + items.len() as u64, depth),
                     );
                     items.push(Item { fingerprint: Some(fingerprint), bytes });
                 }
@@ -182,7 +185,7 @@ impl<'a> Commit<'a> {
 
     fn enqueue(&mut self, host: &Host, depth: u8, row: Pending) -> Result<(), Fault> {
         if let Some(fingerprint) = row.item.fingerprint {
-            self.mark(fingerprint, Mark::queued(depth));
+            self.set_seen(fingerprint, SeenEntry::queued(depth));
         }
         let host = self.host(host)?;
         host.ledger.queued += 1;
@@ -197,8 +200,8 @@ impl<'a> Commit<'a> {
         }
         touched.ledger.parked = 0;
         let latest = std::mem::take(&mut touched.parked);
-        let shelf = Shelf::Parked.of(touched.ledger.id);
-        for entry in self.tree.scan_all(&shelf) {
+        let key_space = KeySpace::Parked.of(touched.ledger.id);
+        for entry in self.tree.scan_all(&key_space) {
             let (key, block) = entry?;
             let rank = Chunk::parse(&key)?.rank;
             for item in layout::unpack(&block)? {
@@ -209,7 +212,7 @@ impl<'a> Commit<'a> {
         latest.into_iter().try_for_each(|row| self.enqueue(host, u8::MAX, row))
     }
 
-    fn shelve(&mut self, shelf: &[u8], mut rows: Vec<Pending>, slots: &mut [Option<Slot>]) {
+    fn shelve(&mut self, key_space: &[u8], mut rows: Vec<Pending>, slots: &mut [Option<Slot>]) {
         rows.sort_by_key(|row| row.rank);
         for rows in rows.chunk_by(|a, b| a.rank == b.rank).flat_map(|rows| rows.chunks(BLOCK)) {
             let chunk = Chunk { rank: rows[0].rank, block: self.totals.new_block() };
@@ -219,7 +222,7 @@ impl<'a> Commit<'a> {
                 }
             }
             self.changes
-                .insert(chunk.key(shelf), Change::Add(layout::pack(rows.iter().map(|row| &row.item))));
+                .insert(chunk.key(key_space), Change::Add(layout::pack(rows.iter().map(|row| &row.item))));
         }
     }
 }

@@ -67,12 +67,12 @@ pub(super) fn unpack(block: &[u8]) -> Result<Vec<Item>, Fault> {
 
 #[derive(Debug, Clone, Copy)]
 #[repr(u8)]
-pub(super) enum Shelf {
+pub(super) enum KeySpace {
     Queue = b'Q',
     Parked = b'P',
 }
 
-impl Shelf {
+impl KeySpace {
     pub(super) fn of(self, host_id: u32) -> Vec<u8> {
         [&[self as u8][..], &host_id.to_be_bytes()].concat()
     }
@@ -100,8 +100,8 @@ impl Chunk {
         (1 << (slot.serial >> 6 & 63), u64::MAX >> (63 - (slot.serial & 63)))
     }
 
-    pub(super) fn key(self, shelf: &[u8]) -> Vec<u8> {
-        [shelf, &self.rank.to_be_bytes(), &self.block.to_be_bytes()].concat()
+    pub(super) fn key(self, key_space: &[u8]) -> Vec<u8> {
+        [key_space, &self.rank.to_be_bytes(), &self.block.to_be_bytes()].concat()
     }
 
     pub(super) fn parse(key: &[u8]) -> Result<Self, Fault> {

@@ -90,7 +90,8 @@ impl Ledgers {
         if ledgers.is_empty() {
             return;
         }
-        let (number, value) = (self.log.back().map_or(0, |last| last.number + 1), layout::encode(&ledgers));
+        let number = self.log.back().map_or(0, |last| last.number + 1);
+        let value = layout::encode(&ledgers);
         self.note(number, ledgers, value.len());
         changes.insert(layout::numbered(layout::LEDGER_LOG, number), Change::Add(value));
 

@@ -28,7 +28,7 @@ use self::fault::Fault;
 use self::folder::Folder;
 use self::layout::Totals;
 use self::ledgers::{Ledger, Ledgers};
-use self::seen::{Mark, Seen};
+use self::seen::{Seen, SeenEntry};
 use self::tree::Tree;
 use crate::Error;
 
@@ -70,7 +70,8 @@ impl SledStore {
         let is_new = folder.format.is_none();
         let mut tree =
             if is_new { Tree::create(&folder.database()) } else { Tree::open(&folder.database()) }?;
-        let (mut seen, mut ledgers) = (tree.seen()?, Ledgers::open(&tree)?);
+        let mut seen = tree.seen()?;
+        let mut ledgers = Ledgers::open(&tree)?;
         if is_new {
             let (_, changes) =
                 Commit::new(&tree, &mut seen, &mut Totals::default(), &mut ledgers).plan(Batch::default())?;
@@ -122,7 +123,7 @@ impl Store for SledStore {
 
     fn depths(&mut self, fingerprints: &[Fingerprint]) -> Result<Vec<u8>, StoreError> {
         self.with(|store| {
-            Ok(fingerprints.iter().map(|url| store.seen.get(*url).map_or(0, Mark::depth)).collect())
+            Ok(fingerprints.iter().map(|url| store.seen.get(*url).map_or(0, SeenEntry::depth)).collect())
         })
     }
 
@@ -136,7 +137,7 @@ impl Store for SledStore {
     }
 
     fn find(&mut self, host: &Host, fingerprint: Fingerprint) -> Result<Option<Found>, StoreError> {
-        self.with(|store| match store.seen.get(fingerprint).map(Mark::place) {
+        self.with(|store| match store.seen.get(fingerprint).map(SeenEntry::place) {
             None => Ok(None),
             Some(None) => store.tree.queued(&store.ledger(host)?, fingerprint),
             Some(Some(place)) => {
@@ -152,7 +153,8 @@ impl Store for SledStore {
 
     fn scan(&mut self, from: u64, limit: usize) -> Result<(Vec<Vec<u8>>, Option<u64>), StoreError> {
         self.with(|store| {
-            let (mut records, mut next) = (Vec::new(), None);
+            let mut records = Vec::new();
+            let mut next = None;
             store.tree.records(from, |place, item| {
                 if item.fingerprint.and_then(|fingerprint| store.seen.get(fingerprint)?.place())
                     == Some(place)

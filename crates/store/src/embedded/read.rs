@@ -6,7 +6,7 @@ use frontier_scheduler::Fingerprint;
 use frontier_scheduler::store::{Found, Load, Loaded, Slot};
 
 use super::fault::Fault;
-use super::layout::{self, BLOCK, Chunk, Item, Shelf, Totals};
+use super::layout::{self, BLOCK, Chunk, Item, KeySpace, Totals};
 use super::ledgers::Ledger;
 use super::seen::{self, Replay, Seen};
 use super::tree::Tree;
@@ -19,8 +19,8 @@ impl Tree {
     pub(super) fn seen(&self) -> Result<Seen, Fault> {
         let mut replay = Replay::new();
         for entry in self.scan_all(layout::SEEN) {
-            for (fingerprint, mark) in seen::decode(&entry?.1)? {
-                replay.push(fingerprint, mark);
+            for (fingerprint, seen_entry) in seen::decode(&entry?.1)? {
+                replay.push(fingerprint, seen_entry);
             }
         }
         Ok(replay.finish())
@@ -33,11 +33,12 @@ impl Tree {
         after: Slot,
         mut visit: impl FnMut(Slot, Item) -> ControlFlow<()>,
     ) -> Result<(), Fault> {
-        let shelf = Shelf::Queue.of(ledger.id);
-        let from = Chunk::of(after).key(&shelf);
-        for entry in self.scan(shelf, &from) {
+        let key_space = KeySpace::Queue.of(ledger.id);
+        let from = Chunk::of(after).key(&key_space);
+        for entry in self.scan(key_space, &from) {
             let (key, value) = entry?;
-            let (chunk, items) = (Chunk::parse(&key)?, layout::unpack(&value)?);
+            let chunk = Chunk::parse(&key)?;
+            let items = layout::unpack(&value)?;
             let removed = ledger.removed.get(&chunk.block).unwrap_or(&0);
             let len = items.len();
             for (index, item) in items.into_iter().enumerate() {
@@ -71,7 +72,8 @@ impl Tree {
     }
 
     pub(super) fn queued(&self, ledger: &Ledger, fingerprint: Fingerprint) -> Result<Option<Found>, Fault> {
-        let (mut found, mut ahead) = (None, 0);
+        let mut found = None;
+        let mut ahead = 0;
         self.walk(ledger, Slot::default(), |_, item| {
             if item.fingerprint == Some(fingerprint) {
                 found = Some(Found::Queued { bytes: item.bytes, ahead });

@@ -8,13 +8,13 @@ use super::fault::Fault;
 use super::layout;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Mark {
+pub(super) struct SeenEntry {
     /// A state in the low four bits. Above them is the place of the record: its block, and its index there.
     bits: u64,
     depth: u8,
 }
 
-impl Mark {
+impl SeenEntry {
     pub(super) fn queued(depth: u8) -> Self {
         Self { bits: State::Queued as u64, depth }
     }
@@ -27,7 +27,7 @@ impl Mark {
         Self { depth: self.depth.min(depth), ..self }
     }
 
-    /// This mark in the place of an earlier one. A URL's depth never rises.
+    /// This entry in the place of an earlier one. A URL's depth never rises.
     pub(super) fn after(self, earlier: Option<Self>) -> Self {
         earlier.map_or(self, |earlier| self.no_deeper_than(earlier.depth))
     }
@@ -46,16 +46,19 @@ impl Mark {
 }
 
 /// Changes of the set, as they are stored.
-pub(super) fn encode(marks: &[(Fingerprint, Mark)]) -> Vec<u8> {
-    versioned::encode(2, &marks)
+pub(super) fn encode(entries: &[(Fingerprint, SeenEntry)]) -> Vec<u8> {
+    versioned::encode(2, &entries)
 }
 
-pub(super) fn decode(bytes: &[u8]) -> Result<Vec<(Fingerprint, Mark)>, Fault> {
+pub(super) fn decode(bytes: &[u8]) -> Result<Vec<(Fingerprint, SeenEntry)>, Fault> {
     match versioned::split(bytes) {
         (2, fields) => Ok(postcard::from_bytes(fields)?),
         _ => {
-            let marks: Vec<(Fingerprint, u64)> = layout::decode(bytes)?;
-            Ok(marks.into_iter().map(|(fingerprint, bits)| (fingerprint, Mark { bits, depth: 0 })).collect())
+            let entries: Vec<(Fingerprint, u64)> = layout::decode(bytes)?;
+            Ok(entries
+                .into_iter()
+                .map(|(fingerprint, bits)| (fingerprint, SeenEntry { bits, depth: 0 }))
+                .collect())
         }
     }
 }
@@ -66,29 +69,29 @@ const KEY_BITS: u32 = u64::BITS - SHARD_BITS;
 /// 48 bits of fingerprint, 48 of state and place, and the depth.
 #[derive(Clone, Copy)]
 #[repr(C, packed)]
-struct Entry(u64, u32, u8);
+struct Packed(u64, u32, u8);
 
-impl Entry {
-    fn new(key: u64, mark: Mark) -> Self {
-        Self(key << 16 | mark.bits >> 32 & 0xffff, mark.bits as u32, mark.depth)
+impl Packed {
+    fn new(key: u64, entry: SeenEntry) -> Self {
+        Self(key << 16 | entry.bits >> 32 & 0xffff, entry.bits as u32, entry.depth)
     }
 
     fn key(&self) -> u64 {
         self.0 >> 16
     }
 
-    fn mark(&self) -> Mark {
-        Mark { bits: (self.0 & 0xffff) << 32 | u64::from(self.1), depth: self.2 }
+    fn unpack(&self) -> SeenEntry {
+        SeenEntry { bits: (self.0 & 0xffff) << 32 | u64::from(self.1), depth: self.2 }
     }
 }
 
 /// Sorted shards, which grow a little at a time. A hash table would need twice the memory, and thrice to grow.
-pub(super) struct Seen(Vec<Vec<Entry>>);
+pub(super) struct Seen(Vec<Vec<Packed>>);
 
 impl Seen {
-    pub(super) fn get(&self, fingerprint: Fingerprint) -> Option<Mark> {
+    pub(super) fn get(&self, fingerprint: Fingerprint) -> Option<SeenEntry> {
         let (shard, key) = split(fingerprint);
-        search(&self.0[shard], key).ok().map(|index| self.0[shard][index].mark())
+        search(&self.0[shard], key).ok().map(|index| self.0[shard][index].unpack())
     }
 
     pub(super) fn state(&self, fingerprint: Fingerprint) -> Option<State> {
@@ -107,21 +110,21 @@ impl Seen {
         states
     }
 
-    /// Gives the mark that it comes [`after`](Mark::after).
-    pub(super) fn set(&mut self, fingerprint: Fingerprint, mark: Mark) -> Option<Mark> {
+    /// Gives the entry that it comes [`after`](SeenEntry::after).
+    pub(super) fn set(&mut self, fingerprint: Fingerprint, entry: SeenEntry) -> Option<SeenEntry> {
         let (shard, key) = split(fingerprint);
         let shard = &mut self.0[shard];
         match search(shard, key) {
             Ok(index) => {
-                let earlier = Some(shard[index].mark());
-                shard[index] = Entry::new(key, mark.after(earlier));
+                let earlier = Some(shard[index].unpack());
+                shard[index] = Packed::new(key, entry.after(earlier));
                 earlier
             }
             Err(index) => {
                 if shard.len() == shard.capacity() {
                     shard.reserve_exact(shard.len() / 8 + 4);
                 }
-                shard.insert(index, Entry::new(key, mark));
+                shard.insert(index, Packed::new(key, entry));
                 None
             }
         }
@@ -129,21 +132,21 @@ impl Seen {
 }
 
 /// Builds the set from every change in its order, several times faster than by [`Seen::set`].
-pub(super) struct Replay(Vec<Vec<Entry>>);
+pub(super) struct Replay(Vec<Vec<Packed>>);
 
 impl Replay {
     pub(super) fn new() -> Self {
         Self(vec![Vec::new(); 1 << SHARD_BITS])
     }
 
-    pub(super) fn push(&mut self, fingerprint: Fingerprint, mark: Mark) {
+    pub(super) fn push(&mut self, fingerprint: Fingerprint, entry: SeenEntry) {
         let (shard, key) = split(fingerprint);
         let shard = &mut self.0[shard];
         if shard.len() == shard.capacity() {
             keep_latest(shard);
             shard.reserve_exact(shard.len() / 2 + 8);
         }
-        shard.push(Entry::new(key, mark));
+        shard.push(Packed::new(key, entry));
     }
 
     pub(super) fn finish(mut self) -> Seen {
@@ -152,8 +155,8 @@ impl Replay {
     }
 }
 
-fn keep_latest(shard: &mut Vec<Entry>) {
-    shard.sort_by_key(Entry::key);
+fn keep_latest(shard: &mut Vec<Packed>) {
+    shard.sort_by_key(Packed::key);
     shard.dedup_by(|later, kept| {
         let same = later.key() == kept.key();
         if same {
@@ -168,11 +171,11 @@ fn split(fingerprint: Fingerprint) -> (usize, u64) {
 }
 
 /// Keys are uniform, so a key's value tells its index to within a few cache lines.
-fn guess(shard: &[Entry], key: u64) -> usize {
+fn guess(shard: &[Packed], key: u64) -> usize {
     ((u128::from(key) * shard.len() as u128) >> KEY_BITS) as usize
 }
 
-fn search(shard: &[Entry], key: u64) -> Result<usize, usize> {
+fn search(shard: &[Packed], key: u64) -> Result<usize, usize> {
     let mut index = guess(shard, key);
     index -= shard[..index].iter().rev().take_while(|entry| entry.key() >= key).count();
     index += shard[index..].iter().take_while(|entry| entry.key() < key).count();

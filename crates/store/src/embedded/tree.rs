@@ -138,7 +138,8 @@ impl Tree {
     /// Makes all of the changes durable, or none.
     pub(super) fn write(&mut self, changes: Changes) -> Result<(), Fault> {
         let Access::Writing(writer) = &mut self.access else { return Err(not_open()) };
-        let (mut batch, mut checksum) = (sled::Batch::default(), writer.checksum);
+        let mut batch = sled::Batch::default();
+        let mut checksum = writer.checksum;
         let count = changes.len();
         for (key, change) in changes {
             if !matches!(change, Change::Add(_)) {
@@ -196,7 +197,8 @@ mod tests {
     #[test]
     fn a_value_that_lacks_its_last_part_is_damage() {
         let dir = tempfile::tempdir().unwrap();
-        let (mut tree, value) = (Tree::create(dir.path()).unwrap(), vec![7; PART * 2]);
+        let mut tree = Tree::create(dir.path()).unwrap();
+        let value = vec![7; PART * 2];
         tree.write([(b"k".to_vec(), Change::Set(value.clone()))].into_iter().collect()).unwrap();
         assert_eq!(tree.get(b"k").ok(), Some(Some(value)));
         let (Access::Writing(writer), mut batch) = (&mut tree.access, sled::Batch::default()) else {

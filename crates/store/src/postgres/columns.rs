@@ -30,7 +30,8 @@ impl<'a> Columns<'a> {
             .chain(batch.hosts.iter().map(|(host, _)| host))
             .chain(batch.rules.iter().map(|(host, ..)| host))
             .chain(batch.unparked.iter().chain(&batch.released));
-        let (mut names, mut hosts) = (Vec::new(), HashMap::new());
+        let mut names = Vec::new();
+        let mut hosts = HashMap::new();
         for host in named {
             hosts.entry(host).or_insert_with(|| {
                 names.push(host.as_str().as_bytes());

@@ -2,14 +2,14 @@
 
 mod address;
 mod columns;
-mod link;
+mod db_error;
 mod read;
+mod reconnecting;
 mod schema;
 mod servers;
 mod session;
 mod setup;
 mod tls;
-mod trouble;
 
 use std::fmt;
 use std::hash::{BuildHasher, RandomState};
@@ -26,7 +26,7 @@ use tokio_postgres::types::ToSql;
 
 use self::address::Address;
 use self::columns::Columns;
-use self::link::Link;
+use self::reconnecting::Reconnecting;
 use self::schema::Purpose;
 pub use self::setup::SetupLock;
 use crate::Error;
@@ -45,7 +45,7 @@ use crate::Error;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct PostgresStore {
-    link: Link,
+    connection: Reconnecting,
     /// The version of the schema.
     format: u32,
     /// With the number of a call, it tells the database that it has seen the call before.
@@ -96,19 +96,19 @@ impl PostgresStore {
     ///
     /// A database that cannot be reached now is an error; one that goes away later is waited for.
     pub fn connect(url: &str) -> Result<Self, Error> {
-        let mut link = Link::new(Address::parse(url, |name| std::env::var(name).ok())?)?;
-        let format = schema::prepare(&mut link, Purpose::Reading)?;
-        Ok(Self { link, format, client: random_id(), calls: 0, lease: None })
+        let mut connection = Reconnecting::new(Address::parse(url, |name| std::env::var(name).ok())?)?;
+        let format = schema::prepare(&mut connection, Purpose::Reading)?;
+        Ok(Self { connection, format, client: random_id(), calls: 0, lease: None })
     }
 
     /// The URL without its password.
     pub fn label(&self) -> &str {
-        &self.link.address.label
+        &self.connection.address.label
     }
 
     /// The workers that have joined the crawl and have neither left nor been replaced, by name.
     pub fn workers(&mut self) -> Result<Vec<Worker>, Error> {
-        self.link.call(async |session| session.workers().await)
+        self.connection.call(async |session| session.workers().await)
     }
 
     /// Waits until no other worker of this crawl holds this lock, and takes it. Workers that start together hold
@@ -116,18 +116,18 @@ impl PostgresStore {
     ///
     /// A holder that freezes or is cut off loses it after a lease, and so does any if the database restarts.
     pub fn lock_setup(&self) -> Result<SetupLock, Error> {
-        SetupLock::take(self.link.another())
+        SetupLock::take(self.connection.another())
     }
 
     /// A flag that ends the waiting. Once it is set, any call that takes over three more seconds fails with
     /// [`Error::GaveUp`], so a database that answers still gets the last commit.
     pub fn stop_flag(&self) -> Arc<AtomicBool> {
-        self.link.stop.clone()
+        self.connection.stop.clone()
     }
 
     fn migrate(&mut self) -> Result<(), Error> {
         if self.format < Self::FORMAT {
-            self.format = schema::prepare(&mut self.link, Purpose::Writing)?;
+            self.format = schema::prepare(&mut self.connection, Purpose::Writing)?;
         }
         Ok(())
     }
@@ -141,9 +141,11 @@ impl PostgresStore {
     fn renew(&mut self, resting: bool) -> Result<Option<Claims>, Error> {
         let Lease { worker, heard } =
             *self.lease.get_or_insert_with(|| Lease { worker: random_id(), heard: None });
-        let (call, address) = (self.next_call(), self.link.address.clone());
-        let answer = self.link.call(async |session| {
-            let (name, seconds) = (address.worker.as_bytes(), address.lease.as_secs_f64());
+        let call = self.next_call();
+        let address = self.connection.address.clone();
+        let answer = self.connection.call(async |session| {
+            let name = address.worker.as_bytes();
+            let seconds = address.lease.as_secs_f64();
             let sql = "SELECT * FROM claim($1, $2, $3, $4, $5, $6)";
             let row = session.query_one(sql, &[&worker, &call, &heard, &name, &seconds, &resting]).await?;
             let Some(told) = row.try_get("told")? else { return Ok(None) };
@@ -167,11 +169,12 @@ impl PostgresStore {
 
     /// The slots of the offers, or `None` if the commit was fenced.
     fn apply(&mut self, batch: &Batch) -> Result<Option<Vec<Option<Slot>>>, Error> {
-        let (columns, call) = (Columns::of(batch), self.next_call());
+        let columns = Columns::of(batch);
+        let call = self.next_call();
         let worker = self.lease.map_or(0, |lease| lease.worker);
         let mut parameters: Vec<&(dyn ToSql + Sync)> = vec![&self.client, &call, &worker];
         parameters.extend(columns.all.iter().map(|column| &**column));
-        self.link.call(async |session| {
+        self.connection.call(async |session| {
             let Some(row) = session.query(columns::APPLY, &parameters).await?.pop() else { return Ok(None) };
             let (base, taken, owned): (i64, Vec<bool>, Vec<bool>) =
                 (row.try_get(0)?, row.try_get(1)?, row.try_get(2)?);
@@ -199,22 +202,22 @@ impl Store for PostgresStore {
     }
 
     fn claim_interval(&self) -> Option<Duration> {
-        Some((self.link.address.lease / 20).min(Duration::from_millis(250)))
+        Some((self.connection.address.lease / 20).min(Duration::from_millis(250)))
     }
 
     fn load(&mut self, loads: &[Load]) -> Result<Vec<Loaded>, StoreError> {
-        Ok(self.link.call(async |session| session.load(loads).await)?)
+        Ok(self.connection.call(async |session| session.load(loads).await)?)
     }
 
     fn sift(&mut self, fingerprints: &[Fingerprint]) -> Result<Vec<Option<State>>, StoreError> {
-        Ok(self.link.call(async |session| session.sift(fingerprints).await)?)
+        Ok(self.connection.call(async |session| session.sift(fingerprints).await)?)
     }
 
     fn depths(&mut self, fingerprints: &[Fingerprint]) -> Result<Vec<u8>, StoreError> {
         if self.format == 1 {
             return Ok(vec![0; fingerprints.len()]);
         }
-        Ok(self.link.call(async |session| session.depths(fingerprints).await)?)
+        Ok(self.connection.call(async |session| session.depths(fingerprints).await)?)
     }
 
     fn commit(&mut self, batch: Batch) -> Result<Committed, StoreError> {
@@ -225,26 +228,26 @@ impl Store for PostgresStore {
         };
         let mut unparked = Vec::new();
         if !batch.unparked.is_empty() {
-            let rows = self.link.call(async |session| session.hosts(Some(&batch.unparked)).await)?;
+            let rows = self.connection.call(async |session| session.hosts(Some(&batch.unparked)).await)?;
             unparked.extend(rows.into_iter().map(|row| row.claim));
         }
         Ok(Committed { fenced: false, slots, unparked, census: self.census()? })
     }
 
     fn find(&mut self, host: &Host, fingerprint: Fingerprint) -> Result<Option<Found>, StoreError> {
-        Ok(self.link.call(async |session| session.find(host, fingerprint).await)?)
+        Ok(self.connection.call(async |session| session.find(host, fingerprint).await)?)
     }
 
     fn scan(&mut self, from: u64, limit: usize) -> Result<(Vec<Vec<u8>>, Option<u64>), StoreError> {
-        Ok(self.link.call(async |session| session.scan(from, limit).await)?)
+        Ok(self.connection.call(async |session| session.scan(from, limit).await)?)
     }
 
     fn hosts(&mut self, only: Option<&Host>) -> Result<Vec<HostRow>, StoreError> {
-        Ok(self.link.call(async |session| session.hosts(only.map(std::slice::from_ref)).await)?)
+        Ok(self.connection.call(async |session| session.hosts(only.map(std::slice::from_ref)).await)?)
     }
 
     fn memos(&mut self, prefix: &str) -> Result<Vec<(String, Vec<u8>)>, StoreError> {
-        Ok(self.link.call(async |session| session.memos(prefix).await)?)
+        Ok(self.connection.call(async |session| session.memos(prefix).await)?)
     }
 
     fn set_memo_once(&mut self, key: &str, value: Vec<u8>) -> Result<Vec<u8>, StoreError> {
@@ -254,16 +257,16 @@ impl Store for PostgresStore {
         let set = async |session: &mut session::Session| {
             Ok(session.query_one(sql, &[&key.as_bytes(), &value]).await?.try_get(0)?)
         };
-        Ok(self.link.call(set)?)
+        Ok(self.connection.call(set)?)
     }
 
     fn census(&mut self) -> Result<Census, StoreError> {
-        Ok(self.link.call(async |session| session.census().await)?)
+        Ok(self.connection.call(async |session| session.census().await)?)
     }
 
     fn close(&mut self) -> Result<(), StoreError> {
         if let Some(Lease { worker, .. }) = self.lease.take() {
-            self.link.call(async |session| session.query("SELECT leave($1)", &[&worker]).await)?;
+            self.connection.call(async |session| session.query("SELECT leave($1)", &[&worker]).await)?;
         }
         Ok(())
     }

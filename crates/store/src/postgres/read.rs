@@ -8,8 +8,8 @@ use tokio_postgres::Row;
 
 use super::Worker;
 use super::columns::signed;
+use super::db_error::DbError;
 use super::session::Session;
-use super::trouble::Trouble;
 
 const ROWS: &str = "
     SELECT n, q.rank, q.serial, q.job
@@ -67,12 +67,13 @@ const WORKERS: &str = "
     SELECT name, address, active_hosts, expires > now(), rested_at IS NOT NULL FROM workers ORDER BY name, id";
 
 impl Session {
-    pub(super) async fn load(&mut self, loads: &[Load]) -> Result<Vec<Loaded>, Trouble> {
+    pub(super) async fn load(&mut self, loads: &[Load]) -> Result<Vec<Loaded>, DbError> {
         let mut loaded = vec![Loaded::default(); loads.len()];
         let names: Vec<_> = loads.iter().map(|load| load.host.as_str().as_bytes()).collect();
         let numbers = |of: fn(&Load) -> u64| loads.iter().map(|load| capped(of(load))).collect::<Vec<_>>();
         let ranks = numbers(|load| load.after.rank.into());
-        let (serials, limits) = (numbers(|load| load.after.serial), numbers(|load| load.limit as u64));
+        let serials = numbers(|load| load.after.serial);
+        let limits = numbers(|load| load.limit as u64);
         for row in self.query(ROWS, &[&names, &ranks, &serials, &limits]).await? {
             let slot = Slot { rank: number(&row, 1)? as u32, serial: number(&row, 2)? };
             loaded[number(&row, 0)? as usize - 1].rows.push((slot, row.try_get(3)?));
@@ -89,13 +90,13 @@ impl Session {
         Ok(loaded)
     }
 
-    pub(super) async fn sift(&mut self, fingerprints: &[Fingerprint]) -> Result<Vec<Option<State>>, Trouble> {
+    pub(super) async fn sift(&mut self, fingerprints: &[Fingerprint]) -> Result<Vec<Option<State>>, DbError> {
         let fingerprints: Vec<_> = fingerprints.iter().copied().map(signed).collect();
         let states: Vec<Option<i16>> = self.query_one(SIFT, &[&fingerprints]).await?.try_get(0)?;
         Ok(states.into_iter().map(|state| State::ALL.get(state? as usize).copied()).collect())
     }
 
-    pub(super) async fn depths(&mut self, fingerprints: &[Fingerprint]) -> Result<Vec<u8>, Trouble> {
+    pub(super) async fn depths(&mut self, fingerprints: &[Fingerprint]) -> Result<Vec<u8>, DbError> {
         let fingerprints: Vec<_> = fingerprints.iter().copied().map(signed).collect();
         let depths: Vec<i16> = self.query_one(DEPTHS, &[&fingerprints]).await?.try_get(0)?;
         Ok(depths.into_iter().map(|depth| depth as u8).collect())
@@ -105,7 +106,7 @@ impl Session {
         &mut self,
         host: &Host,
         fingerprint: Fingerprint,
-    ) -> Result<Option<Found>, Trouble> {
+    ) -> Result<Option<Found>, DbError> {
         let rows = self.query(FIND, &[&host.as_str().as_bytes(), &signed(fingerprint)]).await?;
         let Some(row) = rows.first() else { return Ok(None) };
         Ok(match (row.try_get(0)?, row.try_get(1)?) {
@@ -119,14 +120,14 @@ impl Session {
         &mut self,
         from: u64,
         limit: usize,
-    ) -> Result<(Vec<Vec<u8>>, Option<u64>), Trouble> {
+    ) -> Result<(Vec<Vec<u8>>, Option<u64>), DbError> {
         let rows = self.query(SCAN, &[&capped(from), &capped((limit as u64).saturating_add(1))]).await?;
         let records = rows.iter().take(limit).map(|row| row.try_get(1)).collect::<Result<_, _>>()?;
         Ok((records, rows.get(limit).map(|row| number(row, 0)).transpose()?))
     }
 
     /// These hosts in this order, or else all of them.
-    pub(super) async fn hosts(&mut self, only: Option<&[Host]>) -> Result<Vec<HostRow>, Trouble> {
+    pub(super) async fn hosts(&mut self, only: Option<&[Host]>) -> Result<Vec<HostRow>, DbError> {
         let rows = match only {
             Some(hosts) => {
                 let names: Vec<_> = hosts.iter().map(|host| host.as_str().as_bytes()).collect();
@@ -144,7 +145,7 @@ impl Session {
 
     /// It waits for commits that are under way, since one may be the last of a worker that was just killed,
     /// and hold the checkpoint that its successor is asking for.
-    pub(super) async fn memos(&mut self, prefix: &str) -> Result<Vec<(String, Vec<u8>)>, Trouble> {
+    pub(super) async fn memos(&mut self, prefix: &str) -> Result<Vec<(String, Vec<u8>)>, DbError> {
         self.query("SELECT take_turn()", &[]).await?;
         let rows = self.query(MEMOS, &[&prefix.as_bytes()]).await?;
         rows.iter()
@@ -152,7 +153,7 @@ impl Session {
             .collect()
     }
 
-    pub(super) async fn census(&mut self) -> Result<Census, Trouble> {
+    pub(super) async fn census(&mut self) -> Result<Census, DbError> {
         let row = self.query_one(CENSUS, &[]).await?;
         let counts: Vec<Option<i64>> = row.try_get(3)?;
         Ok(Census {
@@ -164,7 +165,7 @@ impl Session {
         })
     }
 
-    pub(super) async fn workers(&mut self) -> Result<Vec<Worker>, Trouble> {
+    pub(super) async fn workers(&mut self) -> Result<Vec<Worker>, DbError> {
         let worker = |row: &Row| {
             Ok(Worker {
                 name: String::from_utf8_lossy(row.try_get(0)?).into(),
@@ -182,7 +183,7 @@ pub(super) fn host(name: &[u8]) -> Host {
     Host::stored(&String::from_utf8_lossy(name))
 }
 
-fn number(row: &Row, index: usize) -> Result<u64, Trouble> {
+fn number(row: &Row, index: usize) -> Result<u64, DbError> {
     Ok(row.try_get::<_, i64>(index)?.cast_unsigned())
 }
 
@@ -190,7 +191,7 @@ fn capped(number: u64) -> i64 {
     number.try_into().unwrap_or(i64::MAX)
 }
 
-fn state(row: &Row) -> Result<Option<HostState>, Trouble> {
+fn state(row: &Row) -> Result<Option<HostState>, DbError> {
     let Some(bytes) = row.try_get("state")? else { return Ok(None) };
     // It is negative if the database's clock has been set back.
     let age = Duration::try_from_secs_f64(row.try_get("age")?).unwrap_or_default();

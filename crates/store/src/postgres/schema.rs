@@ -1,9 +1,9 @@
 //! Makes a crawl's schema, or checks and migrates the one that is there. Each is one transaction.
 
 use super::PostgresStore;
-use super::link::Link;
+use super::db_error::DbError;
+use super::reconnecting::Reconnecting;
 use super::session::Session;
-use super::trouble::Trouble;
 use crate::Error;
 
 /// Whether the schema has our table of versions, and whether it has any table.
@@ -42,9 +42,9 @@ enum Found {
 }
 
 /// Gives the version that the schema then has.
-pub(super) fn prepare(link: &mut Link, purpose: Purpose) -> Result<u32, Error> {
-    let address = link.address.clone();
-    let found = link.call(async |session| {
+pub(super) fn prepare(connection: &mut Reconnecting, purpose: Purpose) -> Result<u32, Error> {
+    let address = connection.address.clone();
+    let found = connection.call(async |session| {
         session.client.batch_execute(BEGIN).await?;
         let found = match survey(session, &address.schema).await? {
             Found::Nothing => install(session, TABLES).await?,
@@ -68,7 +68,7 @@ pub(super) fn prepare(link: &mut Link, purpose: Purpose) -> Result<u32, Error> {
     }
 }
 
-async fn install(session: &Session, tables: &str) -> Result<Found, Trouble> {
+async fn install(session: &Session, tables: &str) -> Result<Found, DbError> {
     let version = PostgresStore::FORMAT.cast_signed();
     session
         .client
@@ -77,7 +77,7 @@ async fn install(session: &Session, tables: &str) -> Result<Found, Trouble> {
     Ok(Found::Version(version))
 }
 
-async fn survey(session: &Session, schema: &str) -> Result<Found, Trouble> {
+async fn survey(session: &Session, schema: &str) -> Result<Found, DbError> {
     let row = session.client.query_one(SURVEY, &[&schema]).await?;
     Ok(match (row.try_get(0)?, row.try_get(1)?) {
         (true, _) => {

@@ -5,8 +5,8 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use super::address::Address;
+use super::db_error::DbError;
 use super::session::Session;
-use super::trouble::Trouble;
 
 /// One entry of libpq's lists `host`, `hostaddr` and `port`.
 #[derive(Debug, PartialEq, Eq)]
@@ -58,13 +58,13 @@ impl Server {
         cfg!(unix) && self.host.starts_with('/')
     }
 
-    async fn routes(&self) -> Result<Vec<Route>, Trouble> {
+    async fn routes(&self) -> Result<Vec<Route>, DbError> {
         match self.hostaddr {
             Some(ip) => Ok(vec![Route::Tcp(ip)]),
             None if self.is_socket() => Ok(vec![Route::Socket]),
             None => {
                 let found =
-                    tokio::net::lookup_host((&*self.host, self.port)).await.map_err(Trouble::Lookup)?;
+                    tokio::net::lookup_host((&*self.host, self.port)).await.map_err(DbError::Lookup)?;
                 Ok(found.map(|found| Route::Tcp(found.ip())).collect())
             }
         }
@@ -114,24 +114,25 @@ impl Target {
 }
 
 /// Connects to the first server that fits `target`. Each address of each server has `limit` to answer.
-pub(super) async fn connect(address: &Address, target: Target, limit: Duration) -> Result<Session, Trouble> {
-    let (mut troubles, mut second_best) = (Vec::new(), None);
+pub(super) async fn connect(address: &Address, target: Target, limit: Duration) -> Result<Session, DbError> {
+    let mut errors = Vec::new();
+    let mut second_best = None;
     for server in &address.servers {
-        let mut note = |trouble| troubles.push((format!("{}:{}", server.host, server.port), trouble));
+        let mut note = |error| errors.push((format!("{}:{}", server.host, server.port), error));
         for route in within(limit, server.routes()).await.map_err(&mut note).unwrap_or_default() {
             match within(limit, Session::open(address, server, route)).await {
                 Ok(session) => match target.mismatch(&session) {
                     None => return Ok(session),
                     Some(_) if target == Target::PreferStandby => _ = second_best.get_or_insert(session),
-                    Some(what) => note(Trouble::Unfit(what)),
+                    Some(what) => note(DbError::Unfit(what)),
                 },
-                Err(trouble) => note(trouble),
+                Err(error) => note(error),
             }
         }
     }
-    second_best.ok_or(Trouble::NoServer(troubles))
+    second_best.ok_or(DbError::NoServer(errors))
 }
 
-async fn within<T>(limit: Duration, work: impl Future<Output = Result<T, Trouble>>) -> Result<T, Trouble> {
-    tokio::time::timeout(limit, work).await.unwrap_or(Err(Trouble::Silence(limit)))
+async fn within<T>(limit: Duration, work: impl Future<Output = Result<T, DbError>>) -> Result<T, DbError> {
+    tokio::time::timeout(limit, work).await.unwrap_or(Err(DbError::Silence(limit)))
 }

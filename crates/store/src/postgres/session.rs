@@ -9,8 +9,8 @@ use tokio_postgres::{Client, Row, Statement};
 
 use super::PostgresStore;
 use super::address::Address;
+use super::db_error::DbError;
 use super::servers::{Route, Server};
-use super::trouble::Trouble;
 
 /// The planner is held to index lookups, which stay right however fast the tables grow.
 const SETTINGS: &str = "
@@ -52,8 +52,8 @@ pub(super) struct Session {
 
 impl Session {
     /// Must be polled within the store's runtime.
-    pub(super) async fn open(address: &Address, server: &Server, route: Route) -> Result<Self, Trouble> {
-        let (mode, connector) = address.tls.connector(route).map_err(Trouble::TlsFiles)?;
+    pub(super) async fn open(address: &Address, server: &Server, route: Route) -> Result<Self, DbError> {
+        let (mode, connector) = address.tls.connector(route).map_err(DbError::TlsFiles)?;
         let mut config = address.config.clone();
         config.host(&server.host).port(server.port).ssl_mode(mode);
         if let Route::Tcp(ip) = route {
@@ -62,9 +62,9 @@ impl Session {
         let (client, connection) = config.connect(connector).await.map_err(|error| {
             // The error's kind is private.
             if address.tls.verifies_by_default(route) && error.to_string().contains("TLS") {
-                Trouble::Unverified(error)
+                DbError::Unverified(error)
             } else {
-                Trouble::Connecting(error)
+                DbError::Connecting(error)
             }
         })?;
         let connection = tokio::spawn(connection).abort_handle();
@@ -83,7 +83,7 @@ impl Session {
         &mut self,
         sql: &'static str,
         parameters: Parameters<'_>,
-    ) -> Result<Vec<Row>, Trouble> {
+    ) -> Result<Vec<Row>, DbError> {
         let statement = self.prepared(sql).await?;
         Ok(self.client.query(&statement, parameters).await?)
     }
@@ -92,12 +92,12 @@ impl Session {
         &mut self,
         sql: &'static str,
         parameters: Parameters<'_>,
-    ) -> Result<Row, Trouble> {
+    ) -> Result<Row, DbError> {
         let statement = self.prepared(sql).await?;
         Ok(self.client.query_one(&statement, parameters).await?)
     }
 
-    async fn prepared(&mut self, sql: &'static str) -> Result<Statement, Trouble> {
+    async fn prepared(&mut self, sql: &'static str) -> Result<Statement, DbError> {
         if !self.statements.contains_key(sql) {
             self.statements.insert(sql, self.client.prepare(sql).await?);
         }

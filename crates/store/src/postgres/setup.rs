@@ -2,7 +2,7 @@ use std::fmt;
 
 use tokio::task::AbortHandle;
 
-use super::link::Link;
+use super::reconnecting::Reconnecting;
 use crate::Error;
 
 /// It lives in a transaction, so that the server ends it if its holder freezes or is cut off.
@@ -14,13 +14,13 @@ const LOCK: &str =
 pub struct SetupLock {
     holder: Option<AbortHandle>,
     /// Keeps the runtime on which the holder runs.
-    _link: Link,
+    _link: Reconnecting,
 }
 
 impl SetupLock {
-    pub(super) fn take(mut link: Link) -> Result<Self, Error> {
-        link.call(async |session| Ok(session.client.batch_execute(LOCK).await?))?;
-        Ok(Self { holder: link.keep_alive(), _link: link })
+    pub(super) fn take(mut connection: Reconnecting) -> Result<Self, Error> {
+        connection.call(async |session| Ok(session.client.batch_execute(LOCK).await?))?;
+        Ok(Self { holder: connection.keep_alive(), _link: connection })
     }
 }
 

@@ -53,8 +53,11 @@ impl<'a> Message<'a> {
     /// `None` unless `bytes` begin with a whole message that was written for this segment.
     fn parse(bytes: &'a [u8], lsn: u64) -> Option<Self> {
         let mut fields = Fields(bytes);
-        let (checksum, code) = (fields.fixed(4).ok()?, fields.byte().ok()?);
-        let (len, segment, page) = (fields.number().ok()?, fields.number().ok()?, fields.number().ok()?);
+        let checksum = fields.fixed(4).ok()?;
+        let code = fields.byte().ok()?;
+        let len = fields.number().ok()?;
+        let segment = fields.number().ok()?;
+        let page = fields.number().ok()?;
         let head = &bytes[..bytes.len() - fields.0.len()];
         let body = fields.bytes(len).ok()?;
         let kind = match code {
@@ -69,7 +72,8 @@ impl<'a> Message<'a> {
         let mut crc = crc32fast::Hasher::new();
         crc.update(body);
         crc.update(&head[4..]);
-        let (place, is_blob) = (Place { lsn, len: head.len() as u64 + len }, matches!(code, 7 | 9 | 11));
+        let place = Place { lsn, len: head.len() as u64 + len };
+        let is_blob = matches!(code, 7 | 9 | 11);
         (segment == lsn / SEGMENT && u64::from(!crc.finalize()) == checksum).then_some(Self {
             kind,
             page,
@@ -112,7 +116,8 @@ impl Log {
         for offset in (0..log.len.saturating_sub(HEADER as u64 - 1)).step_by(SEGMENT as usize) {
             log.read(offset, HEADER as u64, &mut bytes)?;
             let mut fields = Fields(&bytes[4..]);
-            let (lsn, stable) = (fields.fixed(8)? ^ FLIPPED, fields.fixed(8)? ^ FLIPPED);
+            let lsn = fields.fixed(8)? ^ FLIPPED;
+            let stable = fields.fixed(8)? ^ FLIPPED;
             if bytes == header(lsn, stable) && lsn % SEGMENT == 0 && lsn <= FLIPPED {
                 // The first segment has -1.
                 let stable = stable.cast_signed().max(0).cast_unsigned();
@@ -190,7 +195,10 @@ impl Log {
     /// Where the log ends, if all before the segment `tail` is on the disk: at the first gap, or at the start of
     /// the batch that the gap is in.
     pub(super) fn end(&self, tail: u64) -> Result<u64, Fault> {
-        let (mut end, mut batch_end, mut segment, mut bytes) = (tail, 0, tail, Vec::new());
+        let mut end = tail;
+        let mut batch_end = 0;
+        let mut segment = tail;
+        let mut bytes = Vec::new();
         while self.walk(segment, &mut bytes, |Message { kind, place, body, .. }| {
             if kind == Kind::Batch {
                 batch_end = Fields(body).fixed(8).unwrap_or(u64::MAX);

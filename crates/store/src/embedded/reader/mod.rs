@@ -64,7 +64,8 @@ impl Reader {
         let is_whole = pages.replay(log, end)?;
         let trees = log.body(*pages.get(TREES)?.0)?;
         let mut fields = Fields(&trees);
-        let (_name, root) = (fields.string()?, fields.number()?);
+        let _name = fields.string()?;
+        let root = fields.number()?;
         let mut reader =
             Self { log: log.clone(), pages, root, tail, checksum: None, cache: Mutex::default() };
         if has_flaw || !is_whole || log.len <= SMALL {
@@ -78,7 +79,9 @@ impl Reader {
         if let Some(checksum) = self.checksum {
             return Ok(checksum);
         }
-        let (mut checksum, mut stored, mut read) = (Checksum::default(), None, foldhash::HashSet::default());
+        let mut checksum = Checksum::default();
+        let mut stored = None;
+        let mut read = foldhash::HashSet::default();
         for leaf in self.leaves(&[]) {
             let leaf = leaf?;
             read.insert(leaf.next);
@@ -124,7 +127,8 @@ impl Reader {
 
     /// The leaves from that of a key on. Each is read only when it is asked for.
     fn leaves(&self, from: &[u8]) -> impl Iterator<Item = Result<Arc<Node>, Fault>> + use<'_> {
-        let (mut first, mut last) = (Some(self.leaf(from)), None::<Arc<Node>>);
+        let mut first = Some(self.leaf(from));
+        let mut last = None::<Arc<Node>>;
         std::iter::from_fn(move || {
             let leaf = first.take().or_else(|| last.take().map(|last| self.right_of(&last)))?;
             last = leaf.as_ref().ok().filter(|leaf| !leaf.high.is_empty()).cloned();

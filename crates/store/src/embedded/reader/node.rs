@@ -25,10 +25,15 @@ pub(super) struct Node {
 impl Node {
     pub(super) fn parse(bytes: &[u8]) -> Result<Self, Fault> {
         let mut fields = Fields(bytes);
-        let (next, merging_child, _is_merging) = (fields.number()?, fields.number()?, fields.byte()?);
-        let (prefix, low, high) = (fields.byte()?.into(), fields.string()?.into(), fields.string()?.into());
+        let next = fields.number()?;
+        let merging_child = fields.number()?;
+        let _is_merging = fields.byte()?;
+        let prefix = fields.byte()?.into();
+        let low = fields.string()?.into();
+        let high = fields.string()?.into();
         let mut node = Self { low, high, next, prefix, ..Self::default() };
-        let (is_leaf, count) = (fields.byte()? == 0, fields.number()?);
+        let is_leaf = fields.byte()? == 0;
+        let count = fields.number()?;
         for key in (0..count).map(|_| node.key(&mut fields)).collect::<Result<Vec<_>, _>>()? {
             if is_leaf {
                 node.pairs.insert(key, fields.string()?.into());

@@ -59,8 +59,10 @@ impl Pages {
     /// Reads the log up to `end`. Says whether each segment before the last was whole. One that is not may be
     /// damaged, or else was free, and the power failed while it was written over.
     pub(super) fn replay(&mut self, log: &Log, end: u64) -> Result<bool, Fault> {
-        let (range, mut bytes) = (self.end..end, Vec::new());
-        let (mut were_whole, mut is_whole) = (true, true);
+        let range = self.end..end;
+        let mut bytes = Vec::new();
+        let mut were_whole = true;
+        let mut is_whole = true;
         for segment in log.segments_from(range.start).take_while(|lsn| *lsn < end) {
             were_whole &= is_whole;
             is_whole = log.walk(segment, &mut bytes, |message| {
@@ -119,7 +121,9 @@ fn missing() -> Fault {
 
 /// An LSN and a pointer into the file, which says no more than the segments' headers do.
 fn lsn(fields: &mut Fields) -> Result<u64, Fault> {
-    let (lsn, is_blob, _offset) = (fields.fixed(8)?, fields.byte()? == 1, fields.number()?);
+    let lsn = fields.fixed(8)?;
+    let is_blob = fields.byte()? == 1;
+    let _offset = fields.number()?;
     fields.bytes(if is_blob { 8 } else { 0 })?;
     Ok(lsn)
 }

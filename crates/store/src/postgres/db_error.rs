@@ -9,9 +9,9 @@ use tokio_postgres::error::SqlState;
 use crate::Error;
 
 #[derive(Debug)]
-pub(super) enum Trouble {
+pub(super) enum DbError {
     /// What was wrong with each server that was tried.
-    NoServer(Vec<(String, Trouble)>),
+    NoServer(Vec<(String, DbError)>),
     Lookup(std::io::Error),
     /// A certificate or key can no longer be read.
     TlsFiles(String),
@@ -24,17 +24,17 @@ pub(super) enum Trouble {
     Silence(Duration),
 }
 
-impl From<tokio_postgres::Error> for Trouble {
+impl From<tokio_postgres::Error> for DbError {
     fn from(error: tokio_postgres::Error) -> Self {
         Self::Asking(error)
     }
 }
 
-impl Trouble {
+impl DbError {
     fn code(&self) -> Option<&SqlState> {
         match self {
             Self::Connecting(error) | Self::Asking(error) => error.code(),
-            Self::NoServer(troubles) => troubles.iter().find_map(|(_, trouble)| trouble.code()),
+            Self::NoServer(errors) => errors.iter().find_map(|(_, error)| error.code()),
             _ => None,
         }
     }
@@ -53,7 +53,7 @@ impl Trouble {
 
     pub(super) fn may_pass(&self) -> bool {
         match (self, self.class()) {
-            (Self::NoServer(troubles), _) => troubles.iter().any(|(_, trouble)| trouble.may_pass()),
+            (Self::NoServer(errors), _) => errors.iter().any(|(_, error)| error.may_pass()),
             // A lost connection, a rollback, a lack of resources, a shutdown, and the server's own I/O.
             (_, Some("08" | "40" | "53" | "57" | "58")) => true,
             // A failover may lead to a standby that is not promoted yet.
@@ -72,7 +72,8 @@ impl Trouble {
     }
 
     pub(super) fn at(self, label: &str) -> Error {
-        let (store, cause) = (label.to_owned(), self.to_string());
+        let store = label.to_owned();
+        let cause = self.to_string();
         if self.code() == Some(&SqlState::INSUFFICIENT_PRIVILEGE) {
             Error::MissingRight { store, cause }
         } else if matches!(self.class(), Some("28" | "3D")) || cause.contains("password missing") {
@@ -87,15 +88,15 @@ impl Trouble {
     }
 }
 
-impl fmt::Display for Trouble {
+impl fmt::Display for DbError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Silence(time) => write!(f, "no answer within {time:.1?}"),
-            Self::NoServer(troubles) => match &troubles[..] {
+            Self::NoServer(errors) => match &errors[..] {
                 [(_, only)] => only.fmt(f),
                 all => {
                     let each: Vec<_> =
-                        all.iter().map(|(server, trouble)| format!("{server}: {trouble}")).collect();
+                        all.iter().map(|(server, error)| format!("{server}: {error}")).collect();
                     f.write_str(&each.join("; "))
                 }
             },
