@@ -106,8 +106,8 @@ impl<'a> Commit<'a> {
 
         let mut ledgers = Vec::new();
         for Touched { ledger, queue, parked, .. } in std::mem::take(&mut self.hosts).into_values() {
-            self.shelve(&KeySpace::Queue.of(ledger.id), queue, &mut committed.slots);
-            self.shelve(&KeySpace::Parked.of(ledger.id), parked, &mut committed.slots);
+            self.add_chunks(&KeySpace::Queue.of(ledger.id), queue, &mut committed.slots);
+            self.add_chunks(&KeySpace::Parked.of(ledger.id), parked, &mut committed.slots);
             ledgers.push(ledger);
         }
         self.ledgers.write(ledgers, &mut self.changes);
@@ -212,7 +212,7 @@ impl<'a> Commit<'a> {
         latest.into_iter().try_for_each(|row| self.enqueue(host, u8::MAX, row))
     }
 
-    fn shelve(&mut self, key_space: &[u8], mut rows: Vec<Pending>, slots: &mut [Option<Slot>]) {
+    fn add_chunks(&mut self, key_space: &[u8], mut rows: Vec<Pending>, slots: &mut [Option<Slot>]) {
         rows.sort_by_key(|row| row.rank);
         for rows in rows.chunk_by(|a, b| a.rank == b.rank).flat_map(|rows| rows.chunks(BLOCK)) {
             let chunk = Chunk { rank: rows[0].rank, block: self.totals.new_block() };

@@ -118,7 +118,7 @@ impl Log {
             let mut fields = Fields(&bytes[4..]);
             let lsn = fields.fixed(8)? ^ FLIPPED;
             let stable = fields.fixed(8)? ^ FLIPPED;
-            if bytes == header(lsn, stable) && lsn % SEGMENT == 0 && lsn <= FLIPPED {
+            if bytes == header(lsn, stable) && lsn.is_multiple_of(SEGMENT) && lsn <= FLIPPED {
                 // The first segment has -1.
                 let stable = stable.cast_signed().max(0).cast_unsigned();
                 if log.segments.insert(lsn, Segment { offset, stable }).is_some() {
