@@ -66,10 +66,10 @@ impl<T> Context<T> for io::Result<T> {
     }
 }
 
-/// An [`Error`] on the control socket.
+/// How an [`Error`] is serialized on the control socket.
 #[derive(serde::Serialize, serde::Deserialize)]
 #[serde(remote = "Error")]
-pub(crate) enum Wire {
+pub(crate) enum ErrorDef {
     Setting(String),
     Seeds(String),
     Directory(String),

@@ -10,10 +10,10 @@ use frontier_scheduler::{Builder, Ending, Job, Kind, Link, Outcome, Scheduler, S
 use frontier_sitemap::{Entry, Reader};
 use url::Url;
 
-use crate::credentials::Credentials;
-use crate::fetcher::Fetcher;
-use crate::scope::Fence;
-use crate::{Error, Settings, policy};
+use crate::error::Error;
+use crate::pipeline::{Credentials, Fetcher};
+use crate::scope::ScopeFilter;
+use crate::settings::Settings;
 
 struct Probe {
     scheduler: Scheduler,
@@ -24,13 +24,13 @@ impl Probe {
     fn new(url: &Url, settings: &Settings, adjust: impl FnOnce(Builder) -> Builder) -> Result<Self, Error> {
         settings.check()?;
         let settings = Arc::new(settings.clone());
-        let fence = Arc::new(Fence::new(settings.clone())?);
-        let block = fence.homes().block_for(std::slice::from_ref(url), true);
-        fence.widen(&block);
+        let scope = Arc::new(ScopeFilter::new(settings.clone())?);
+        let block = scope.seed_index().block_for(std::slice::from_ref(url), true);
+        scope.widen(&block);
         let mut credentials = Credentials::of(&settings)?;
-        credentials.take_login(url);
-        let scheduler = adjust(policy::scheduler(&settings)).build()?;
-        Ok(Self { scheduler, fetcher: Fetcher::new(settings, credentials, fence, std::env::temp_dir())? })
+        credentials.add_login(url);
+        let scheduler = adjust(settings.scheduler_builder()).build()?;
+        Ok(Self { scheduler, fetcher: Fetcher::new(settings, credentials, scope, std::env::temp_dir())? })
     }
 
     fn knows_no_url(&self) -> bool {
@@ -65,7 +65,8 @@ pub async fn fetch_robots(url: &Url, settings: &Settings) -> Result<Option<Vec<u
     }
     let read = |(job, answer): (Job, Result<Exchange, String>)| match answer? {
         answer if answer.status.is_success() && !matches!(answer.cut, Some(Cut::Time | Cut::Disconnect)) => {
-            let (limit, mut body) = (frontier_robots::MAX_BYTES as u64 + 1, Vec::new());
+            let limit = frontier_robots::MAX_BYTES as u64 + 1;
+            let mut body = Vec::new();
             let read = answer.decoded(2 * limit).take(limit).read_to_end(&mut body);
             read.map(|_| Some(body)).map_err(|cause| format!("the body cannot be read: {cause}"))
         }
@@ -104,7 +105,8 @@ pub async fn list_sitemaps(
     }
 
     let hasher = RandomState::new();
-    let (mut listed, mut problems) = (foldhash::HashSet::default(), Vec::new());
+    let mut listed = foldhash::HashSet::default();
+    let mut problems = Vec::new();
     loop {
         let Some((job, answer)) = probe.next().await? else {
             let Some(url) = fallback.take().filter(|_| probe.knows_no_url()) else { break };

@@ -3,14 +3,10 @@
 use std::collections::BTreeMap;
 use std::time::SystemTime;
 
-use frontier_scheduler::{self as scheduler, Job, Report};
 use serde::{Deserialize, Serialize};
 
-use crate::note::Note;
-use crate::trail::Trail;
-
 /// Defines an enum whose variants have a word each, in JSON and on a terminal.
-macro_rules! words {
+macro_rules! string_enum {
     ($(#[doc = $doc:literal])+ $name:ident { $($(#[doc = $help:literal])+ $variant:ident = $word:literal,)+ }) => {
         $(#[doc = $doc])+
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
@@ -38,9 +34,9 @@ macro_rules! words {
         }
     };
 }
-pub(crate) use words;
+pub(crate) use string_enum;
 
-words! {
+string_enum! {
     /// What became of a URL.
     Outcome {
         /// The server gave a final answer, which may be a 404.
@@ -72,7 +68,7 @@ impl Outcome {
     }
 }
 
-words! {
+string_enum! {
     /// What a URL is fetched for.
     Kind {
         /// A page.
@@ -88,7 +84,7 @@ words! {
     }
 }
 
-words! {
+string_enum! {
     /// Something to know about an answer.
     Flag {
         /// It asks not to be listed.
@@ -114,7 +110,7 @@ words! {
     }
 }
 
-words! {
+string_enum! {
     /// What a refresh found.
     Change {
         /// There was no such page before.
@@ -197,79 +193,5 @@ impl Record {
     /// Whether a link to it leads to an error. A wrong guess in a script is no broken link.
     pub fn is_broken(&self) -> bool {
         self.kind != Kind::Guess && (self.outcome == Outcome::Failed || self.status >= Some(400))
-    }
-
-    pub(crate) fn queued(job: &Job) -> Self {
-        let kind = match job.kind() {
-            scheduler::Kind::Asset if Trail::of(job).guessed => Kind::Guess,
-            scheduler::Kind::Asset => Kind::Asset,
-            scheduler::Kind::Sitemap => Kind::Sitemap,
-            scheduler::Kind::Robots => Kind::Robots,
-            _ => Kind::Page,
-        };
-        Self {
-            time: None,
-            url: job.url().as_str().to_owned(),
-            outcome: Outcome::Queued,
-            status: None,
-            kind,
-            depth: job.depth(),
-            referrer: job.referrer().map(String::from),
-            reason: None,
-            line: None,
-            rule: None,
-            to: None,
-            media_type: None,
-            size: None,
-            title: None,
-            warc: None,
-            offset: None,
-            length: None,
-            change: None,
-            flags: Vec::new(),
-            signals: BTreeMap::new(),
-        }
-    }
-
-    pub(crate) fn settled(report: &Report, note: Note) -> Self {
-        use scheduler::Outcome as Was;
-        let (outcome, reason, to) = match &report.outcome {
-            Was::Fetched { .. } => (Outcome::Fetched, None, None),
-            Was::Redirected { to, .. } => (Outcome::Redirected, None, Some(to)),
-            Was::Retrying { cause, .. } => (Outcome::Retrying, Some(cause), None),
-            Was::Failed { cause, .. } => (Outcome::Failed, Some(cause), None),
-            Was::Forbidden { .. } => (Outcome::Forbidden, None, None),
-            Was::Postponed { cause, .. } => (Outcome::Postponed, Some(cause), None),
-            Was::LeftOut { reason, .. } => (Outcome::left_out_for(reason), Some(reason), None),
-            Was::Folded { into: to, .. } | Was::Moved { to, .. } => (Outcome::Duplicate, None, Some(to)),
-            _ => (Outcome::Failed, None, None),
-        };
-        let (line, rule) = match &report.outcome {
-            Was::Forbidden { line, rule, .. } => (Some(*line), Some(rule.clone())),
-            _ => (None, None),
-        };
-        let place = note.capture.as_ref().map(|(_, place)| place);
-        Self {
-            time: timestamp(report.at),
-            outcome,
-            status: report.outcome.status(),
-            reason: reason.cloned(),
-            line,
-            rule,
-            to: to.cloned(),
-            media_type: note.media_type,
-            size: note.size,
-            title: note.version.and_then(|version| version.title),
-            warc: note
-                .capture
-                .as_ref()
-                .map(|(worker, place)| frontier_archive::file_name(worker, place.file)),
-            offset: place.map(|place| place.offset),
-            length: place.map(|place| place.length),
-            change: note.change,
-            flags: note.flags,
-            signals: note.signals.pairs().map(|(key, value)| (key.into(), value.into())).collect(),
-            ..Self::queued(&report.job)
-        }
     }
 }

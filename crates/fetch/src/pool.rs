@@ -21,16 +21,6 @@ use crate::route::{Origin, Route};
 /// Middleboxes forget quiet connections without a word, often after a minute.
 pub(crate) const MAX_IDLE: Duration = Duration::from_secs(55);
 
-/// Left for the rest of the program.
-const OTHER_FILES: u64 = 64;
-
-/// How many of `wanted` sockets the limit on open files allows, once raised. Each may need a spool file.
-pub(crate) fn affordable_sockets(wanted: usize) -> usize {
-    let needed = (wanted as u64).saturating_mul(2).saturating_add(OTHER_FILES);
-    let limit = rlimit::increase_nofile_limit(needed).unwrap_or(needed).min(needed);
-    (limit.saturating_sub(OTHER_FILES) / 2).max(1) as usize
-}
-
 pub(crate) trait Socket: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Socket for T {}
 

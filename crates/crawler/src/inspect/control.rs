@@ -1,5 +1,5 @@
 //! The socket through which other processes reach a running crawl. A connection carries one query as a line of
-//! JSON, and then its answers.
+//! JSON, and then its replies.
 
 use std::fs::{self, DirBuilder, File, Permissions};
 use std::io;
@@ -14,20 +14,25 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, BufWrit
 use tokio::net::{UnixListener, UnixStream};
 use tokio::task::{JoinHandle, JoinSet};
 
-use super::query::{Answer, Answers, Query};
-use crate::Error;
-use crate::directory::Directory;
-use crate::error::Context;
-use crate::office::Office;
+use super::query::{Query, Replies, Reply};
+use crate::error::{Context, Error};
+use crate::session::Session;
+use crate::state::Directory;
 
+/// The most bytes of a query. One may carry a whole commit's worth of seeds.
 const MAX_QUERY: u64 = 1 << 30;
+/// The size of a connection's buffer, so that an export needs few system calls.
+const BUFFER_BYTES: usize = 64 << 10;
+/// The pause after a failed accept, such as for too many open files, which passes.
+const ACCEPT_RETRY: Duration = Duration::from_millis(100);
 const NAME: &str = "socket";
 
 fn folder(dir: &Directory) -> PathBuf {
     dir.state("control")
 }
 
-/// A socket's path may have only about 100 bytes, so a longer one goes through a handle on its folder.
+/// Calls `act` with the socket's path. That may have only about 100 bytes, so a longer one goes through a handle
+/// on its folder.
 fn with_path<T>(dir: &Directory, act: impl Fn(&Path) -> io::Result<T>) -> io::Result<T> {
     match act(&folder(dir).join(NAME)) {
         Err(error) if error.kind() == io::ErrorKind::InvalidInput => {
@@ -42,12 +47,12 @@ pub(crate) fn connect(dir: &Directory) -> io::Result<net::UnixStream> {
     with_path(dir, |path| net::UnixStream::connect(path))
 }
 
-pub(super) async fn ask(dir: &Directory, query: &Query) -> io::Result<Answers> {
+pub(super) async fn ask(dir: &Directory, query: &Query) -> io::Result<Replies> {
     let stream = connect(dir)?;
     stream.set_nonblocking(true)?;
     let mut stream = UnixStream::from_std(stream)?;
     stream.write_all(&line(query)?).await?;
-    Ok(Answers::Remote(BufReader::with_capacity(64 << 10, stream).lines()))
+    Ok(Replies::Remote(BufReader::with_capacity(BUFFER_BYTES, stream).lines()))
 }
 
 fn line(value: &impl serde::Serialize) -> io::Result<Vec<u8>> {
@@ -56,14 +61,14 @@ fn line(value: &impl serde::Serialize) -> io::Result<Vec<u8>> {
     Ok(line)
 }
 
-/// Answers until it is dropped. Only the holder of the directory's lock starts one.
+/// Serves the socket until it is dropped. Only the holder of the directory's lock starts one.
 pub(crate) struct Server {
     task: JoinHandle<()>,
     folder: PathBuf,
 }
 
 impl Server {
-    pub(crate) fn start(dir: &Directory, office: Arc<Office>) -> Result<Self, Error> {
+    pub(crate) fn start(dir: &Directory, session: Arc<Session>) -> Result<Self, Error> {
         let folder = folder(dir);
         let bind = || {
             // A killed crawl leaves its socket behind. If that cannot be removed, the next call says so.
@@ -78,8 +83,8 @@ impl Server {
             loop {
                 while connections.try_join_next().is_some() {}
                 match listener.accept().await {
-                    Ok((stream, _)) => drop(connections.spawn(serve(stream, office.clone()))),
-                    Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
+                    Ok((stream, _)) => drop(connections.spawn(serve(stream, session.clone()))),
+                    Err(_) => tokio::time::sleep(ACCEPT_RETRY).await,
                 }
             }
         });
@@ -95,18 +100,18 @@ impl Drop for Server {
     }
 }
 
-async fn serve(mut stream: UnixStream, office: Arc<Office>) -> io::Result<()> {
+async fn serve(mut stream: UnixStream, session: Arc<Session>) -> io::Result<()> {
     let mut text = String::new();
     BufReader::new((&mut stream).take(MAX_QUERY)).read_line(&mut text).await?;
-    let mut out = BufWriter::with_capacity(64 << 10, stream);
+    let mut out = BufWriter::with_capacity(BUFFER_BYTES, stream);
     let Ok(query) = serde_json::from_str(&text) else {
         let refusal =
             Error::Directory("the running crawl is of another version; ask with the same one".into());
-        return out.get_mut().write_all(&line(&Answer::Failed(refusal))?).await;
+        return out.get_mut().write_all(&line(&Reply::Failed(refusal))?).await;
     };
-    let mut answers = office.answer(query, true);
-    while let Some(answer) = answers.recv().await {
-        out.write_all(&line(&answer)?).await?;
+    let mut replies = session.spawn_query(query, true);
+    while let Some(reply) = replies.recv().await {
+        out.write_all(&line(&reply)?).await?;
     }
     out.flush().await
 }

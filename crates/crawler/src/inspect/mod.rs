@@ -10,56 +10,47 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-pub use overview::{Count, Moment, Overview};
-use query::{Answer, Answers, Query, ended};
-use serde::{Deserialize, Serialize};
-pub use status::{Host, HostState, PaceSource, Progress, Status, Totals, Worker};
 use url::Url;
-pub use why::Explanation;
 
-use crate::backend::Backend;
-use crate::directory::{Directory, Lock, Manifest};
-use crate::office::{Charter, Office, stored_fence};
-use crate::{Error, Order, Outcome, Record, Secret, Seeds};
+pub(crate) use self::control::Server;
+pub use self::overview::{Count, Moment, Overview};
+pub use self::query::Filter;
+use self::query::{Query, Replies, Reply, ended};
+pub use self::status::{Host, HostState, PaceSource, Progress, Status, Totals};
+pub use self::why::Explanation;
+use crate::error::Error;
+use crate::record::Record;
+use crate::seeds::Seeds;
+use crate::session::{Order, Session};
+use crate::settings::Secret;
+use crate::state::{Directory, LOCK_POLL_INTERVAL, Lock};
 
-/// How long to wait for a crawl that is starting or ending, or for another command.
-const PATIENCE: Duration = Duration::from_secs(30);
-
-/// Which records to export. The default is all.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Filter {
-    /// Only these outcomes, unless there are none.
-    pub outcomes: Vec<Outcome>,
-    /// Only this host.
-    pub host: Option<String>,
-    /// Only [broken](Record::is_broken) links.
-    pub broken: bool,
-}
+/// How long to wait for the directory's lock, which a crawl that is starting or ending, or another command, holds.
+const MAX_LOCK_WAIT: Duration = Duration::from_secs(30);
 
 /// Questions and steers a crawl.
 ///
 /// A crawl that runs in another process is reached through a socket that only its owner can open. A stopped one
 /// is opened here, and cannot run until this is dropped.
 #[derive(Clone)]
-pub struct Inspector(Reach);
+pub struct Inspector(Access);
 
 #[derive(Clone)]
-enum Reach {
-    Running(Arc<Office>),
-    Opened(Arc<Office>, #[expect(dead_code, reason = "it is only held")] Option<Arc<Lock>>),
+enum Access {
+    Running(Arc<Session>),
+    Opened(Arc<Session>, #[expect(dead_code, reason = "it is only held")] Option<Arc<Lock>>),
     Socket(Directory),
 }
 
 /// The records of an [export](Inspector::export).
 #[derive(Debug)]
-pub struct Records(Option<Answers>);
+pub struct Records(Option<Replies>);
 
 impl Records {
     /// The next record.
     pub async fn next(&mut self) -> Result<Option<Record>, Error> {
-        let Some(answers) = &mut self.0 else { return Ok(None) };
-        if let Answer::Record(record) = answers.next().await? {
+        let Some(replies) = &mut self.0 else { return Ok(None) };
+        if let Reply::Record(record) = replies.next().await? {
             return Ok(Some(*record));
         }
         self.0 = None;
@@ -67,37 +58,18 @@ impl Records {
     }
 }
 
-/// Opens the store of a crawl that is not running here, to read or feed it. It blocks.
-pub(crate) fn open_office(
-    dir: &Directory,
-    manifest: Option<&Manifest>,
-    store: Option<Secret>,
-    recover: bool,
-) -> Result<Office, Error> {
-    let store = store.or(manifest.and_then(|manifest| Some(manifest.store.as_ref()?.into())));
-    let mut backend = store.as_ref().map_or_else(|| Backend::embedded(dir), Backend::shared)?;
-    let (mut settings, exists) = Charter::stored(&mut backend, manifest)?;
-    if let Some(label) = backend.label().filter(|_| !exists) {
-        return Err(Error::Directory(format!("{label} holds no crawl; check its name, or start one there")));
-    }
-    settings.store = store;
-    let settings = Arc::new(settings);
-    let scope = stored_fence(&mut backend, &settings)?;
-    let files = manifest.filter(|_| recover).map(|manifest| (dir.clone(), manifest.id.clone()));
-    Office::open(backend, settings, scope, files, None)
-}
-
-fn find(dir: Directory, store: Option<Secret>) -> Result<Reach, Error> {
-    let (manifest, began) = (dir.manifest()?, Instant::now());
+fn find(dir: Directory, store: Option<Secret>) -> Result<Access, Error> {
+    let manifest = dir.manifest()?;
+    let began = Instant::now();
     let is_shared = store.is_some() || manifest.as_ref().ok_or_else(|| dir.no_crawl())?.store.is_some();
     loop {
         if store.is_none() && control::connect(&dir).is_ok() {
-            return Ok(Reach::Socket(dir));
+            return Ok(Access::Socket(dir));
         }
         let lock = if is_shared { None } else { dir.lock()? };
         if is_shared || lock.is_some() {
-            let office = open_office(&dir, manifest.as_ref(), store, false)?;
-            return Ok(Reach::Opened(office.into(), lock.map(Arc::new)));
+            let session = Session::open_stopped(&dir, manifest.as_ref(), store, false)?;
+            return Ok(Access::Opened(session.into(), lock.map(Arc::new)));
         }
         match control::connect(&dir) {
             Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => {
@@ -105,8 +77,8 @@ fn find(dir: Directory, store: Option<Secret>) -> Result<Reach, Error> {
                     dir.refusal("is being crawled by another user, and only that user can reach the crawl")
                 );
             }
-            Err(_) if began.elapsed() > PATIENCE => return Err(dir.in_use()),
-            _ => std::thread::sleep(Duration::from_millis(20)),
+            Err(_) if began.elapsed() > MAX_LOCK_WAIT => return Err(dir.in_use()),
+            _ => std::thread::sleep(LOCK_POLL_INTERVAL),
         }
     }
 }
@@ -115,41 +87,37 @@ impl Inspector {
     /// Reaches the crawl in `dir`, or the one in a shared `store`, which needs no directory.
     pub async fn open(dir: impl AsRef<Path>, store: Option<Secret>) -> Result<Self, Error> {
         let dir = Directory::new(dir.as_ref());
-        let reach = tokio::task::spawn_blocking(|| find(dir, store)).await??;
-        if let Reach::Opened(office, _) = &reach {
-            office.catch_up().await?;
+        let access = tokio::task::spawn_blocking(|| find(dir, store)).await??;
+        if let Access::Opened(session, _) = &access {
+            session.reload().await?;
         }
-        Ok(Self(reach))
+        Ok(Self(access))
     }
 
-    pub(crate) fn of_running(office: Arc<Office>) -> Self {
-        Self(Reach::Running(office))
+    pub(crate) fn of_running(session: Arc<Session>) -> Self {
+        Self(Access::Running(session))
     }
 
-    async fn ask(&self, query: Query) -> Result<Answers, Error> {
+    async fn ask(&self, query: Query) -> Result<Replies, Error> {
         match &self.0 {
-            Reach::Running(office) => Ok(Answers::Local(office.clone().answer(query, true))),
-            Reach::Opened(office, _) => Ok(Answers::Local(office.clone().answer(query, false))),
-            Reach::Socket(dir) => control::ask(dir, &query).await.map_err(|_| ended()),
+            Access::Running(session) => Ok(Replies::Local(session.clone().spawn_query(query, true))),
+            Access::Opened(session, _) => Ok(Replies::Local(session.clone().spawn_query(query, false))),
+            Access::Socket(dir) => control::ask(dir, &query).await.map_err(|_| ended()),
         }
     }
 
-    async fn answer(&self, query: Query) -> Result<Answer, Error> {
+    async fn reply(&self, query: Query) -> Result<Reply, Error> {
         self.ask(query).await?.next().await
     }
 
     /// The totals, and each host's queue and pace.
     pub async fn status(&self) -> Result<Status, Error> {
-        if let Answer::Status(status) = self.answer(Query::Status).await? {
-            Ok(*status)
-        } else {
-            Err(ended())
-        }
+        if let Reply::Status(status) = self.reply(Query::Status).await? { Ok(*status) } else { Err(ended()) }
     }
 
     /// What was fetched and what was left out. It reads every finished URL.
     pub async fn overview(&self) -> Result<Overview, Error> {
-        if let Answer::Overview(overview) = self.answer(Query::Overview).await? {
+        if let Reply::Overview(overview) = self.reply(Query::Overview).await? {
             Ok(*overview)
         } else {
             Err(ended())
@@ -158,11 +126,7 @@ impl Inspector {
 
     /// What became of this URL, and how it was reached.
     pub async fn why(&self, url: &Url) -> Result<Explanation, Error> {
-        if let Answer::Why(why) = self.answer(Query::Why(url.clone())).await? {
-            Ok(*why)
-        } else {
-            Err(ended())
-        }
+        if let Reply::Why(why) = self.reply(Query::Why(url.clone())).await? { Ok(*why) } else { Err(ended()) }
     }
 
     /// The latest record of each URL: the finished ones, oldest first, and then the queued ones.
@@ -184,18 +148,18 @@ impl Inspector {
             }
         }
         for slice in seeds.slices()? {
-            self.answer(Query::Admit(slice?)).await?;
+            self.reply(Query::Admit(slice?)).await?;
         }
-        let taken_up = self.answer(Query::TakeUp).await?;
+        let requeued = self.reply(Query::RequeueAdmitted).await?;
         for slice in seeds.slices()? {
-            self.answer(Query::Queue(slice?)).await?;
+            self.reply(Query::Queue(slice?)).await?;
         }
-        if let Answer::Queued(count) = taken_up { Ok(count) } else { Err(ended()) }
+        if let Reply::Queued(count) = requeued { Ok(count) } else { Err(ended()) }
     }
 
     /// Stores a change, which a running crawl follows at once.
     pub async fn order(&self, order: Order) -> Result<(), Error> {
-        self.answer(Query::Obey(order)).await.map(drop)
+        self.reply(Query::Order(order)).await.map(drop)
     }
 }
 

@@ -8,15 +8,20 @@ use foldhash::HashMap;
 use frontier_scheduler::Report;
 use serde::{Deserialize, Serialize};
 
-use super::Totals;
-use crate::note::Note;
-use crate::office::Office;
+use super::status::Totals;
+use crate::error::Error;
+use crate::record::{Change, Flag, Kind, Outcome, Record};
 use crate::scope::pattern_of;
-use crate::{Change, Error, Flag, Kind, Outcome, Record};
+use crate::session::Session;
+use crate::state::FetchInfo;
 
+/// The most records in a list, so that an overview of any crawl stays small.
 const MAX_LISTED: usize = 1000;
+/// The most entries in a list of counts; more would not be read.
 const MAX_COUNTED: usize = 100;
+/// The most names that one counter tells apart, which bounds its memory. Later ones count as "others".
 const MAX_NAMES: usize = 20_000;
+/// The most points of progress, which is enough for a plot.
 const MAX_MOMENTS: usize = 400;
 
 /// How often something occurred.
@@ -143,9 +148,10 @@ struct Tally {
 }
 
 impl Tally {
-    fn add(&mut self, report: &Report, note: Note, office: &Office) {
-        let change = note.change.filter(|_| note.pass == office.pass.load(Ordering::Relaxed));
-        let (record, overview) = (office.record(report, note), &mut self.overview);
+    fn add(&mut self, report: &Report, info: FetchInfo, session: &Session) {
+        let change = info.change.filter(|_| info.pass == session.pass.load(Ordering::Relaxed));
+        let record = session.record(report, info);
+        let overview = &mut self.overview;
         let list =
             |records: &mut Vec<Record>| records.extend((records.len() < MAX_LISTED).then(|| record.clone()));
         let reason = || record.reason.clone().unwrap_or_default();
@@ -192,15 +198,16 @@ impl Tally {
     }
 }
 
-impl Office {
-    /// Counts for at most `time`.
+impl Session {
+    /// Counts the finished URLs, for at most `time`.
     pub(crate) async fn overview(&self, time: Option<Duration>) -> Result<Overview, Error> {
         let began = Instant::now();
-        let (mut reports, mut tally) = (self.scheduler.reports(), Tally::default());
+        let mut reports = self.scheduler.reports();
+        let mut tally = Tally::default();
         let complete = loop {
             match reports.next().await? {
                 Some(_) if time.is_some_and(|time| began.elapsed() > time) => break false,
-                Some(report) => tally.add(&report, Note::of(&report)?, self),
+                Some(report) => tally.add(&report, FetchInfo::of(&report)?, self),
                 None => break true,
             }
         };

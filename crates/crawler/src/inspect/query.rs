@@ -1,4 +1,4 @@
-//! Questions and their answers, the same in this process and through the control socket.
+//! Queries and their replies, the same in this process and through the control socket.
 
 use std::sync::Arc;
 
@@ -8,11 +8,30 @@ use tokio::net::UnixStream;
 use tokio::sync::mpsc;
 use url::Url;
 
-use super::{Explanation, Filter, Overview, Status};
-use crate::note::Note;
-use crate::office::Office;
-use crate::{Error, Order, Outcome, Record};
+use super::overview::Overview;
+use super::status::Status;
+use super::why::Explanation;
+use crate::error::Error;
+use crate::record::{Outcome, Record};
+use crate::session::{Order, Session};
+use crate::state::FetchInfo;
 
+/// How many replies may wait for their reader, which bounds an export's memory.
+const MAX_UNREAD_REPLIES: usize = 256;
+
+/// Which records to export. The default is all.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Filter {
+    /// Only these outcomes, unless there are none.
+    pub outcomes: Vec<Outcome>,
+    /// Only this host.
+    pub host: Option<String>,
+    /// Only [broken](Record::is_broken) links.
+    pub broken: bool,
+}
+
+/// What an inspector asks. The serialized names stay, since the running crawl may be of another version.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Query {
     Status,
@@ -21,13 +40,15 @@ pub(crate) enum Query {
     Export(Filter),
     /// Seeds are added in three steps, so that none is fetched before the scope has them all.
     Admit(Vec<Url>),
-    TakeUp,
+    #[serde(rename = "TakeUp")]
+    RequeueAdmitted,
     Queue(Vec<Url>),
-    Obey(Order),
+    #[serde(rename = "Obey")]
+    Order(Order),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) enum Answer {
+pub(crate) enum Reply {
     Status(Box<Status>),
     Overview(Box<Overview>),
     Why(Box<Explanation>),
@@ -35,26 +56,26 @@ pub(crate) enum Answer {
     /// How many URLs are newly queued.
     Queued(u64),
     Done,
-    Failed(#[serde(with = "crate::error::Wire")] Error),
+    Failed(#[serde(with = "crate::error::ErrorDef")] Error),
 }
 
 #[derive(Debug)]
-pub(super) enum Answers {
-    Local(mpsc::Receiver<Answer>),
+pub(super) enum Replies {
+    Local(mpsc::Receiver<Reply>),
     Remote(Lines<BufReader<UnixStream>>),
 }
 
-impl Answers {
-    pub(super) async fn next(&mut self) -> Result<Answer, Error> {
-        let answer = match self {
-            Self::Local(answers) => answers.recv().await,
+impl Replies {
+    pub(super) async fn next(&mut self) -> Result<Reply, Error> {
+        let reply = match self {
+            Self::Local(replies) => replies.recv().await,
             Self::Remote(lines) => {
                 lines.next_line().await.ok().flatten().and_then(|it| serde_json::from_str(&it).ok())
             }
         };
-        match answer {
-            Some(Answer::Failed(error)) => Err(error),
-            Some(answer) => Ok(answer),
+        match reply {
+            Some(Reply::Failed(error)) => Err(error),
+            Some(reply) => Ok(reply),
             None => Err(ended()),
         }
     }
@@ -64,59 +85,59 @@ pub(super) fn ended() -> Error {
     Error::Directory("the crawl ended while it was answering; ask again".into())
 }
 
-impl Office {
-    /// `running` says that this process is crawling.
-    pub(crate) fn answer(self: Arc<Self>, query: Query, running: bool) -> mpsc::Receiver<Answer> {
-        let (sender, answers) = mpsc::channel(256);
+impl Session {
+    /// Runs a query on a task of its own. `running` says that this process is crawling.
+    pub(crate) fn spawn_query(self: Arc<Self>, query: Query, running: bool) -> mpsc::Receiver<Reply> {
+        let (sender, replies) = mpsc::channel(MAX_UNREAD_REPLIES);
         tokio::spawn(async move {
             let last = tokio::select! {
-                last = self.work_out(query, running, &sender) => last.unwrap_or_else(Answer::Failed),
+                last = self.run_query(query, running, &sender) => last.unwrap_or_else(Reply::Failed),
                 () = sender.closed() => return,
             };
-            // Whoever gets the last answer may close the store at once.
+            // Whoever gets the last reply may close the store at once.
             drop(self);
             let _ = sender.send(last).await;
         });
-        answers
+        replies
     }
 
-    async fn work_out(
+    async fn run_query(
         &self,
         query: Query,
         running: bool,
-        records: &mpsc::Sender<Answer>,
-    ) -> Result<Answer, Error> {
+        records: &mpsc::Sender<Reply>,
+    ) -> Result<Reply, Error> {
         Ok(match query {
-            Query::Status => Answer::Status(self.status(running).await?.into()),
-            Query::Overview => Answer::Overview(self.overview(None).await?.into()),
-            Query::Why(url) => Answer::Why(self.explain(&url).await?.into()),
-            Query::Export(filter) => self.export(&filter, records).await.map(|()| Answer::Done)?,
+            Query::Status => Reply::Status(self.status(running).await?.into()),
+            Query::Overview => Reply::Overview(self.overview(None).await?.into()),
+            Query::Why(url) => Reply::Why(self.explain(&url).await?.into()),
+            Query::Export(filter) => self.export(&filter, records).await.map(|()| Reply::Done)?,
             Query::Admit(seeds) => {
-                self.recover_origins().await?;
-                self.admit(&seeds, false).await.map(|_| Answer::Done)?
+                self.scope_sync.recover_origins().await?;
+                self.scope_sync.admit(&seeds, false).await.map(|_| Reply::Done)?
             }
-            Query::TakeUp => {
+            Query::RequeueAdmitted => {
                 self.wait_for_workers().await?;
-                Answer::Queued(self.take_up().await?)
+                Reply::Queued(self.requeue_admitted().await?)
             }
-            Query::Queue(seeds) => self.scheduler.add(seeds).await.map(|()| Answer::Done)?,
-            Query::Obey(order) => self.obey(order).await.map(|()| Answer::Done)?,
+            Query::Queue(seeds) => self.scheduler.add(seeds).await.map(|()| Reply::Done)?,
+            Query::Order(order) => self.apply_order(order).await.map(|()| Reply::Done)?,
         })
     }
 
-    async fn export(&self, filter: &Filter, records: &mpsc::Sender<Answer>) -> Result<(), Error> {
+    async fn export(&self, filter: &Filter, records: &mpsc::Sender<Reply>) -> Result<(), Error> {
         let host = filter.host.as_deref().map(|name| self.host_named(name)).transpose()?;
         let wants = |outcome| filter.outcomes.is_empty() || filter.outcomes.contains(&outcome);
         let offer = async |record: Record| {
             if wants(record.outcome) && (!filter.broken || record.is_broken()) {
-                // If nobody is listening, `answer` notices.
-                let _ = records.send(Answer::Record(record.into())).await;
+                // If nobody is listening, `spawn_query` notices.
+                let _ = records.send(Reply::Record(record.into())).await;
             }
         };
         let mut reports = self.scheduler.reports();
         while let Some(report) = reports.next().await? {
             if host.as_ref().is_none_or(|host| *host == self.host_of(report.job.url())) {
-                offer(self.record(&report, Note::of(&report)?)).await;
+                offer(self.record(&report, FetchInfo::of(&report)?)).await;
             }
         }
         let hosts = match host {

@@ -5,9 +5,10 @@ use std::time::{Duration, SystemTime};
 use frontier_scheduler::{self as scheduler, Counters, HostStatus, Reason};
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
-use crate::office::Office;
-use crate::record::{timestamp, words};
+use crate::error::Error;
+use crate::record::{string_enum, timestamp};
+use crate::session::Session;
+use crate::state::Worker;
 
 /// How many URLs stand where.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,7 +40,7 @@ impl Totals {
     }
 }
 
-words! {
+string_enum! {
     /// What a host is doing.
     HostState {
         /// Nothing is queued.
@@ -57,7 +58,7 @@ words! {
     }
 }
 
-words! {
+string_enum! {
     /// Where a pause or a wait comes from. What a site asks is spelt as the site spells it.
     PaceSource {
         /// Our own least pause.
@@ -156,18 +157,6 @@ impl Host {
     }
 }
 
-/// One worker of a shared crawl.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Worker {
-    /// Its name.
-    pub name: String,
-    /// How many hosts it holds.
-    pub hosts: u64,
-    /// Whether its lease holds.
-    pub alive: bool,
-}
-
 /// How far a running crawl is.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
@@ -196,7 +185,7 @@ pub struct Status {
     pub hosts: Vec<Host>,
 }
 
-impl Office {
+impl Session {
     pub(crate) fn progress(&self) -> Progress {
         let slowest = self.scheduler.slowest_host().as_ref().map(Host::of);
         Progress { totals: Totals::of(self.scheduler.counters()), slowest }
@@ -207,8 +196,10 @@ impl Office {
     }
 
     pub(super) async fn status(&self, running: bool) -> Result<Status, Error> {
-        let (statuses, workers) = (self.scheduler.hosts().await?, self.workers().await?);
-        let (hosts, alive) = (in_order(&statuses), workers.iter().filter(|worker| worker.alive).count());
+        let statuses = self.scheduler.hosts().await?;
+        let workers = self.workers().await?;
+        let hosts = in_order(&statuses);
+        let alive = workers.iter().filter(|worker| worker.alive).count();
         let slowest = hosts.first().and_then(|host| host.remaining_seconds).unwrap_or_default();
         // Many hosts may have to share too few requests at once.
         let at_once = f64::from(self.settings.concurrency) * alive.max(1) as f64;
@@ -223,7 +214,7 @@ impl Office {
     }
 }
 
-/// For all queued URLs together. A host that has not been asked yet counts as an average one.
+/// The response times of all queued URLs together. A host that has not been asked yet counts as an average one.
 fn seconds_of_answering(statuses: &[HostStatus]) -> f64 {
     let response =
         |host: &HostStatus| Some(host.turn.saturating_sub(host.pause).as_secs_f64()).filter(|it| *it > 0.0);

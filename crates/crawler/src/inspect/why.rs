@@ -4,11 +4,13 @@ use frontier_scheduler::Standing;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::Host;
-use crate::note::Note;
-use crate::office::Office;
-use crate::{Error, Outcome, Record};
+use super::status::Host;
+use crate::error::Error;
+use crate::record::{Outcome, Record};
+use crate::session::Session;
+use crate::state::FetchInfo;
 
+/// The most referrers that are traced back, since each costs a read of the store and a trap's chain is long.
 const MAX_CHAIN: usize = 2000;
 
 /// What became of one URL, and how it was reached.
@@ -35,7 +37,7 @@ pub struct Explanation {
     pub similar: Option<String>,
 }
 
-impl Office {
+impl Session {
     pub(super) async fn explain(&self, url: &Url) -> Result<Explanation, Error> {
         let mut found = self.record_of(url).await?;
         // The first spelling of a page under Clean-param is fetched under the page's identity.
@@ -62,8 +64,8 @@ impl Office {
         let host = status.as_ref().map(Host::of);
         let moves = host.as_ref().is_some_and(|host| host.remaining_seconds.is_some());
         let (would_be_left_out, to_be_judged) = match self.scheduler.standing(url).await? {
-            Some(Standing::Queued { job, .. }) => (self.fence.judge(&job).err(), Some(job.url().clone())),
-            None => (self.fence.judge_link(url).err(), Some(url.clone())),
+            Some(Standing::Queued { job, .. }) => (self.scope.judge(&job).err(), Some(job.url().clone())),
+            None => (self.scope.judge_link(url).err(), Some(url.clone())),
             Some(_) => (None, None),
         };
         let would_be_forbidden = match to_be_judged {
@@ -90,19 +92,20 @@ impl Office {
     async fn record_of(&self, url: &Url) -> Result<Option<(Record, Option<u64>)>, Error> {
         Ok(match self.scheduler.standing(url).await? {
             Some(Standing::Queued { job, ahead, .. }) => Some((Record::queued(&job), Some(ahead))),
-            Some(Standing::Settled(report)) => Some((self.record(&report, Note::of(&report)?), None)),
+            Some(Standing::Settled(report)) => Some((self.record(&report, FetchInfo::of(&report)?), None)),
             _ => None,
         })
     }
 
     async fn similar(&self, url: &Url) -> Result<Option<String>, Error> {
-        let (name, path) = (frontier_scheduler::Host::name_of(url), url.path().trim_end_matches('/'));
+        let name = frontier_scheduler::Host::name_of(url);
+        let path = url.path().trim_end_matches('/');
         let port = &url[url::Position::AfterHost..url::Position::AfterPort];
         let query = &url[url::Position::AfterPath..url::Position::AfterQuery];
         for start in ["https://", "http://", "https://www.", "http://www."] {
             for slash in ["", "/"] {
-                if let Ok(twin) = format!("{start}{name}{port}{path}{slash}{query}").parse()
-                    && let Some((record, _)) = self.record_of(&twin).await?
+                if let Ok(variant) = format!("{start}{name}{port}{path}{slash}{query}").parse()
+                    && let Some((record, _)) = self.record_of(&variant).await?
                 {
                     return Ok(Some(record.url));
                 }

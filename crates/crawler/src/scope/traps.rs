@@ -2,7 +2,7 @@
 
 use frontier_scheduler::TrapLimits;
 
-use crate::Settings;
+use crate::settings::Settings;
 
 pub(super) fn limits(settings: &Settings) -> TrapLimits {
     let mut limits = TrapLimits::default();
@@ -15,11 +15,12 @@ pub(super) fn limits(settings: &Settings) -> TrapLimits {
 
 /// What the URLs of one trap have in common, for people to read.
 pub(crate) fn pattern_of(url: &str) -> String {
-    const SHOWN: usize = 3;
+    /// How many path segments or query pairs are shown, so that a pattern fits on a line.
+    const SHOWN_PIECES: usize = 3;
     let (site, path) = url.split_at(url.match_indices('/').nth(2).map_or(0, |(at, _)| at));
     let mut pattern = site.to_owned();
     let mut pieces = path.split_inclusive(['/', '?', '&']);
-    for character in pieces.by_ref().take(SHOWN + 1).flat_map(|piece| piece.chars().take(32)) {
+    for character in pieces.by_ref().take(SHOWN_PIECES + 1).flat_map(|piece| piece.chars().take(32)) {
         match character {
             '0'..='9' if pattern.ends_with('#') => {}
             '0'..='9' => pattern.push('#'),

@@ -4,6 +4,7 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 
+/// The most bytes of a line: far more than a URL has, and a bound on memory for a file with no line ends.
 pub(super) const MAX_LINE: usize = 64 << 10;
 
 pub(super) struct Lines<R> {
@@ -40,7 +41,8 @@ impl<R: Read> Lines<R> {
             let end = memchr::memchr2(b'\n', b'\r', buffer);
             line.extend_from_slice(&buffer[..end.unwrap_or(buffer.len())]);
             self.after_return = end.is_some_and(|end| buffer[end] == b'\r');
-            let (ended, used) = (end.is_some() || buffer.is_empty(), end.map_or(buffer.len(), |end| end + 1));
+            let ended = end.is_some() || buffer.is_empty();
+            let used = end.map_or(buffer.len(), |end| end + 1);
             self.text.consume(used);
             // One such line in a text file is only a bad line.
             if line.contains(&0) && (number == 1 || self.first_with_nul.get_or_insert(number) != &number) {

@@ -14,13 +14,15 @@ use table::{Layout, heading_rank};
 use tempfile::SpooledTempFile;
 use url::Url;
 
-use crate::Error;
-use crate::error::Context;
+use crate::error::{Context, Error};
 
-/// How many lines tell a table from a list.
-const SAMPLE: usize = 50;
-/// How many seeds go into one commit.
-const SLICE: usize = 50_000;
+/// How many lines are looked at to tell a table from a list.
+const SAMPLE_LINES: usize = 50;
+/// How many seeds go into one commit, which bounds their memory.
+pub(crate) const SEEDS_PER_COMMIT: usize = 50_000;
+
+/// The most bytes of seeds in memory. More go to a temporary file.
+const MAX_IN_MEMORY: usize = 1 << 20;
 
 /// The URLs that a crawl starts from. Past 1 MiB they wait in a temporary file, so there may be millions.
 #[derive(Debug)]
@@ -31,7 +33,7 @@ pub struct Seeds {
 
 impl Default for Seeds {
     fn default() -> Self {
-        Self { urls: BufWriter::new(SpooledTempFile::new(1 << 20)), count: 0 }
+        Self { urls: BufWriter::new(SpooledTempFile::new(MAX_IN_MEMORY)), count: 0 }
     }
 }
 
@@ -60,7 +62,8 @@ impl Seeds {
         let is_content = |line: &str| !unwrapped(line).is_empty() && !unwrapped(line).starts_with('#');
         let mut lines =
             Lines::new(file).filter(|line| line.as_ref().map_or(true, |(_, line)| is_content(line)));
-        let sample: Vec<_> = lines.by_ref().take(SAMPLE).collect::<Result<_, _>>().map_err(unreadable)?;
+        let sample: Vec<_> =
+            lines.by_ref().take(SAMPLE_LINES).collect::<Result<_, _>>().map_err(unreadable)?;
         if sample.first().is_some_and(|(_, line)| line.starts_with("{\\rtf")) {
             return Err(Error::Seeds(format!("{name} is rich text (RTF); save it as plain text")));
         }
@@ -131,7 +134,7 @@ impl Seeds {
         let mut urls =
             BufReader::new(self.urls.get_mut()).lines().map(|line| line?.parse().map_err(io::Error::other));
         Ok(std::iter::from_fn(move || {
-            let slice = urls.by_ref().take(SLICE).collect::<io::Result<Vec<Url>>>();
+            let slice = urls.by_ref().take(SEEDS_PER_COMMIT).collect::<io::Result<Vec<Url>>>();
             slice.cannot("read the seeds in", &folder).map(|it| (!it.is_empty()).then_some(it)).transpose()
         }))
     }
@@ -147,7 +150,8 @@ mod tests {
     use super::*;
 
     fn read(file: impl AsRef<[u8]>) -> Result<(Vec<String>, Vec<String>), Error> {
-        let (mut seeds, mut complaints) = (Seeds::default(), Vec::new());
+        let mut seeds = Seeds::default();
+        let mut complaints = Vec::new();
         seeds.read("f", file.as_ref(), |complaint| complaints.push(complaint))?;
         Ok((seeds.slices()?.flat_map(Result::unwrap).map(String::from).collect(), complaints))
     }

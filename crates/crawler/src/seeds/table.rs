@@ -101,8 +101,8 @@ impl Table {
         let named = header.into_iter().flat_map(|(_, row)| row.iter().enumerate());
         let named = named.filter(|(at, _)| data.iter().any(|row| row.get(*at).is_some_and(is_url)));
         let best = named.filter_map(|(at, cell)| Some((heading_rank(cell)?, at))).min();
-        (self.column, self.header) =
-            (best.map_or(column, |(_, at)| at), header.map_or(0, |(number, _)| *number));
+        self.column = best.map_or(column, |(_, at)| at);
+        self.header = header.map_or(0, |(number, _)| *number);
 
         // Each of these is something that a list of URLs does not have.
         let is_no_url = |line: &str| line.contains(['"', ' ', '\t']) || parse_url(line).is_err();

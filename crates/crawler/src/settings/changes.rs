@@ -9,9 +9,10 @@ use toml::{Table, Value as Toml};
 
 use super::value::Value;
 use super::{Life, Settings, Shape};
-use crate::Error;
+use crate::error::Error;
 use crate::seeds::url_of_host;
 
+/// The most bytes of a settings file. A larger one was surely named by mistake.
 const MAX_FILE: u64 = 4 << 20;
 const HOST_KEYS: [&str; 4] = ["delay", "per-host", "max-pages", "paused"];
 
@@ -193,7 +194,8 @@ mod tests {
     use super::*;
 
     fn read(text: &str) -> Result<Settings, String> {
-        let (mut changes, mut settings) = (Changes::default(), Settings::default());
+        let mut changes = Changes::default();
+        let mut settings = Settings::default();
         changes.read_toml(text)?;
         changes.apply(&mut settings);
         Ok(settings)
@@ -206,7 +208,7 @@ mod tests {
         assert_eq!((settings.delay, settings.max_pages), (Duration::from_millis(500), Some(10)));
         assert_eq!(
             (settings.warc, settings.scope, settings.exclude),
-            (false, crate::Scope::Prefix, vec!["x".into()])
+            (false, crate::settings::Scope::Prefix, vec!["x".into()])
         );
     }
 

@@ -1,6 +1,7 @@
 //! Every setting, in one table that the flags, the settings file and the reference are made from.
 
 mod changes;
+mod scheduler_config;
 mod value;
 
 use std::collections::BTreeMap;
@@ -9,10 +10,11 @@ use std::time::Duration;
 
 pub use changes::Changes;
 use frontier_scheduler::{HostSettings, Purpose};
+use regex::RegexSet;
 use value::Value;
 pub use value::{Assets, Scope, Secret, Shape, Size, parse_duration};
 
-use crate::Error;
+use crate::error::Error;
 
 /// How long a setting lasts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -233,6 +235,20 @@ settings! {
 /// The name and version, as sent and as archived.
 pub(crate) const SOFTWARE: &str = concat!("frontierbot/", env!("CARGO_PKG_VERSION"));
 
+/// Compiles the regular expressions of the setting `name`.
+pub(crate) fn patterns(name: &str, texts: &[String]) -> Result<RegexSet, Error> {
+    let refuse = |cause: regex::Error| {
+        // The message is drawn over several lines, of which the last has the cause.
+        let cause = cause.to_string();
+        let cause = cause.lines().next_back().unwrap_or_default().trim_start_matches("error: ");
+        Error::Setting(format!(
+            "{name} takes a regular expression, such as \\.pdf$, not {}: {cause}",
+            texts.join(" ")
+        ))
+    };
+    RegexSet::new(texts).map_err(refuse)
+}
+
 impl Settings {
     /// The User-Agent header that is sent.
     pub fn full_user_agent(&self) -> String {
@@ -284,9 +300,9 @@ impl Settings {
                 "{bad:?} is no media type: write it like text/html or image/*"
             )));
         }
-        crate::scope::patterns("include", &self.include)?;
-        crate::scope::patterns("exclude", &self.exclude)?;
+        patterns("include", &self.include)?;
+        patterns("exclude", &self.exclude)?;
         // The scheduler is the judge of user agents and host names.
-        crate::policy::scheduler(self).build().map(drop).map_err(|error| Error::Setting(error.to_string()))
+        self.scheduler_builder().build().map(drop).map_err(|error| Error::Setting(error.to_string()))
     }
 }

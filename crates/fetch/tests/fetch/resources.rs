@@ -74,6 +74,7 @@ async fn thousands_of_hosts_fit_in_256_open_files() {
     let farm = || Farm::builder(2000).latency(BRIEF / 50).start(|_, _| Reply::text("ok"));
     let Some(urls) = in_own_process(farm) else { return };
     rlimit::Resource::NOFILE.set(256, 256).unwrap();
+    assert_eq!([0, 10, 256].map(frontier_fetch::affordable_exchanges), [1, 10, 52]);
     let names = NameServer::start();
     let by_name = |(number, url): (usize, &String)| {
         let (name, address) = (format!("h{number}.test"), request(url).url.socket_addrs(|| None).unwrap()[0]);

@@ -1,0 +1,209 @@
+//! What stopped crawls have archived: checking it, packing it, and making the browsable copy again.
+
+mod verify;
+
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use frontier_archive::PackInfo;
+use serde::Serialize;
+use tokio::task::spawn_blocking;
+
+pub use self::verify::Verification;
+use self::verify::Verifier;
+use crate::error::Error;
+use crate::record::Record;
+use crate::session::Session;
+use crate::settings::{SOFTWARE, Secret, Settings, Size};
+use crate::state::{ArchiveWatermark, Directory, FetchInfo, Lock, warc_files};
+
+/// What went into a WACZ file.
+#[derive(Debug, Clone, Copy, Serialize)]
+#[non_exhaustive]
+pub struct Packed {
+    /// WARC files.
+    pub files: u64,
+    /// Responses and revisits.
+    pub captures: u64,
+    /// Entries in the list of pages.
+    pub pages: u64,
+    /// The size of the package.
+    pub bytes: u64,
+}
+
+/// The browsable copy.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Mirrored {
+    /// The URLs that have a file.
+    pub files: u64,
+    /// The size of those files.
+    pub bytes: u64,
+    /// The file to open first.
+    pub entry: Option<PathBuf>,
+    /// `false` if a stop came first. The next run goes on from there.
+    pub complete: bool,
+}
+
+/// The archive in a crawl's directory, or in the gathered directories of a shared crawl's workers.
+///
+/// The crawl cannot run until this is dropped.
+#[derive(Debug)]
+pub struct Archive {
+    dirs: Vec<Directory>,
+    store: Option<Secret>,
+    /// Why a killed run's files could not be closed.
+    unrecovered: Vec<Error>,
+    _locks: Vec<Lock>,
+}
+
+fn check_whole(files: &[PathBuf], effect: &str) -> Result<(), Error> {
+    match frontier_archive::verify(files, &[])?.problems.first() {
+        None => Ok(()),
+        Some(problem) => Err(Error::Storage(format!(
+            "{problem}; so {effect}. Restore the file from a copy, or name the other workers' folders with --also. \
+             `frontier verify` lists every problem"
+        ))),
+    }
+}
+
+/// Writes the copy into the first of `dirs`. It blocks.
+pub(crate) fn build_mirror(
+    dirs: &[Directory],
+    max_body: Size,
+    stop: Arc<AtomicBool>,
+) -> Result<Mirrored, Error> {
+    let mut options = frontier_mirror::Options::default();
+    options.identity = frontier_scheduler::identity;
+    options.max_body = max_body.0;
+    options.stop = stop;
+    let built = frontier_mirror::build(&warc_files(dirs)?, &dirs[0].mirror(), &options);
+    let built = built.map_err(|error| Error::Storage(error.to_string()))?;
+    Ok(Mirrored { files: built.files, bytes: built.bytes, entry: built.entry, complete: !built.stopped })
+}
+
+impl Archive {
+    /// Opens `dir`, and `others` if the crawl was shared. A folder that has kept only its `warc/` will do.
+    ///
+    /// What a killed run left open is first closed, as continuing it would.
+    pub async fn open(
+        dir: impl AsRef<Path>,
+        others: &[PathBuf],
+        store: Option<Secret>,
+    ) -> Result<Self, Error> {
+        let dirs = [dir.as_ref()]
+            .into_iter()
+            .chain(others.iter().map(PathBuf::as_path))
+            .map(Directory::new)
+            .collect();
+        let mut archive = Self { dirs, store, unrecovered: Vec::new(), _locks: Vec::new() };
+        for dir in archive.dirs.clone() {
+            let Some(manifest) = dir.manifest()? else {
+                if dir.warc().is_dir() { continue } else { return Err(dir.no_crawl()) }
+            };
+            archive
+                ._locks
+                .push(dir.lock()?.ok_or_else(|| dir.refusal("is in use; let its crawl end, or stop it"))?);
+            if !ArchiveWatermark::read(&dir).closed {
+                let store = archive.store.clone();
+                let session =
+                    spawn_blocking(move || Session::open_stopped(&dir, Some(&manifest), store, true)).await?;
+                let recovered = async { Ok::<_, Error>(session?.scheduler.close().await?) };
+                archive.unrecovered.extend(recovered.await.err());
+            }
+        }
+        Ok(archive)
+    }
+
+    fn files(&mut self) -> Result<Vec<PathBuf>, Error> {
+        self.unrecovered.pop().map_or(Ok(()), Err)?;
+        for dir in &self.dirs {
+            if let Some(manifest) = dir.manifest()? {
+                ArchiveWatermark::read(dir).archive.check(&dir.captures(), &manifest.id)?;
+                if manifest.store.is_some() && self.dirs.len() == 1 {
+                    tracing::warn!(
+                        "this takes only one worker's part of a shared crawl; name any other workers' folders with --also"
+                    );
+                }
+            }
+        }
+        let files = warc_files(&self.dirs)?;
+        let empty =
+            || self.dirs[0].refusal("has no WARC file; its crawl has fetched nothing, or ran with --no-warc");
+        if files.is_empty() { Err(empty()) } else { Ok(files) }
+    }
+
+    /// Writes all of it as one WACZ file, atomically. WARC files that are not whole are refused.
+    pub async fn pack(mut self, out: PathBuf, title: Option<String>) -> Result<Packed, Error> {
+        let mut info = PackInfo::default();
+        info.title = title;
+        info.software = Some(SOFTWARE.into());
+        let pack = move || {
+            let files = self.files()?;
+            check_whole(&files, "nothing was packed")?;
+            Ok::<_, Error>(frontier_archive::pack(&files, &out, &info)?)
+        };
+        let packed = spawn_blocking(pack).await??;
+        Ok(Packed {
+            files: packed.files,
+            captures: packed.captures,
+            pages: packed.pages,
+            bytes: packed.bytes,
+        })
+    }
+
+    /// Makes the browsable copy and the index again, from the WARC files alone. Files that are not whole
+    /// are an error, though what they still give is written.
+    pub async fn rebuild(mut self) -> Result<Mirrored, Error> {
+        let rebuild = move || {
+            let files = self.files()?;
+            for dir in self.dirs.iter().filter(|dir| dir.captures().is_dir()) {
+                frontier_archive::update_index(&dir.captures(), &dir.index())?;
+            }
+            let mirrored = build_mirror(&self.dirs, Settings::default().max_body, Arc::default())?;
+            check_whole(&files, "the copy may lack pages").map(|()| mirrored)
+        };
+        spawn_blocking(rebuild).await?
+    }
+
+    /// Checks gzip members, digests and indexes, and that each finished URL has its record.
+    pub async fn verify(self) -> Result<Verification, Error> {
+        let dirs = self.dirs.clone();
+        let mut verifier = spawn_blocking(move || Verifier::of(&dirs)).await??;
+        verifier.result.problems.extend(self.unrecovered.iter().map(Error::to_string));
+
+        let dir = self.dirs[0].clone();
+        let store = self.store.clone();
+        let opened = spawn_blocking(move || {
+            let manifest = dir.manifest()?.ok_or_else(|| dir.refusal("has no state/"))?;
+            Session::open_stopped(&dir, Some(&manifest), store, false)
+        });
+        match opened.await? {
+            Ok(session) => {
+                let mut reports = session.scheduler.reports();
+                while let Some(report) = reports.next().await? {
+                    match FetchInfo::of(&report) {
+                        Ok(info) => verifier.look_for(Record::settled(&report, info)),
+                        Err(error) => verifier.result.problems.push(error.to_string()),
+                    }
+                }
+            }
+            Err(error) if self.store.is_some() => return Err(error),
+            // An archive outlives its database.
+            Err(error) => {
+                tracing::warn!(
+                    "only the URLs of a crawl log, if there is one, are looked for; the store cannot be read: {error}"
+                );
+                let logs = self.dirs.iter().filter_map(|dir| File::open(dir.log()).ok());
+                let lines = logs.flat_map(|log| BufReader::new(log).lines().map_while(Result::ok));
+                lines
+                    .filter_map(|line| serde_json::from_str(&line).ok())
+                    .for_each(|record| verifier.look_for(record));
+            }
+        }
+        Ok(verifier.finish())
+    }
+}

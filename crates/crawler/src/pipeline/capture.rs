@@ -1,0 +1,207 @@
+//! From an answer to its WARC records and its `FetchInfo`.
+
+use std::io::{self, Read};
+use std::path::Path;
+
+use frontier_archive::{Capture, Digest, Original, Payload, Prepared, Revisit, Truncated};
+use frontier_fetch::{Cut, Exchange};
+use frontier_robots::Usage;
+use http::StatusCode;
+use http::header::{ETAG, HeaderName, LAST_MODIFIED};
+
+use super::body_filter::{BodyFilter, content_length, media_type};
+use super::extract::Extracted;
+use crate::record::{Change, Flag};
+use crate::settings::Settings;
+use crate::state::{FetchInfo, LastCapture};
+
+/// The longest `ETag` or `Last-Modified` that is kept, since it is stored with each URL.
+const MAX_VALIDATOR_BYTES: usize = 1024;
+/// How much of a page's title is kept, since it is stored with each URL.
+const MAX_TITLE_CHARS: usize = 200;
+
+/// One answer, and all that decides how it is kept.
+pub(crate) struct CaptureBuilder<'a> {
+    pub(crate) answer: &'a Exchange,
+    pub(crate) extracted: &'a Extracted,
+    /// What an earlier pass got.
+    pub(crate) previous: Option<&'a LastCapture>,
+    /// Whether it is a page or an asset. A robots.txt or a sitemap is kept whatever its type, size or headers.
+    pub(crate) is_content: bool,
+    pub(crate) settings: &'a Settings,
+    pub(crate) pass: u32,
+}
+
+/// Whether a 304 would be of use: there must be a body to point to, if bodies are kept.
+pub(crate) fn may_ask_if_changed(last_capture: &LastCapture, settings: &Settings) -> bool {
+    !last_capture.gone && (last_capture.archived.is_some() || !settings.captures())
+}
+
+impl CaptureBuilder<'_> {
+    /// The answer's info and its WARC records. The records are `None` if the crawl keeps no captures.
+    pub(crate) fn build(
+        &self,
+        signals: Vec<(String, String)>,
+        spool: &Path,
+    ) -> io::Result<(FetchInfo, Option<Prepared>)> {
+        let answer = self.answer;
+        let unchanged = self.previous.filter(|_| answer.status == StatusCode::NOT_MODIFIED);
+        let header_signals = self.header_signals(unchanged);
+        let mut info = FetchInfo {
+            pass: self.pass,
+            media_type: media_type(&answer.headers),
+            size: Some(answer.body.len()),
+            stated_size: content_length(&answer.headers).filter(|_| answer.cut == Some(Cut::Unwanted)),
+            flags: self.flags(unchanged, &header_signals),
+            signals: signals.into_iter().collect(),
+            ..FetchInfo::default()
+        };
+        info.signals.extend(header_signals.pairs());
+        if let Some(last_capture) = unchanged {
+            return self.build_unchanged(
+                info,
+                LastCapture { signals: header_signals, ..last_capture.clone() },
+                spool,
+            );
+        }
+
+        let open = || Box::new(answer.body.reader()) as Box<dyn Read>;
+        let payload = match answer.body.as_bytes() {
+            _ if info.flags.iter().any(|flag| matches!(flag, Flag::Withheld | Flag::Rejected)) => {
+                Payload::Bytes(&[])
+            }
+            Some(bytes) => Payload::Bytes(bytes),
+            None => Payload::Stream { len: answer.body.len(), open: &open },
+        };
+        let capture = self.capture(&info.flags, self.extracted.title.as_deref(), self.extracted.is_page);
+        let is_whole = answer.status.is_success() && capture.truncated.is_none();
+        let known_digest = match (is_whole, self.previous.is_some() || !self.settings.captures()) {
+            (true, true) => Some(Digest::of(payload)?),
+            _ => None,
+        };
+        let same = self.previous.filter(|last_capture| Some(last_capture.digest) == known_digest);
+        let original = same.and_then(|last_capture| self.original(last_capture));
+        let prepared = match &original {
+            _ if !self.settings.captures() => None,
+            Some(original) => Some(capture.revisit(Revisit::IdenticalPayload, original)?),
+            None => Some(capture.response(payload, spool)?),
+        };
+
+        let digest = known_digest.or(prepared.as_ref().map(Prepared::payload_digest)).filter(|_| is_whole);
+        info.last_capture = digest.map(|digest| LastCapture {
+            etag: self.validator(ETAG),
+            last_modified: self.validator(LAST_MODIFIED),
+            media_type: info.media_type.clone(),
+            digest,
+            archived: original.map(|original| original.started).or(prepared.as_ref().map(|_| answer.started)),
+            title: self.extracted.title.as_ref().map(|title| title.chars().take(MAX_TITLE_CHARS).collect()),
+            flags: info.flags.clone(),
+            gone: false,
+            signals: header_signals,
+        });
+        info.change = match self.previous.filter(|last_capture| !last_capture.gone) {
+            _ if self.pass == 0 || !self.is_content => None,
+            None => is_whole.then_some(Change::New),
+            Some(_) if same.is_some() => Some(Change::Unchanged),
+            Some(_) if is_whole => Some(Change::Changed),
+            Some(_) if answer.status.is_redirection() => Some(Change::Redirected),
+            Some(_) => matches!(answer.status.as_u16(), 400..=407 | 410 | 451).then_some(Change::Gone),
+        };
+        Ok((info, prepared))
+    }
+
+    fn build_unchanged(
+        &self,
+        info: FetchInfo,
+        last_capture: LastCapture,
+        spool: &Path,
+    ) -> io::Result<(FetchInfo, Option<Prepared>)> {
+        let is_withheld = info.flags.contains(&Flag::Withheld);
+        let capture = self.capture(&info.flags, last_capture.title.as_deref(), last_capture.is_html());
+        let prepared = match self.original(&last_capture) {
+            _ if !self.settings.captures() => None,
+            // A revisit would have the old body replayed as today's.
+            _ if is_withheld => Some(capture.response(Payload::Bytes(&[]), spool)?),
+            Some(original) => Some(capture.revisit(Revisit::NotModified, &original)?),
+            None => None,
+        };
+        let last_capture = LastCapture {
+            etag: self.validator(ETAG).or(last_capture.etag),
+            // With no body to point to, the next pass asks for the whole page, and learns whether this still holds.
+            archived: last_capture.archived.filter(|_| !is_withheld),
+            flags: info.flags.clone(),
+            ..last_capture
+        };
+        let media_type = last_capture.media_type.clone();
+        let change = Some(Change::Unchanged);
+        Ok((FetchInfo { media_type, change, last_capture: Some(last_capture), ..info }, prepared))
+    }
+
+    fn original(&self, last_capture: &LastCapture) -> Option<Original> {
+        Some(Original::new(self.answer.url.as_str(), last_capture.archived?, last_capture.digest))
+    }
+
+    fn validator(&self, name: HeaderName) -> Option<Vec<u8>> {
+        self.answer
+            .headers
+            .get(name)
+            .filter(|value| value.len() <= MAX_VALIDATOR_BYTES)
+            .map(|it| it.as_bytes().to_vec())
+    }
+
+    /// What the headers say, added to what they said of the page that a 304 stands for.
+    fn header_signals(&self, unchanged: Option<&LastCapture>) -> Usage {
+        let mut signals = unchanged.map(|last_capture| last_capture.signals.clone()).unwrap_or_default();
+        for value in Usage::HEADERS.iter().flat_map(|name| self.answer.headers.get_all(*name)) {
+            signals.add_header(&String::from_utf8_lossy(value.as_bytes()));
+        }
+        signals
+    }
+
+    fn flags(&self, unchanged: Option<&LastCapture>, signals: &Usage) -> Vec<Flag> {
+        let answer = self.answer;
+        let mut flags = self.extracted.flags.clone();
+        // Whether it is withheld depends on today's settings.
+        let earlier = unchanged
+            .iter()
+            .flat_map(|last_capture| &last_capture.flags)
+            .filter(|flag| **flag != Flag::Withheld);
+        flags.extend(earlier.filter(|flag| !self.extracted.flags.contains(flag)));
+        flags.extend(answer.cut.map(|cut| match cut {
+            Cut::Length => Flag::TruncatedLength,
+            Cut::Time => Flag::TruncatedTime,
+            Cut::Unwanted => Flag::Rejected,
+            _ => Flag::TruncatedDisconnect,
+        }));
+        if !self.is_content || answer.cut == Some(Cut::Unwanted) {
+            return flags;
+        }
+        let body_filter = BodyFilter(self.settings);
+        if body_filter.withholds(&flags, signals) {
+            flags.push(Flag::Withheld);
+        } else if answer.status.is_success()
+            && !body_filter.keeps(media_type(&answer.headers).as_deref(), answer.body.len())
+        {
+            flags.push(Flag::Rejected);
+        }
+        flags
+    }
+
+    fn capture<'a>(&'a self, flags: &[Flag], title: Option<&'a str>, is_page: bool) -> Capture<'a> {
+        let Exchange { url, started, request_head, response_head, address, .. } = self.answer;
+        let mut capture = Capture::new(url.as_str(), *started, request_head, response_head);
+        capture.address = *address;
+        capture.truncated = flags.iter().rev().find_map(|flag| match flag {
+            Flag::Withheld | Flag::Rejected => Some(Truncated::Unspecified),
+            Flag::TruncatedLength => Some(Truncated::Length),
+            Flag::TruncatedTime => Some(Truncated::Time),
+            Flag::TruncatedDisconnect => Some(Truncated::Disconnect),
+            _ => None,
+        });
+        if capture.truncated.is_none() {
+            capture.title = title;
+            capture.listed = is_page && !flags.contains(&Flag::Noindex);
+        }
+        capture
+    }
+}

@@ -1,0 +1,226 @@
+//! The archive, the crawl log and sites' cookies, which are written just before each commit.
+
+use std::fs::{self, File};
+use std::io::{Read, Write};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::{Duration, Instant};
+
+use frontier_archive::{Info, Prepared, Writer};
+use frontier_fetch::CookieStore;
+use frontier_scheduler::store::StoreError;
+use frontier_scheduler::{Entry, Journal, Link, Outcome, Report};
+use tokio::sync::OwnedSemaphorePermit;
+
+use super::own_archive::OwnArchive;
+use crate::error::{Context, Error};
+use crate::record::Record;
+use crate::scope::ScopeFilter;
+use crate::settings::{Life, SOFTWARE, Settings};
+use crate::state::{ArchiveWatermark, Checkpoint, Directory, FetchInfo, WATERMARK_FILE, checkpoint};
+
+/// How often a running crawl writes its watermark. It is only a lower bound, so not every commit need pay for it.
+const WATERMARK_INTERVAL: Duration = Duration::from_secs(1);
+
+/// What an exchange hands to the journal.
+pub(crate) struct Attachment {
+    pub(crate) info: FetchInfo,
+    pub(crate) records: Option<Prepared>,
+    /// Its share of the memory for records that wait to be written.
+    pub(crate) _backlog_share: Option<OwnedSemaphorePermit>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum RunStage {
+    Opening,
+    Running,
+    Closed,
+}
+
+/// The scheduler's [`Journal`]: it makes a batch's records durable before the store commits that batch.
+pub(crate) struct CrawlJournal {
+    dir: Directory,
+    id: String,
+    settings: Arc<Settings>,
+    scope: Arc<ScopeFilter>,
+    pass: Arc<AtomicU32>,
+    archive: Option<Writer>,
+    log: Option<File>,
+    cookies: Option<CookieStore>,
+    written: Checkpoint,
+    watermark_written: Instant,
+}
+
+impl CrawlJournal {
+    pub(crate) fn new(
+        dir: Directory,
+        id: String,
+        settings: Arc<Settings>,
+        scope: Arc<ScopeFilter>,
+        pass: Arc<AtomicU32>,
+        cookies: Option<CookieStore>,
+    ) -> Self {
+        Self {
+            dir,
+            id,
+            settings,
+            scope,
+            pass,
+            archive: None,
+            log: None,
+            cookies,
+            written: Checkpoint::default(),
+            watermark_written: Instant::now(),
+        }
+    }
+
+    fn warcinfo(&self) -> Info {
+        let settings = &*self.settings;
+        let mut info = Info::new(&self.id, SOFTWARE);
+        let own = [("http-header-user-agent", settings.full_user_agent()), ("robots", "obey".into())];
+        let listed =
+            settings.pairs(Life::Crawl).into_iter().map(|(setting, texts)| (setting.name, texts.join(" ")));
+        let listed =
+            listed.filter(|(name, _)| !["operator", "collection", "rights"].contains(&name.as_str()));
+        info.settings = own.into_iter().map(|(name, value)| (name.into(), value)).chain(listed).collect();
+        info.operator = settings.operator.clone();
+        info.collection = settings.collection.clone();
+        info.rights = settings.rights.clone();
+        info.roll_size = settings.warc_size.0;
+        info
+    }
+
+    fn write_watermark(&self, stage: RunStage) -> Result<(), Error> {
+        let Checkpoint { archive, commits, .. } = &self.written;
+        let watermark = ArchiveWatermark {
+            archive: archive.clone(),
+            commits: *commits,
+            closed: stage == RunStage::Closed,
+        };
+        // Only the write at opening is synced, since only a stale "closed" would do harm.
+        watermark.write(&self.dir, stage == RunStage::Opening)
+    }
+
+    fn open(&mut self, checkpoint: Option<&[u8]>) -> Result<(), Error> {
+        let dir = &self.dir;
+        let watermark = ArchiveWatermark::read(&self.dir);
+
+        let unreadable = |why| dir.refusal(format_args!("has a checkpoint in its store that {why}"));
+        self.written =
+            checkpoint.map(checkpoint::decode).transpose().map_err(unreadable)?.unwrap_or_default();
+        // A shared store refuses the commits of a worker whose lease has run out, so it may lag a little.
+        let may_lag = self.settings.store.is_some() && (checkpoint.is_some() || !watermark.closed);
+        if self.written.commits < watermark.commits && !may_lag {
+            return Err(dir.refusal(format_args!(
+                "has an archive that is newer than its store. Check --store, or restore state/. Or delete \
+                 state/{WATERMARK_FILE}, to set the newer records aside and fetch them again"
+            )));
+        }
+        self.written.archive.check(&dir.captures(), &self.id)?;
+        self.write_watermark(RunStage::Opening)?;
+
+        let private = dir.private_captures();
+        if self.settings.warc && private.is_dir() {
+            fs::rename(&private, dir.warc()).cannot("move", &private)?;
+        } else if !self.settings.warc && self.settings.mirror && !dir.warc().is_dir() {
+            fs::create_dir_all(&private).cannot("create", &private)?;
+        }
+        if self.settings.captures() || dir.captures().is_dir() {
+            self.archive = Some(Writer::open(
+                &dir.captures(),
+                &dir.state("aside"),
+                self.warcinfo(),
+                &self.written.archive,
+            )?);
+        }
+
+        let path = dir.log();
+        let log = File::options().append(true).create(true).open(&path).cannot("open", &path)?;
+        // The log may have been rotated or deleted. Nothing depends on it.
+        self.written.log = self.written.log.min(log.metadata().cannot("read", &path)?.len());
+        log.set_len(self.written.log).cannot("write", &path)?;
+        self.log = Some(log);
+        ["", "state"]
+            .iter()
+            .try_for_each(|name| File::open(dir.root().join(name))?.sync_all())
+            .cannot("sync", dir.root())
+    }
+
+    fn append(&mut self, entries: &mut [Entry]) -> Result<(), Error> {
+        if self.watermark_written.elapsed() > WATERMARK_INTERVAL {
+            self.watermark_written = Instant::now();
+            self.write_watermark(RunStage::Running)?;
+        }
+        let attached = |entry: &mut Entry| entry.attachment.take()?.downcast::<Attachment>().ok();
+        let attachments: Vec<_> = entries.iter_mut().map(attached).collect();
+        self.dir.check_free_space(
+            attachments.iter().flatten().flat_map(|it| &it.records).map(Prepared::len).sum(),
+        )?;
+
+        let mut lines = Vec::new();
+        for (Entry { report, .. }, attachment) in entries.iter_mut().zip(attachments) {
+            let (mut info, records) = attachment.map(|it| (it.info, it.records)).unwrap_or_default();
+            if let Some((archive, records)) = self.archive.as_mut().zip(records) {
+                info.capture = Some((self.id.clone(), archive.append(records)?));
+            }
+            if info.size.is_some() || matches!(report.outcome, Outcome::Failed { .. }) {
+                info.pass = self.pass.load(Ordering::Relaxed);
+                report.note = info.encode();
+            }
+            if report.job.stands_for_seed() {
+                self.scope.warn_of_redirect(report);
+            }
+            // Writing to memory cannot fail.
+            let _ = serde_json::to_writer(&mut lines, &Record::settled(report, info));
+            lines.push(b'\n');
+        }
+
+        if let Some(log) = &mut self.log {
+            log.write_all(&lines).cannot("write", &self.dir.log())?;
+            self.written.log += lines.len() as u64;
+        }
+        if let Some(archive) = &mut self.archive {
+            self.written.archive = archive.sync()?;
+        }
+        // The page that set a cookie is not asked for again once it is committed.
+        self.cookies.iter_mut().try_for_each(CookieStore::save).cannot("write", &self.dir.cookies())?;
+        self.log.iter().try_for_each(File::sync_data).cannot("write", &self.dir.log())
+    }
+
+    fn finish(&mut self) -> Result<(), Error> {
+        if let Some(archive) = self.archive.take() {
+            archive.close()?;
+            frontier_archive::update_index(&self.dir.captures(), &self.dir.index())?;
+        }
+        self.cookies.iter_mut().try_for_each(CookieStore::compact).cannot("write", &self.dir.cookies())?;
+        self.write_watermark(RunStage::Closed)
+    }
+}
+
+impl Journal for CrawlJournal {
+    fn id(&self) -> String {
+        self.id.clone()
+    }
+
+    fn recover(&mut self, checkpoint: Option<&[u8]>) -> Result<(), StoreError> {
+        Ok(self.open(checkpoint)?)
+    }
+
+    fn write(&mut self, entries: &mut [Entry]) -> Result<Vec<u8>, StoreError> {
+        self.append(entries)?;
+        self.written.commits += 1;
+        Ok(checkpoint::encode(&self.written))
+    }
+
+    fn links(&mut self, report: &Report) -> Option<Vec<Link>> {
+        OwnArchive { folder: &self.dir.captures(), worker: &self.id }.links(report, &self.settings)
+    }
+
+    fn body(&mut self, report: &Report) -> Option<Box<dyn Read + Send>> {
+        OwnArchive { folder: &self.dir.captures(), worker: &self.id }.body(report)
+    }
+
+    fn close(&mut self) -> Result<(), StoreError> {
+        Ok(self.finish()?)
+    }
+}

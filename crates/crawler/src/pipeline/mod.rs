@@ -1,0 +1,22 @@
+//! What happens to one URL once it has a permit.
+//!
+//! [`visit`] calls the stages in order: [`fetcher`] sends the request, [`extract`] finds the links, and [`capture`]
+//! prepares the WARC records. [`journal`] writes those just before the store commits the result.
+
+mod body_filter;
+mod capture;
+mod credentials;
+mod extract;
+mod fetcher;
+mod journal;
+mod own_archive;
+mod page;
+mod visit;
+
+pub(crate) use self::body_filter::BodyFilter;
+pub(crate) use self::credentials::Credentials;
+pub(crate) use self::fetcher::Fetcher;
+pub(crate) use self::journal::CrawlJournal;
+pub(crate) use self::page::Delivery;
+pub use self::page::Page;
+pub(crate) use self::visit::Visitor;

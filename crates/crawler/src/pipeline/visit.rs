@@ -1,0 +1,163 @@
+//! One URL, from its permit to its commit.
+
+use std::io::ErrorKind;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use frontier_fetch as fetch;
+use frontier_scheduler::{Failure, FailureKind, Kind, Link, Permit, Url};
+use tokio::sync::{Semaphore, mpsc};
+use tokio::task::spawn_blocking;
+
+use super::capture::{CaptureBuilder, may_ask_if_changed};
+use super::extract::{Extracted, is_content};
+use super::fetcher::Fetcher;
+use super::journal::Attachment;
+use super::page::{Delivery, Page};
+use crate::error::{Context, Error};
+use crate::state::JobData;
+
+/// How many kibibytes of WARC records may wait for the journal, which bounds their memory.
+const MAX_BACKLOG_KIB: u32 = 32 << 10;
+/// The most that one answer's records count for in the backlog, since larger ones lie in a file.
+const MAX_SHARE_KIB: u64 = 4 << 10;
+/// A body of fewer bytes is processed in place, since handing it to another thread would cost more.
+const SMALL_BODY: u64 = 1024;
+/// From this many links on, they are judged on a blocking thread, so as not to hold up an async one.
+const MANY_LINKS: usize = 2000;
+
+/// Takes each permit through the pipeline.
+pub(crate) struct Visitor {
+    fetcher: Fetcher,
+    pass: Arc<AtomicU32>,
+    spool: PathBuf,
+    /// Bounds the threads that parse and compress, and so their memory.
+    cores: Semaphore,
+    /// Bounds the answers that have a core or are next in line. More would only wait, and drop out of the CPU's caches.
+    unprocessed: Semaphore,
+    backlog: Arc<Semaphore>,
+    pub(crate) pages: Option<mpsc::Sender<Delivery>>,
+}
+
+/// What is needed of a job once its answer is there.
+struct JobContext {
+    job_data: JobData,
+    depth: u32,
+    kind: Kind,
+    signals: Vec<(String, String)>,
+    is_known: Box<dyn Fn(&Url) -> bool + Send>,
+}
+
+impl Visitor {
+    pub(crate) fn new(fetcher: Fetcher, pass: Arc<AtomicU32>, spool: PathBuf) -> Self {
+        let threads = std::thread::available_parallelism().map_or(2, usize::from) + 1;
+        let cores = Semaphore::new(threads);
+        let unprocessed = Semaphore::new(threads * 4);
+        Self {
+            fetcher,
+            pass,
+            spool,
+            cores,
+            unprocessed,
+            backlog: Semaphore::new(MAX_BACKLOG_KIB as usize).into(),
+            pages: None,
+        }
+    }
+
+    /// Fetches, processes and commits one URL. An error ends the crawl, so nothing that a server does is one.
+    pub(crate) async fn visit(self: Arc<Self>, permit: Permit) -> Result<(), Error> {
+        let job = permit.job();
+        let context = JobContext {
+            job_data: JobData::of(job),
+            depth: job.depth(),
+            kind: job.kind(),
+            is_known: Box::new(permit.known_links()),
+            signals: permit.signals().into_iter().map(|(key, value)| (key.into(), value.into())).collect(),
+        };
+        let previous =
+            context.job_data.previous(job.url()).filter(|it| may_ask_if_changed(it, &self.fetcher.settings));
+        drop(self.unprocessed.acquire().await);
+        let Some((mut exchange, answer)) = self.fetcher.send(permit, previous).await? else { return Ok(()) };
+        let Ok(answer) = answer else { return Ok(exchange.settle().await.map(drop)?) };
+
+        let for_reader = self.pages.as_ref().map(|pages| (pages, answer.clone()));
+        let is_small =
+            answer.body.as_bytes().is_some() && answer.body.len() < SMALL_BODY && !answer.is_encoded();
+        let core = if is_small {
+            None
+        } else {
+            Some((self.unprocessed.acquire().await, self.cores.acquire().await))
+        };
+        let Some((links, mut attachment)) = self.process(answer, context, is_small).await? else {
+            exchange.fail(Failure::new(
+                FailureKind::Refused,
+                "the answer could not be handled; please report this",
+            ));
+            return Ok(());
+        };
+        // Many links take much memory until the store has them, so only a few such pages may wait for it.
+        let _core = core.filter(|_| links.len() >= MANY_LINKS);
+        if let Some(records) = &attachment.records {
+            let kibibytes = records.len().div_ceil(1024).min(MAX_SHARE_KIB) as u32;
+            attachment._backlog_share = self.backlog.clone().acquire_many_owned(kibibytes).await.ok();
+        }
+        let for_reader = for_reader.map(|(pages, answer)| (pages, answer, attachment.info.flags.clone()));
+        exchange.attach(attachment);
+        let Some(page) = exchange.settle().await? else { return Ok(()) };
+
+        if let Some((pages, answer, flags)) = for_reader
+            && !Page::new(page.job(), answer, flags, &self.fetcher.settings).deliver(pages).await
+        {
+            page.put_back();
+            return Ok(());
+        }
+        let finished = match links.len() {
+            ..MANY_LINKS => page.finish(links),
+            _ => spawn_blocking(move || page.finish(links)).await?,
+        };
+        Ok(finished.await?)
+    }
+
+    /// Parses, hashes and compresses, off the async threads. `None` if that panicked, or the archive cannot hold
+    /// the answer.
+    async fn process(
+        self: &Arc<Self>,
+        answer: fetch::Exchange,
+        context: JobContext,
+        is_small: bool,
+    ) -> Result<Option<(Vec<Link>, Attachment)>, Error> {
+        let this = self.clone();
+        let work = move || {
+            let settings = &*this.fetcher.settings;
+            let JobContext { job_data, depth, kind, signals, is_known } = context;
+            let previous = job_data.previous(&answer.url).cloned();
+            let is_content = is_content(kind, &answer, previous.as_ref());
+            let extracted = if is_content {
+                Extracted::of(&answer, job_data, depth, is_known, settings)
+            } else {
+                Extracted::default()
+            };
+            let previous = previous.as_ref();
+            let pass = this.pass.load(Ordering::Relaxed);
+            let builder = CaptureBuilder {
+                answer: &answer,
+                extracted: &extracted,
+                previous,
+                is_content,
+                settings,
+                pass,
+            };
+            let (info, records) = match builder.build(signals, &this.spool) {
+                Err(cause) if cause.kind() == ErrorKind::InvalidInput => return Ok(None),
+                kept => kept.cannot("write to", &this.spool)?,
+            };
+            Ok(Some((extracted.links, Attachment { info, records, _backlog_share: None })))
+        };
+        if is_small {
+            return std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or(Ok(None));
+        }
+
+        spawn_blocking(work).await.unwrap_or(Ok(None))
+    }
+}

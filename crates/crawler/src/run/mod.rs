@@ -1,0 +1,9 @@
+//! A run of the crawler: [`builder`] opens it, [`crawl`] drives it, and [`pages`] streams what it fetches.
+
+mod builder;
+mod crawl;
+mod pages;
+
+pub use self::builder::Builder;
+pub use self::crawl::{Crawl, Ending, Handle, Summary};
+pub use self::pages::Pages;

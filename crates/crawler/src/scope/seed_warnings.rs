@@ -1,0 +1,35 @@
+//! Seeds whose redirects make the scope other than what was meant.
+
+use frontier_scheduler::{Outcome, Report};
+
+use super::ScopeFilter;
+use crate::settings::Scope;
+
+impl ScopeFilter {
+    /// Warns if the `report` of a seed, or of a URL that a seed redirects to, shows such a redirect.
+    pub(crate) fn warn_of_redirect(&self, report: &Report) {
+        let url = report.job.url();
+        let by_folder = self.settings.scope == Scope::Prefix;
+        match (&report.outcome, report.job.referrer()) {
+            (Outcome::LeftOut { reason, .. }, Some(seed)) => {
+                tracing::warn!("{seed} redirects to {url}, which is {reason}; add it as a seed to crawl it");
+            }
+            (Outcome::Fetched { status: 200..300, .. }, Some(seed))
+                if by_folder && !self.seed_index().has_folder(url) =>
+            {
+                tracing::warn!(
+                    "{seed} redirects to {url}, outside the seeds' folders; add that as a seed to crawl its folder"
+                );
+            }
+            (Outcome::Redirected { to, .. }, _)
+                if by_folder && to.strip_suffix('/') == Some(url.as_str()) =>
+            {
+                tracing::warn!(
+                    "{url} lacks its final slash, so the scope is the folder above it. To stay below {to}, give that \
+                     as the seed, with a new --dir"
+                );
+            }
+            _ => {}
+        }
+    }
+}

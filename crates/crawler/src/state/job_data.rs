@@ -1,0 +1,88 @@
+//! What the crawler keeps with each queued URL, and how that is stored.
+
+use frontier_scheduler::store::versioned;
+use frontier_scheduler::{Job, LinkPath};
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use super::codec::{Pairs, Unreadable, from_postcard, pairs};
+use super::last_capture::{LastCapture, LastCaptureV1};
+
+/// How a URL was reached. Seeds and sitemap entries have the default. It is the scheduler's [`Job::data`].
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct JobData {
+    pub(crate) path: LinkPath,
+    /// Whether the URL is only a guess from a string in a script.
+    pub(crate) guessed: bool,
+    /// What an earlier pass got, with a hash of the URL that gave it. A redirect hands this data on, and a revisit
+    /// record has to name the very same spelling.
+    pub(crate) previous: Option<Box<(u64, LastCapture)>>,
+}
+
+fn url_hash(url: &Url) -> u64 {
+    xxhash_rust::xxh3::xxh3_64(url.as_str().as_bytes())
+}
+
+impl JobData {
+    /// A job's data. If that cannot be read, it is reported and replaced by the default, so that the URL is not lost.
+    pub(crate) fn of(job: &Job) -> Self {
+        decode(job.data()).unwrap_or_else(|why| {
+            tracing::warn!("{} is taken as newly found, since its stored trail {why}", job.url());
+            Self::default()
+        })
+    }
+
+    pub(crate) fn encode(&self) -> Vec<u8> {
+        encode(self)
+    }
+
+    pub(crate) fn previous(&self, url: &Url) -> Option<&LastCapture> {
+        self.previous
+            .as_deref()
+            .filter(|(hash, _)| *hash == url_hash(url))
+            .map(|(_, last_capture)| last_capture)
+    }
+
+    pub(crate) fn with_previous(self, url: &Url, last_capture: Option<LastCapture>) -> Self {
+        Self { previous: last_capture.map(|last_capture| Box::new((url_hash(url), last_capture))), ..self }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct JobDataV1 {
+    shapes: [u16; 4],
+    repeats: u32,
+    nesting: u8,
+    guessed: bool,
+    previous: Option<(u64, LastCaptureV1)>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct JobDataV2 {
+    v1: JobDataV1,
+    previous_signals: Pairs,
+}
+
+fn encode(job_data: &JobData) -> Vec<u8> {
+    let JobData { path: LinkPath { shapes, repeats, nesting }, guessed, ref previous } = *job_data;
+    let previous_signals =
+        previous.as_deref().map(|(_, last_capture)| pairs(&last_capture.signals)).unwrap_or_default();
+    let previous = previous.as_deref().map(|(hash, last_capture)| (*hash, LastCaptureV1::of(last_capture)));
+    versioned::encode(
+        2,
+        &JobDataV2 { v1: JobDataV1 { shapes, repeats, nesting, guessed, previous }, previous_signals },
+    )
+}
+
+/// No bytes give the default, since a seed or a sitemap's entry stores none.
+pub(super) fn decode(bytes: &[u8]) -> Result<JobData, Unreadable> {
+    let JobDataV2 { v1, previous_signals } = match versioned::split(bytes) {
+        _ if bytes.is_empty() => return Ok(JobData::default()),
+        (1, fields) => JobDataV2 { v1: from_postcard(fields)?, previous_signals: Vec::new() },
+        (2, fields) => from_postcard(fields)?,
+        (version, _) => return Err(Unreadable::Version(version)),
+    };
+    let JobDataV1 { shapes, repeats, nesting, guessed, previous } = v1;
+    let previous = previous.map(|(hash, last_capture)| Box::new((hash, last_capture.with(previous_signals))));
+    Ok(JobData { path: LinkPath { shapes, repeats, nesting }, guessed, previous })
+}
