@@ -6,6 +6,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use frontier_fetch::{Cut, Exchange};
+use frontier_robots::{MAX_REDIRECTS, StatusMeaning};
 use frontier_scheduler::{Builder, Ending, Job, Kind, Link, Outcome, Scheduler, Sitemaps};
 use frontier_sitemap::{Entry, Reader};
 use url::Url;
@@ -63,18 +64,22 @@ pub async fn fetch_robots(url: &Url, settings: &Settings) -> Result<Option<Vec<u
     while let Some(exchange) = probe.next().await? {
         last = Some(exchange);
     }
-    let read = |(job, answer): (Job, Result<Exchange, String>)| match answer? {
-        answer if answer.status.is_success() && !matches!(answer.cut, Some(Cut::Time | Cut::Disconnect)) => {
-            let limit = frontier_robots::MAX_BYTES as u64 + 1;
-            let mut body = Vec::new();
-            let read = answer.decoded(2 * limit).take(limit).read_to_end(&mut body);
-            read.map(|_| Some(body)).map_err(|cause| format!("the body cannot be read: {cause}"))
+    let read = |(job, answer): (Job, Result<Exchange, String>)| {
+        let answer = answer?;
+        match StatusMeaning::of(answer.status.as_u16()) {
+            StatusMeaning::File if matches!(answer.cut, Some(Cut::Time | Cut::Disconnect)) => {
+                Err("the body broke off".to_owned())
+            }
+            StatusMeaning::File => {
+                let limit = frontier_robots::MAX_BYTES as u64 + 1;
+                let mut body = Vec::new();
+                let read = answer.decoded(2 * limit).take(limit).read_to_end(&mut body);
+                read.map(|_| Some(body)).map_err(|cause| format!("the body cannot be read: {cause}"))
+            }
+            StatusMeaning::Missing | StatusMeaning::Refused => Ok(None),
+            _ if answer.status.is_redirection() && job.hops() >= MAX_REDIRECTS => Ok(None),
+            StatusMeaning::Unreadable => Err(format!("HTTP {}", answer.status)),
         }
-        answer if answer.status.is_success() => Err("the body broke off".to_owned()),
-        // One try cannot tell whether a 408 would last.
-        answer if answer.status.is_client_error() && !matches!(answer.status.as_u16(), 408 | 429) => Ok(None),
-        answer if answer.status.is_redirection() && job.hops() >= 5 => Ok(None),
-        answer => Err(format!("HTTP {}", answer.status)),
     };
     last.ok_or_else(|| "no request could be sent".to_owned()).and_then(read).map_err(|cause| {
         let site = url.origin().ascii_serialization();

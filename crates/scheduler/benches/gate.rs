@@ -28,7 +28,7 @@ fn cpu_time() -> Duration {
 fn run(crawl: &mut Crawl, permits: u64) -> Duration {
     let (mut handed, mut spent) = (0, Duration::ZERO);
     while handed < permits {
-        crawl.run_clerk();
+        crawl.run_store();
         let start = cpu_time();
         handed += crawl.run_gate().expect("the gate ended early") as u64;
         spent += cpu_time() - start;

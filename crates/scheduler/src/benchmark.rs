@@ -3,13 +3,15 @@
 use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
-use crate::gate::{Conclusion, Gate, Grant, Heard, Origin, Poll, RobotsFile, SavedRules, Ticket};
-use crate::host::Host;
-use crate::job::{Job, Task};
-use crate::policy::Policy;
+use crate::gate::{Conclusion, Gate, Grant, Origin, Poll, QueuedJob};
+use crate::gate::{LoadedHost, StoreReply, StoreRequest};
+use crate::model::failure::Feedback;
+use crate::model::host::Host;
+use crate::model::job::{Job, Task};
+use crate::model::policy::Policy;
+use crate::model::robots_file::{RobotsFile, SavedRules};
 use crate::store::{Census, Claim, Claims, Load, Slot};
 use crate::time::{Now, Tick};
-use crate::work::{Arrival, Done, Work};
 
 /// A crawl on a fake clock, in which every exchange takes 10 ms and the store makes its rows up.
 pub struct Crawl {
@@ -23,8 +25,8 @@ pub struct Crawl {
     removed: Vec<u64>,
     #[expect(clippy::vec_box, reason = "the gate gives and takes them boxed")]
     out: Vec<Box<Grant>>,
-    work: Work,
-    done: Done,
+    request: StoreRequest,
+    reply: StoreReply,
 }
 
 impl Crawl {
@@ -40,17 +42,17 @@ impl Crawl {
             robots: robots.into(),
             removed: vec![0; hosts as usize],
             out: Vec::new(),
-            work: Work::default(),
-            done: Done::default(),
+            request: StoreRequest::default(),
+            reply: StoreReply::default(),
         };
         crawl.gate.poll(crawl.now);
-        crawl.work = crawl.gate.take_work(false, crawl.now);
+        crawl.request = crawl.gate.take_request(false, crawl.now);
         crawl
     }
 
     /// The gate's part of a round. Says how many permits it handed out, or `None` at the end.
     pub fn run_gate(&mut self) -> Option<usize> {
-        self.gate.apply(std::mem::take(&mut self.done), self.now);
+        self.gate.on_reply(std::mem::take(&mut self.reply), self.now);
         let due = loop {
             match self.gate.poll(self.now) {
                 Poll::Grant(mut grant) => {
@@ -62,52 +64,56 @@ impl Crawl {
             }
         };
         let handed = self.out.len();
-        let idle = due.filter(|_| handed == 0 && !self.gate.has_work());
+        let idle = due.filter(|_| handed == 0 && !self.gate.has_request());
         let span = idle.map_or(Duration::from_millis(10), |due| due.since(self.now.steady));
         self.now = Now { steady: self.now.steady + span, wall: self.now.wall + span };
         for mut grant in self.out.drain(..) {
-            self.gate.ended(&mut grant, Heard::Answer { failed: false, retry_after: None }, self.now);
+            self.gate.on_exchange_end(
+                &mut grant,
+                Feedback::Answer { failed: false, retry_after: None },
+                self.now,
+            );
             self.gate.settle(grant, Conclusion::Answered { status: 200, links: Vec::new() }, None, self.now);
         }
-        self.work = self.gate.take_work(false, self.now);
+        self.request = self.gate.take_request(false, self.now);
         Some(handed)
     }
 
     /// The part of the store's thread.
-    pub fn run_clerk(&mut self) {
-        let Work { batch, loads, claim, .. } = std::mem::take(&mut self.work);
+    pub fn run_store(&mut self) {
+        let StoreRequest { batch, loads, claim, .. } = std::mem::take(&mut self.request);
         batch.removed.iter().for_each(|(host, _)| self.removed[number(host)] += 1);
         let claim_of = |host| Claim {
             host: Host::stored(&format!("site-{host}.example.org")),
             queued: self.urls_each,
             parked: 0,
         };
-        self.done = Done {
-            arrivals: loads.into_iter().map(|load| self.arrival(load)).collect(),
+        self.reply = StoreReply {
+            loaded_hosts: loads.into_iter().map(|load| self.loaded_host(load)).collect(),
             claims: claim
                 .map(|_| Claims { gained: (0..self.hosts).map(claim_of).collect(), ..Claims::default() }),
-            ..Done::default()
+            ..StoreReply::default()
         };
     }
 
-    fn arrival(&self, load: Load) -> Arrival {
+    fn loaded_host(&self, load: Load) -> LoadedHost {
         let url =
             |path: &str| format!("https://{}/{path}", load.host).parse().expect("the URL is well formed");
-        let ticket = |serial| {
+        let queued = |serial| {
             let job = Job::new(
                 url(&format!("articles/2024/some-title-{serial}.html")),
                 Task::Page,
                 self.policy.url_key,
             );
-            Ticket::new(Slot { rank: job.rank(), serial }, job)
+            QueuedJob::new(Slot { rank: job.rank(), serial }, job)
         };
         let first = load.after.serial.max(self.removed[number(&load.host)]) + 1;
         let origin = || {
             let file = RobotsFile { body: self.robots.clone().into(), fetched: self.now.wall, max_age: None };
             Origin::restore(SavedRules { url: url("robots.txt"), file }, &self.policy, self.now)
         };
-        Arrival {
-            tickets: (first..=self.urls_each).take(load.limit).map(ticket).collect(),
+        LoadedHost {
+            jobs: (first..=self.urls_each).take(load.limit).map(queued).collect(),
             origins: load.with_host.then(origin).into_iter().collect(),
             saved: None,
             unsure: None,

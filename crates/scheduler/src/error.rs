@@ -1,7 +1,5 @@
 use std::sync::Arc;
 
-use crate::store::StoreError;
-
 /// Why the scheduler refused a call, or cannot go on.
 #[derive(Debug, Clone, thiserror::Error)]
 #[non_exhaustive]
@@ -50,3 +48,6 @@ impl From<StoreError> for Error {
         Self::Store(error.into())
     }
 }
+
+/// Any failure of a store. It stops the scheduler, so a store waits out what is passing by itself.
+pub type StoreError = Box<dyn std::error::Error + Send + Sync>;

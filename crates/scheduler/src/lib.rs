@@ -33,72 +33,53 @@
 //! None is on by default, and the crate then has no HTTP client and no database. It needs a tokio runtime with
 //! timers, and runs the store on one thread of its own.
 
+mod api;
 #[cfg(feature = "benchmark")]
 #[doc(hidden)]
 pub mod benchmark;
-mod builder;
-mod clerk;
-#[cfg(feature = "reqwest")]
-mod client;
-mod door;
-mod driver;
 mod error;
-mod exchange;
-mod flight;
+#[cfg(test)]
+mod fault;
 mod gate;
-mod host;
-mod identity;
-mod inspect;
-mod job;
-mod journal;
-#[cfg(feature = "tower")]
-mod layer;
-mod link;
-mod message;
-mod page;
-mod permit;
-mod policy;
-mod recent;
-mod report;
-mod scheduler;
-mod seed_origins;
-mod seeder;
+mod model;
+mod runtime;
 mod shared_pace;
-mod sift;
 #[cfg(test)]
 mod simulation;
-mod status;
 pub mod store;
 mod stored;
 mod time;
-mod traps;
-mod waits;
-mod work;
+mod wire;
 
-pub use builder::Builder;
-#[cfg(feature = "reqwest")]
-pub use client::ReqwestClient;
-pub use door::{Door, Refusal, Turn};
-pub use error::Error;
-pub use exchange::Exchange;
-pub use frontier_robots::{PageRules, Purpose};
-pub use host::Host;
-pub use http;
-pub use identity::{Fingerprint, identity};
-pub use inspect::{Queue, Reports, Standing};
-pub use job::{Job, Kind};
-pub use journal::{Entry, Journal};
+pub use api::builder::Builder;
+pub use api::door::{Door, Turn};
+pub use api::exchange::Exchange;
+pub use api::inspect::{Queue, Reports, Standing};
 #[cfg(feature = "tower")]
-pub use layer::{Polite, PoliteBody, PoliteLayer};
-pub use link::{IntoLink, Link};
-pub use message::{Failure, FailureKind, Request, Response};
-pub use page::Page;
-pub use permit::Permit;
-pub use policy::{HostSettings, Sitemaps};
-pub use report::{Outcome, Report, Skipped};
+pub use api::layer::{Polite, PoliteBody, PoliteLayer};
+pub use api::page::Page;
+pub use api::permit::Permit;
+#[cfg(feature = "reqwest")]
+pub use api::reqwest_client::ReqwestClient;
+pub use api::scheduler::Scheduler;
+pub use error::Error;
+pub use frontier_robots::{PageRules, Purpose};
+pub use http;
+pub use model::failure::{Failure, FailureKind};
+pub use model::host::Host;
+pub use model::identity::{Fingerprint, identity};
+pub use model::job::{Job, Kind};
+pub use model::journal::{Entry, Journal};
+pub use model::link::{IntoLink, Link};
+pub use model::policy::{HostSettings, Sitemaps};
+pub use model::refusal::Refusal;
+pub use model::report::{Outcome, Report, Skipped};
+pub use model::status::{Counters, Ending, HostState, HostStatus, Reason};
+pub use model::traps::{LinkPath, TrapLimits};
 #[cfg(feature = "reqwest")]
 pub use reqwest;
-pub use scheduler::Scheduler;
-pub use status::{Counters, Ending, HostState, HostStatus, Reason};
-pub use traps::{LinkPath, TrapLimits};
 pub use url::Url;
+#[cfg(feature = "links")]
+pub use wire::links::LinkSource;
+pub use wire::message::{Request, Response};
+pub use wire::page_rules::page_rules;

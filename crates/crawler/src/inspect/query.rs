@@ -136,7 +136,7 @@ impl Session {
         };
         let mut reports = self.scheduler.reports();
         while let Some(report) = reports.next().await? {
-            if host.as_ref().is_none_or(|host| *host == self.host_of(report.job.url())) {
+            if host.as_ref().is_none_or(|host| *host == self.scheduler.host_of(report.job.url())) {
                 offer(self.record(&report, FetchInfo::of(&report)?)).await;
             }
         }

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 
 use frontier_fetch::Exchange;
 use frontier_links::{Format, Found, LinkKind, Options, Source};
-use frontier_scheduler::{Kind, Link, PageRules, Url};
+use frontier_scheduler::{Kind, Link, LinkSource, PageRules, Url};
 use http::StatusCode;
 
 use super::body_filter::{content_type, media_type};
@@ -62,34 +62,30 @@ impl Extracted {
         ];
         extracted.flags.extend(flags.into_iter().filter_map(|(is_set, flag)| is_set.then_some(flag)));
         extracted.title = found.title;
-        if rules.nofollow || !answer.status.is_success() {
-            return extracted;
-        }
 
-        let headers = answer
-            .headers
-            .get_all("refresh")
-            .into_iter()
-            .map(|value| String::from_utf8_lossy(value.as_bytes()));
-        let refreshes = headers.filter_map(|value| frontier_links::refresh_target(&value, &answer.url));
         // A refresh or a frame may be the shorter way to a page that is known.
         let is_wanted = |link: &frontier_links::Link| {
             matches!(link.kind, LinkKind::Refresh | LinkKind::Frame) || !is_known(&link.url)
         };
-        let found = found.links.into_iter().filter(is_wanted).map(|link| (link.url, link.kind));
-        let path = job_data.path.leaving(&answer.url);
-        let link = |(url, kind)| {
-            let path = path.step(&url, kind != LinkKind::Page);
-            let next = JobData { path, guessed: kind == LinkKind::Guess, previous: None };
-            let link = match kind {
-                LinkKind::Page => Link::new(url),
-                LinkKind::Refresh => Link::new(url).depth(depth),
-                LinkKind::Frame if settings.assets == Assets::None => Link::new(url).depth(depth),
-                _ => Link::asset(url),
-            };
-            link.data(next.encode())
+        // With no assets, a frame is a page at its parent's depth, as the target of a refresh is.
+        let followed_as = |kind| match kind {
+            LinkKind::Frame if settings.assets == Assets::None => LinkKind::Refresh,
+            other => other,
         };
-        extracted.links = found.chain(refreshes.map(|url| (url, LinkKind::Refresh))).map(link).collect();
+        let found = found.links.into_iter().filter(is_wanted).map(|link| (link.url, followed_as(link.kind)));
+        let path = job_data.path.leaving(&answer.url);
+        let with_data = |(link, kind): (Link, LinkKind)| {
+            let path = path.step(link.url(), kind != LinkKind::Page);
+            link.data(JobData { path, guessed: kind == LinkKind::Guess, previous: None }.encode())
+        };
+        let source = LinkSource {
+            url: &answer.url,
+            depth,
+            status: answer.status,
+            headers: &answer.headers,
+            rules: &rules,
+        };
+        extracted.links = source.links(found).into_iter().map(with_data).collect();
         extracted
     }
 
@@ -143,11 +139,6 @@ impl Extracted {
 
 fn rules(answer: &Exchange, found: &Found, settings: &Settings) -> PageRules {
     let user_agent = settings.full_user_agent();
-    let tokens = [frontier_robots::token(&user_agent)];
-    let mut rules = PageRules::default();
-    for value in answer.headers.get_all("x-robots-tag") {
-        rules.add_header(&String::from_utf8_lossy(value.as_bytes()), &tokens);
-    }
-    found.metas.iter().for_each(|(name, content)| rules.add_meta(name, content, &tokens));
-    rules
+    let metas = found.metas.iter().map(|(name, content)| (&**name, &**content));
+    frontier_scheduler::page_rules(&answer.headers, metas, &[frontier_robots::token(&user_agent)])
 }

@@ -46,7 +46,7 @@ impl Session {
                 report.outcome.status().is_some() || matches!(report.outcome, Outcome::Failed { .. });
             if report.job.stands_for_seed() && was_asked {
                 let url = report.job.url();
-                sites.insert(self.host_of(url), url[..Position::BeforePath].to_owned());
+                sites.insert(self.scheduler.host_of(url), url[..Position::BeforePath].to_owned());
             }
             was_asked && info.pass < pass.number
         };

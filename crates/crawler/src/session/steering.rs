@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use frontier_scheduler::{Host, HostSettings};
+use frontier_scheduler::Host;
 use serde::{Deserialize, Serialize};
 
 use super::Session;
@@ -31,11 +31,7 @@ pub enum Order {
 
 impl Session {
     pub(crate) fn host_named(&self, name: &str) -> Result<Host, Error> {
-        Ok(self.host_of(&url_of_host(name).map_err(Error::Setting)?))
-    }
-
-    pub(crate) fn host_of(&self, url: &url::Url) -> Host {
-        if self.settings.pace_by_domain { Host::domain_of(url) } else { Host::of(url) }
+        Ok(self.scheduler.host_of(&url_of_host(name).map_err(Error::Setting)?))
     }
 
     async fn known_host(&self, name: &str) -> Result<Host, Error> {
@@ -51,11 +47,11 @@ impl Session {
         let mut next: Steering = meta::get(&self.scheduler, meta::STEERING).await?;
         match &order {
             Order::Pause(host) | Order::Resume(host) => {
-                let host = self.known_host(host).await?.to_string();
+                let host = self.known_host(host).await?;
                 let paused = matches!(order, Order::Pause(_));
                 // A resume that only undoes an order must not override a later settings file.
-                let overrides = paused || self.own_settings(&host).paused;
-                next.hosts.entry(host).or_default().paused = overrides.then_some(paused);
+                let overrides = paused || self.scheduler.configured_host(&host).paused;
+                next.hosts.entry(host.to_string()).or_default().paused = overrides.then_some(paused);
             }
             Order::Slow(host, delay) => {
                 next.hosts.entry(self.known_host(host).await?.to_string()).or_default().delay = *delay
@@ -96,12 +92,6 @@ impl Session {
         Ok(self.scheduler.reread_robots(if name.contains("://") { name } else { host.as_str() }).await?)
     }
 
-    fn own_settings(&self, host: &str) -> HostSettings {
-        let is_this = |name: &String| self.host_named(name).is_ok_and(|named| named.as_str() == host);
-        let tables = self.settings.hosts.iter().filter(|(name, _)| is_this(name));
-        tables.map(|(_, own)| *own).fold(HostSettings::default(), HostSettings::strictest)
-    }
-
     pub(crate) fn apply_steering(&self, in_force: &mut Steering, next: Steering) -> Result<(), Error> {
         if in_force.excluded != next.excluded {
             self.scope.also_exclude(&next.excluded)?;
@@ -109,7 +99,7 @@ impl Session {
         for (host, orders) in
             next.hosts.iter().filter(|(host, orders)| in_force.hosts.get(*host) != Some(orders))
         {
-            let mut own = self.own_settings(host);
+            let mut own = self.scheduler.configured_host(&Host::stored(host));
             own.paused = orders.paused.unwrap_or(own.paused);
             own.delay = Some(own.delay.unwrap_or(self.settings.delay).max(orders.delay));
             self.scheduler.set_host(host, own)?;

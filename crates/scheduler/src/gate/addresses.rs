@@ -7,28 +7,28 @@ use std::time::Duration;
 
 use foldhash::{HashMap, HashSet};
 
-use super::SiteId;
+use super::phase::HostId;
 use crate::time::Tick;
 
 /// A request that is up to this late does not put off the next, or timers would lower the rate.
 const RATE_SLACK: Duration = Duration::from_millis(5);
 /// How long a host that is called has to come, before the next is called too.
 const CALL_TIMEOUT: Duration = Duration::from_millis(20);
-/// For how long after a quick host has come some of an address's places are kept for quick hosts.
+/// For how long after a quick host has come some of an address's slots are kept for quick hosts.
 const QUICK_MEMORY: Duration = Duration::from_secs(60);
 
-/// A request that wants a place at an address.
+/// A request that wants a slot at an address.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Applicant {
-    pub(super) host: SiteId,
+pub(super) struct SlotRequest {
+    pub(super) host: HostId,
     pub(super) is_slow: bool,
     /// The least time from this request to the next.
     pub(super) period: Duration,
 }
 
-/// A place at an address.
+/// A slot at an address.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Seat {
+pub(crate) struct AddressSlot {
     pub(super) address: IpAddr,
     is_slow: bool,
 }
@@ -40,13 +40,13 @@ struct Address {
     last_quick: Tick,
     next_turn: Tick,
     /// The quick hosts that wait and the slow ones, each with its number in the order of both.
-    waiting: [VecDeque<(i64, SiteId)>; 2],
+    waiting: [VecDeque<(i64, HostId)>; 2],
     /// When the next host is to be called, unless a request ends first.
     timer: Option<Tick>,
 }
 
 impl Address {
-    /// While quick hosts are about, a quarter of the places are theirs.
+    /// While quick hosts are about, a quarter of the slots are theirs.
     fn has_room(&self, is_slow: bool, limit: usize, now: Tick) -> bool {
         let kept_for_quick =
             if now < self.last_quick + QUICK_MEMORY { (limit / 4).max(1).min(limit - 1) } else { 0 };
@@ -69,8 +69,8 @@ impl Address {
 pub(super) struct Addresses {
     limit: usize,
     all: HashMap<IpAddr, Address>,
-    /// Hosts that have been called from a line, and so pass those who still wait.
-    called: HashSet<SiteId>,
+    /// Hosts that have been called from waiting, and so pass those who still wait.
+    called: HashSet<HostId>,
     timers: BinaryHeap<Reverse<(Tick, IpAddr)>>,
     /// Idle addresses, which are forgotten once their next turn has come.
     idle: VecDeque<(Tick, IpAddr)>,
@@ -90,10 +90,15 @@ impl Addresses {
         }
     }
 
-    /// A place, or else the host joins the address's line.
-    pub(super) fn acquire(&mut self, address: IpAddr, applicant: Applicant, now: Tick) -> Option<Seat> {
+    /// A slot, or else the host joins the address's line.
+    pub(super) fn acquire(
+        &mut self,
+        address: IpAddr,
+        request: SlotRequest,
+        now: Tick,
+    ) -> Option<AddressSlot> {
         self.forget_idle(now);
-        let Applicant { host, is_slow, period } = applicant;
+        let SlotRequest { host, is_slow, period } = request;
         let was_called = self.called.remove(&host);
         let it = self.all.entry(address).or_default();
         if !is_slow {
@@ -104,7 +109,7 @@ impl Addresses {
             it.in_flight += 1;
             it.slow_in_flight += usize::from(is_slow);
             it.next_turn = it.next_turn.max(now - RATE_SLACK.min(period)) + period;
-            return Some(Seat { address, is_slow });
+            return Some(AddressSlot { address, is_slow });
         }
         self.serial += 1;
         let line = &mut it.waiting[usize::from(is_slow)];
@@ -116,20 +121,20 @@ impl Addresses {
         None
     }
 
-    pub(super) fn release(&mut self, seat: Seat) {
-        if let Some(it) = self.all.get_mut(&seat.address) {
+    pub(super) fn release(&mut self, slot: AddressSlot) {
+        if let Some(it) = self.all.get_mut(&slot.address) {
             it.in_flight -= 1;
-            it.slow_in_flight -= usize::from(seat.is_slow);
+            it.slow_in_flight -= usize::from(slot.is_slow);
         }
     }
 
-    /// Takes the host that may now have a place out of the line, or sets a timer for when one may.
+    /// Takes the host that may now have a slot out of the line, or sets a timer for when one may.
     pub(super) fn call_next(
         &mut self,
         address: IpAddr,
-        is_waiting: impl Fn(SiteId) -> bool,
+        is_waiting: impl Fn(HostId) -> bool,
         now: Tick,
-    ) -> Option<SiteId> {
+    ) -> Option<HostId> {
         let it = self.all.get_mut(&address)?;
         let mut called = None;
         while called.is_none()

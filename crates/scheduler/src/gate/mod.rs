@@ -1,62 +1,59 @@
 //! The gate that every request passes: a state machine with no I/O and no clock of its own.
 //!
-//! Invariants:
-//! - Each host is in one [`Phase`], which only `Gate::enter` sets. Any event that touches a host ends by placing it.
-//! - `deadlines`, `ready` and `cold` hold every host in the matching phase. They may hold others, which are skipped.
-//! - A job leaves its queue only in the commit that records what became of it.
-//! - A [`Grant`] is checked again when its exchange begins, since a permit may be kept for any length of time.
+//! This file has [`Gate`] itself, and the hand-out of grants. Its other events are in `exchange_events` and
+//! `store_events`. The data is divided by its owner:
+//!
+//! | Part | Owns |
+//! |---|---|
+//! | [`Schedule`] | Each host's [`Phase`], and the order in which hosts come up |
+//! | [`Admission`] | What is in flight: in all, to slow hosts, and to each address |
+//! | [`HostQueue`] | One host's jobs, pace and robots.txt |
+//! | [`StoreSync`] | What the next commit holds, the totals, and the lease |
+//! | [`Outage`] | Whether failures are the fault of our own network |
 
 mod addresses;
-mod callers;
-mod choose;
-mod ending;
-mod exchange;
-mod footing;
-mod line;
-mod origin;
+mod admission;
+mod context;
+mod exchange_events;
+mod grant;
+mod host;
 mod outage;
-mod pace;
-mod reading;
-mod redirect;
-mod settle;
-mod site;
-mod sync;
-mod window;
+mod phase;
+mod protocol;
+mod ready_queue;
+mod robots;
+mod schedule;
+mod store_events;
+mod store_sync;
 
-use std::cmp::Reverse;
-use std::collections::{BinaryHeap, VecDeque};
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use exchange::{Grant, Heard, Tenure};
+use admission::Admission;
+use context::Context;
 use foldhash::HashMap;
-use line::Line;
-pub(crate) use origin::{Origin, Reading, RobotsFile, SavedRules};
+pub(crate) use grant::{Conclusion, Grant, HostToken, Waiter};
+use host::HostQueue;
 use outage::Outage;
-pub(crate) use pace::{Habits, SavedPace};
-pub(crate) use redirect::CookieRounds;
-pub(crate) use settle::Conclusion;
-pub(crate) use site::{Ledger, SavedSite};
-use site::{Phase, Site, Terms};
-pub(crate) use window::Ticket;
+use phase::{HostId, Phase};
+pub(crate) use protocol::{LoadedHost, QueuedJob, StoreReply, StoreRequest};
+pub(crate) use robots::Origin;
+use schedule::Schedule;
+use store_sync::StoreSync;
 
-use crate::host::Host;
-use crate::policy::{HostSettings, Policy};
-use crate::status::{Ending, HostState, HostStatus};
-use crate::store::{Census, Claim, Slot};
+use crate::error::Error;
+use crate::model::host::Host;
+use crate::model::job::Job;
+use crate::model::policy::{HostLimits, HostSettings, Policy};
+use crate::model::refusal::Refusal;
+use crate::model::saved_host::SavedHost;
+use crate::model::status::{Ending, HostState, HostStatus};
+use crate::store::{Census, Claim, State};
 use crate::time::{Now, Tick};
-use crate::work::Work;
 
-/// A host that has longer than this to wait keeps nothing in memory that can be loaded again.
-const LONG_WAIT: Duration = Duration::from_secs(60);
-/// The same holds for a host with more than this many ahead of it.
-const LONG_LINE: usize = 4096;
-/// And for a host that has more than a short wait among this many others.
-const CROWD: (Duration, usize) = (Duration::from_secs(5), 8192);
-/// No permit is handed out while this many entries wait for the journal.
-const MAX_BACKLOG: usize = 2048;
-
-type SiteId = u32;
+/// A wall clock that moves by more than this against the steady one has been set. Slewing stays far below it.
+const MAX_CLOCK_DRIFT: Duration = Duration::from_secs(1);
 
 #[derive(Debug)]
 pub(crate) enum Poll {
@@ -66,37 +63,32 @@ pub(crate) enum Poll {
     End(Ending),
 }
 
+/// Decides which request may go, and when. Nothing is sent without a [`Grant`] from it.
+///
+/// For each request, its methods are called in this order:
+///
+/// 1. [`poll`](Self::poll) hands out a grant.
+/// 2. [`acquire_address`](Self::acquire_address), if the spider knows the address.
+/// 3. [`begin`](Self::begin) checks the grant again, since a permit may be kept for any length of time. Up to here,
+///    [`give_back`](Self::give_back) undoes it.
+/// 4. [`hold`](Self::hold), if the answer's head has a Retry-After.
+/// 5. [`on_exchange_end`](Self::on_exchange_end) starts the host's pause.
+/// 6. [`settle`](Self::settle) says what became of the job.
+///
+/// Beside that, [`take_request`](Self::take_request) and [`on_reply`](Self::on_reply) alternate, to commit and to
+/// load. Any other method may be called at any time. Poll again after each event.
+///
+/// A job leaves its queue only in the commit that records what became of it.
 pub(crate) struct Gate {
     policy: Arc<Policy>,
-    settings: HashMap<Host, HostSettings>,
-    sites: Vec<Site>,
-    ids: HashMap<Host, SiteId>,
-    deadlines: BinaryHeap<Reverse<(Tick, SiteId)>>,
-    ready: Line,
-    cold: Line,
-    /// Hosts in [`Phase::Loading`] whose load the clerk has not taken yet.
-    to_load: Vec<SiteId>,
-    unsaved: Vec<SiteId>,
-    /// The rows of `work.batch.removed`.
-    removed: Vec<(SiteId, Slot)>,
-    tally: ending::Tally,
-    addresses: addresses::Addresses,
-    callers: HashMap<SiteId, VecDeque<callers::Caller>>,
+    host_settings: HashMap<Host, HostSettings>,
+    /// By [`HostId`]. They are changed only through [`with_host`](Self::with_host).
+    hosts: Vec<HostQueue>,
+    host_ids: HashMap<Host, HostId>,
+    schedule: Schedule,
+    admission: Admission,
+    sync: StoreSync,
     outage: Outage,
-    /// Grants whose exchange has not ended.
-    out: usize,
-    /// Those of them that went to [doubtful](pace::Pace::is_doubtful) hosts.
-    out_in_doubt: usize,
-    /// When a host last answered quickly.
-    last_quick: Tick,
-    /// Grants that have not been settled, and those of them that may spend the budget.
-    unsettled: usize,
-    reserved: u64,
-    work: Work,
-    footing: footing::Footing,
-    census: Census,
-    /// Grows when the lease is lost, which voids every grant.
-    era: u32,
     stopped: bool,
     /// The run does not end before this, so that an operator who paused a host can resume it.
     linger_until: Tick,
@@ -104,34 +96,23 @@ pub(crate) struct Gate {
 }
 
 impl Gate {
-    pub(crate) fn new(policy: Arc<Policy>, settings: HashMap<Host, HostSettings>, census: Census) -> Self {
+    pub(crate) fn new(
+        policy: Arc<Policy>,
+        host_settings: HashMap<Host, HostSettings>,
+        census: Census,
+    ) -> Self {
         Self {
-            addresses: addresses::Addresses::new(policy.per_address),
-            policy,
-            settings,
-            sites: Vec::new(),
-            ids: HashMap::default(),
-            deadlines: BinaryHeap::new(),
-            ready: Line::default(),
-            cold: Line::default(),
-            to_load: Vec::new(),
-            unsaved: Vec::new(),
-            removed: Vec::new(),
-            tally: ending::Tally::default(),
-            callers: HashMap::default(),
+            host_settings,
+            hosts: Vec::new(),
+            host_ids: HashMap::default(),
+            schedule: Schedule::default(),
+            admission: Admission::new(&policy),
+            sync: StoreSync::new(census),
             outage: Outage::default(),
-            out: 0,
-            out_in_doubt: 0,
-            last_quick: Tick::default(),
-            unsettled: 0,
-            reserved: 0,
-            work: Work::default(),
-            footing: footing::Footing::default(),
-            census,
-            era: 0,
             stopped: false,
             linger_until: Tick::default(),
             last_poll: None,
+            policy,
         }
     }
 
@@ -140,70 +121,88 @@ impl Gate {
         if self.stopped {
             return Poll::End(Ending::Stopped);
         }
-        self.footing.start();
+        self.sync.start_run();
         self.notice_clock_jump(now);
-        while let Some((_, id)) = self.next_deadline().filter(|(due, _)| *due <= now.steady) {
-            self.deadlines.pop();
-            // Nothing is lost by trusting the deadline: the host is judged afresh at its turn.
-            self.enter(id, Phase::Ready, now);
-        }
-        while let Some(address) = self.addresses.pop_due(now.steady) {
+        self.schedule.wake_due(now.steady);
+        while let Some(address) = self.admission.pop_due_address(now.steady) {
             self.call_next_host(address, now);
         }
-        let mut granted = None;
-        while granted.is_none()
-            && self.has_room(now)
-            && let Some(id) =
-                self.ready.pop(self.has_room_for_doubt(now), |id| self.sites[id as usize].pace.is_doubtful())
-        {
-            if self.site(id).phase == Phase::Ready {
-                // It has left the line, so it must not still count as standing in it.
-                self.enter(id, Phase::Busy, now);
-                granted = self.decide(id, now).ok().and_then(|choice| self.grant(id, choice));
-                self.place(id, now);
-            }
-        }
-        self.warm_up(now);
-        match granted {
+        let grant = self.next_grant(now);
+        let hosts = &self.hosts;
+        self.schedule.start_loads(self.policy.concurrency, |id| hosts[id as usize].is_slow());
+        match grant {
             Some(grant) => Poll::Grant(grant),
-            None => self.wait_or_end(now),
+            None if !self.policy.keep_open && self.poll_resting(now) && self.sync.all_workers_rest() => {
+                Poll::End(self.ending())
+            }
+            None => {
+                let linger = Some(self.linger_until).filter(|until| *until > now.steady);
+                let timers = [self.schedule.next_deadline(), linger, self.admission.next_timer()];
+                Poll::Wait(timers.into_iter().flatten().min())
+            }
         }
     }
 
-    fn has_room(&self, now: Now) -> bool {
-        self.out < self.policy.concurrency
-            && self.work.entries.len() < MAX_BACKLOG
-            && self.footing.may_send(now)
-            && !self.is_over_budget(self.reserved)
-    }
-
-    /// While quick hosts are about, a quarter of the slots are theirs, however many others are slow or silent.
-    fn has_room_for_doubt(&self, now: Now) -> bool {
-        let concurrency = self.policy.concurrency;
-        self.out_in_doubt < concurrency - concurrency / 4 || now.steady > self.last_quick + LONG_WAIT
-    }
-
-    /// Loads cold hosts only as fast as they can be served, which bounds the memory of a broad crawl.
-    fn warm_up(&mut self, now: Now) {
-        let most = self.policy.concurrency.saturating_mul(2);
-        while let warm = self.tally.ready + self.tally.loading
-            && warm.saturating_sub(self.ready.passed()) < most
-            && let Some(id) = self.cold.pop(warm < most, |id| self.sites[id as usize].pace.is_doubtful())
+    fn next_grant(&mut self, now: Now) -> Option<Box<Grant>> {
+        while self.admission.has_room()
+            && self.sync.may_grant(now)
+            && !self.sync.is_over_budget(&self.policy, self.admission.reserved_pages())
         {
-            if self.site(id).phase == Phase::Cold {
-                self.enter(id, Phase::Loading, now);
+            let hosts = &self.hosts;
+            let admits_slow = self.admission.has_room_for_slow(now.steady);
+            let id = self.schedule.pop_ready(admits_slow, |id| hosts[id as usize].is_slow())?;
+            if let Some(grant) = self.with_host(id, now, HostQueue::grant) {
+                self.admission.admit(&grant);
+                return Some(grant);
             }
-        }
-    }
-
-    fn next_deadline(&mut self) -> Option<(Tick, SiteId)> {
-        while let Some(&Reverse((due, id))) = self.deadlines.peek() {
-            if self.site(id).phase == Phase::Waiting(due) {
-                return Some((due, id));
-            }
-            self.deadlines.pop();
         }
         None
+    }
+
+    /// The one way to change a host. Afterwards it is put in the phase that it should now be in, and is saved with the
+    /// next commit if anything lasting has changed.
+    fn with_host<T>(
+        &mut self,
+        id: HostId,
+        now: Now,
+        change: impl FnOnce(&mut HostQueue, &mut Context) -> T,
+    ) -> T {
+        let limits = self.limits(self.host(id).name());
+        let host = &mut self.hosts[id as usize];
+        let phase = self.schedule.phase(id);
+        let mut cx = Context {
+            policy: &self.policy,
+            limits,
+            id,
+            phase,
+            now,
+            sync: &mut self.sync,
+            outage: &mut self.outage,
+        };
+
+        let before = host.lasting_state();
+        let result = change(host, &mut cx);
+        // What has only just been loaded is in the store already.
+        let before = before.or_else(|| host.lasting_state());
+        let phase = host.advance(&mut cx).err().unwrap_or(Phase::Ready);
+        if before != host.lasting_state() {
+            cx.sync.mark_dirty(id);
+        }
+        host.enter(phase, self.schedule.is_far_off(phase, now.steady), &mut cx);
+        self.schedule.set_phase(id, phase);
+        result
+    }
+
+    fn reschedule(&mut self, id: HostId, now: Now) {
+        self.with_host(id, now, |_, _| ());
+    }
+
+    /// Lets the next host that waits for this address have its turn, if the address has room.
+    fn call_next_host(&mut self, address: IpAddr, now: Now) {
+        let is_waiting = |id| self.schedule.phase(id) == Phase::AwaitingAddress;
+        if let Some(id) = self.admission.call_next_host(address, is_waiting, now.steady) {
+            self.reschedule(id, now);
+        }
     }
 
     /// Visit-time and stored deadlines go by the wall clock, so they are worked out again when it is set.
@@ -211,93 +210,113 @@ impl Gate {
         let Some(before) = self.last_poll.replace(now) else { return };
         let drift =
             now.wall_at(before.steady).duration_since(before.wall).unwrap_or_else(|back| back.duration());
-        if drift > Duration::from_secs(1) {
+        if drift > MAX_CLOCK_DRIFT {
             tracing::debug!(?drift, "the wall clock jumped");
-            for id in 0..self.sites.len() as SiteId {
-                self.touch(id);
-                self.place(id, now);
+            for id in 0..self.hosts.len() as HostId {
+                self.with_host(id, now, HostQueue::on_clock_jump);
             }
         }
     }
 
-    /// Puts a host in the phase that it should now be in.
-    fn place(&mut self, id: SiteId, now: Now) {
-        let phase = self.decide(id, now).map_or_else(|phase| phase, |_| Phase::Ready);
-        self.enter(id, phase, now);
+    /// Whether nothing is in flight or uncommitted.
+    pub(crate) fn is_quiet(&self) -> bool {
+        self.admission.is_idle() && self.sync.is_idle()
     }
 
-    fn enter(&mut self, id: SiteId, phase: Phase, now: Now) {
-        let site = &mut self.sites[id as usize];
-        let before = std::mem::replace(&mut site.phase, phase);
-        let unneeded = match phase {
-            Phase::Idle => site.is_clear(),
-            Phase::Waiting(due) => {
-                due.since(now.steady) > if self.tally.waiting > CROWD.1 { CROWD.0 } else { LONG_WAIT }
+    /// Says whether this worker is quiet and has nothing to do soon enough to wait for.
+    fn poll_resting(&mut self, now: Now) -> bool {
+        if !self.is_quiet() {
+            return false;
+        }
+        let none_waits = !self.schedule.has_waiting_hosts();
+        let nothing_soon = match self.policy.max_wait {
+            Some(max) => {
+                self.schedule.next_deadline().is_none_or(|due| due > now.steady + max)
+                    && (none_waits || now.steady >= self.linger_until)
             }
-            Phase::Cold => self.cold.len() > LONG_LINE,
-            Phase::AwaitingAddress => self.tally.awaiting_address > LONG_LINE,
-            Phase::Paused | Phase::OverBudget => true,
-            _ => false,
+            None => none_waits,
         };
-        if unneeded {
-            site.shed();
-        }
-        if let Phase::Waiting(due) = phase {
-            self.turn_away(id, due.since(now.steady), now);
-        }
-        if before == phase {
-            return;
-        }
-        self.tally.shift(before, phase);
-        match phase {
-            Phase::Ready => self.ready.push(id),
-            Phase::Cold => self.cold.push(id),
-            Phase::Loading => self.to_load.push(id),
-            Phase::Waiting(due) => self.deadlines.push(Reverse((due, id))),
-            Phase::Elsewhere => self.hand_back(id, now),
-            _ => {}
+        self.sync.is_over_budget(&self.policy, 0) || (!self.schedule.has_due_hosts() && nothing_soon)
+    }
+
+    fn ending(&self) -> Ending {
+        let [queued, postponed] =
+            [State::Queued, State::Postponed].map(|state| self.census().urls[state as usize]);
+        let hosts_have_budgets =
+            self.schedule.has_hosts_over_budget() || self.policy.max_pages_per_host.is_some();
+        if queued + postponed == 0 && !self.schedule.has_held_jobs() {
+            Ending::Finished
+        } else if self.sync.is_over_budget(&self.policy, 0)
+            || (hosts_have_budgets && postponed == 0 && !self.schedule.has_waiting_hosts())
+        {
+            Ending::Budget
+        } else {
+            Ending::Waiting
         }
     }
 
-    fn site(&self, id: SiteId) -> &Site {
-        &self.sites[id as usize]
+    fn host(&self, id: HostId) -> &HostQueue {
+        &self.hosts[id as usize]
     }
 
-    fn terms(&self, host: &Host) -> Terms {
-        Terms::new(&self.policy, self.settings.get(host).copied().unwrap_or_default())
+    fn find_or_add_host(&mut self, host: &Host) -> HostId {
+        self.host_ids.get(host).copied().unwrap_or_else(|| {
+            let id = self.schedule.add_host();
+            debug_assert_eq!(id as usize, self.hosts.len());
+            self.hosts.push(HostQueue::new(host.clone()));
+            self.host_ids.insert(host.clone(), id);
+            id
+        })
+    }
+
+    fn limits(&self, host: &Host) -> HostLimits {
+        HostLimits::new(&self.policy, self.host_settings.get(host).copied().unwrap_or_default())
     }
 
     pub(crate) fn stop(&mut self) {
         self.stopped = true;
-        self.callers.clear();
+        self.hosts.iter_mut().for_each(HostQueue::drop_waiters);
     }
 
     pub(crate) fn set_host(&mut self, host: Host, settings: HostSettings, now: Now) {
         if settings.paused {
             self.linger_until = now.steady + self.policy.max_wait.unwrap_or_default();
         }
-        let id = self.ids.get(&host).copied();
-        self.settings.insert(host, settings);
+        let id = self.host_ids.get(&host).copied();
+        self.host_settings.insert(host, settings);
         if let Some(id) = id {
-            self.place(id, now);
+            self.reschedule(id, now);
+        }
+    }
+
+    /// The waiter gets a refusal, or travels with a grant. It is dropped if the gate stops.
+    pub(crate) fn add_waiter(&mut self, job: Job, waiter: Box<dyn Waiter>, now: Now) {
+        let host = self.policy.host_of(&job.url);
+        if self.stopped {
+            waiter.refuse(Refusal::Error(Error::Closed));
+        } else if self.limits(&host).paused {
+            waiter.refuse(Refusal::LeftOut { reason: "its host is paused".into() });
+        } else {
+            let id = self.find_or_add_host(&host);
+            self.with_host(id, now, |host, _| host.add_waiter(job, waiter));
         }
     }
 
     pub(crate) fn census(&self) -> &Census {
-        &self.census
+        self.sync.census()
     }
 
     /// The host of this worker whose queue will take longest. It looks at every host.
     pub(crate) fn slowest(&self, now: Now) -> Option<HostStatus> {
-        let working = self.sites.iter().filter(|site| site.queued > 0);
-        let statuses = working.map(|site| site.status(self.terms(&site.host), self.census.pass, now));
+        let working = self.hosts.iter().filter(|host| host.has_queued());
+        let statuses = working.map(|host| host.status(self.limits(host.name()), self.census().pass, now));
         let moving =
             statuses.filter(|status| matches!(status.state, HostState::Active | HostState::Waiting(_)));
         moving.max_by_key(|status| status.time_for(status.queued))
     }
 
-    pub(crate) fn stored_status(&self, claim: Claim, saved: Option<&SavedSite>, now: Now) -> HostStatus {
-        let terms = self.terms(&claim.host);
-        Site::stored_status(claim, saved, terms, self.census.pass, now)
+    pub(crate) fn stored_status(&self, claim: Claim, saved: Option<&SavedHost>, now: Now) -> HostStatus {
+        let limits = self.limits(&claim.host);
+        HostQueue::stored_status(claim, saved, limits, self.census().pass, now)
     }
 }

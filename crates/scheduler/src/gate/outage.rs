@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use super::{Gate, SiteId};
-use crate::job::Job;
-use crate::message::FailureKind;
-use crate::store::State;
-use crate::time::{Now, Tick};
-use crate::work::Offer;
+use super::phase::HostId;
+use crate::model::failure::FailureKind;
+use crate::model::job::Job;
+use crate::time::Tick;
 
-const PATIENCE: Duration = Duration::from_secs(3600);
+/// For how long an outage of our own network costs no tries. After that, the hosts may really be gone.
+const MAX_OUTAGE: Duration = Duration::from_secs(3600);
+/// How many jobs, and hosts, are remembered for a refund, which bounds their memory.
 const MAX_REFUNDS: usize = 10_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -21,73 +21,92 @@ pub(super) enum Blame {
     Hopeless,
 }
 
+/// What is known of a host that has failed.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct FailedHost {
+    pub(super) id: HostId,
+    pub(super) has_answered: bool,
+    /// The very origin has. A link to a closed port of a healthy host is no sign of an outage.
+    pub(super) origin_has_answered: bool,
+}
+
+/// What has been given up since any host last answered.
+#[derive(Debug, Default)]
+pub(super) struct Refund {
+    pub(super) given_up: Vec<Job>,
+    /// Hosts with an origin whose robots.txt could not be read.
+    pub(super) abandoned: Vec<HostId>,
+}
+
+#[derive(Debug, Default)]
+enum Network {
+    #[default]
+    Up,
+    /// This host used to answer, and cannot be reached.
+    OneHostDown(HostId),
+    /// A second one joined it at this moment.
+    DownSince(Tick),
+}
+
 /// What has happened since any host last answered.
 #[derive(Debug, Default)]
 pub(super) struct Outage {
-    /// The first host that used to answer and could not be reached.
-    first: Option<SiteId>,
-    /// When a second one joined it.
-    since: Option<Tick>,
-    given_up: Vec<Job>,
-    abandoned: Vec<SiteId>,
+    network: Network,
+    refund: Refund,
 }
 
 impl Outage {
-    pub(super) fn note_answer(&mut self) {
-        if self.since.take().is_some() {
+    pub(super) fn on_answer(&mut self) {
+        if matches!(std::mem::take(&mut self.network), Network::DownSince(_)) {
             tracing::warn!("hosts can be reached again");
         }
-        self.first = None;
-        self.given_up.clear();
-        self.abandoned.clear();
+        self.refund.given_up.clear();
+        self.refund.abandoned.clear();
     }
 
-    pub(super) fn note_given_up(&mut self, job: &Job) {
-        if self.since.is_none() && self.given_up.len() < MAX_REFUNDS {
-            self.given_up.push(Job { tries: 0, ..job.clone() });
-        }
-    }
-
-    pub(super) fn note_abandoned(&mut self, id: SiteId) {
-        if self.since.is_none() && self.abandoned.len() < MAX_REFUNDS {
-            self.abandoned.push(id);
-        }
-    }
-}
-
-impl Gate {
-    pub(super) fn blame(&mut self, id: SiteId, job: &Job, kind: FailureKind, now: Now) -> Blame {
+    pub(super) fn on_failure(&mut self, host: FailedHost, kind: FailureKind, now: Tick) -> Blame {
         match kind {
             FailureKind::Ours => return Blame::Ours,
             FailureKind::Refused => return Blame::Hopeless,
             FailureKind::Exchange => return Blame::Theirs,
             FailureKind::Unreachable | FailureKind::NoSuchName => {}
         }
-        let has_answered = self.site(id).ledger.has_answered;
-        // A link to a closed port of a healthy host is no sign of an outage.
-        let used_to_answer =
-            self.site(id).origins.iter().any(|origin| origin.rules.is_some() && origin.covers(&job.url));
-        if used_to_answer && *self.outage.first.get_or_insert(id) != id && self.outage.since.is_none() {
-            tracing::warn!(
-                "several hosts that used to answer cannot be reached. The fault may be in this machine's network, \
-                 so no tries are counted for an hour"
-            );
-            self.outage.since = Some(now.steady);
-            self.refund();
+        match self.network {
+            Network::Up if host.origin_has_answered => self.network = Network::OneHostDown(host.id),
+            Network::OneHostDown(first) if host.origin_has_answered && first != host.id => {
+                tracing::warn!(
+                    "several hosts that used to answer cannot be reached. The fault may be in this machine's network, \
+                     so no tries are counted for an hour"
+                );
+                self.network = Network::DownSince(now);
+            }
+            _ => {}
         }
-        match self.outage.since {
-            Some(since) if now.steady < since + PATIENCE => Blame::Ours,
-            _ if kind == FailureKind::NoSuchName && !has_answered => Blame::Hopeless,
+        match self.network {
+            Network::DownSince(since) if now < since + MAX_OUTAGE => Blame::Ours,
+            _ if kind == FailureKind::NoSuchName && !host.has_answered => Blame::Hopeless,
             _ => Blame::Theirs,
         }
     }
 
-    /// Takes up what was given up between the start of the outage and our noticing it.
-    fn refund(&mut self) {
-        for id in std::mem::take(&mut self.outage.abandoned) {
-            self.reopen(id);
+    pub(super) fn on_given_up(&mut self, job: &Job) {
+        if !self.is_down() && self.refund.given_up.len() < MAX_REFUNDS {
+            self.refund.given_up.push(Job { tries: 0, ..job.clone() });
         }
-        let jobs = self.outage.given_up.drain(..);
-        self.work.offers.extend(jobs.map(|job| Offer::over(State::Failed, job, &self.policy)));
+    }
+
+    pub(super) fn on_abandoned(&mut self, id: HostId) {
+        if !self.is_down() && self.refund.abandoned.len() < MAX_REFUNDS {
+            self.refund.abandoned.push(id);
+        }
+    }
+
+    /// Once an outage has been noticed, what was given up in it before that.
+    pub(super) fn take_refund(&mut self) -> Option<Refund> {
+        self.is_down().then(|| std::mem::take(&mut self.refund))
+    }
+
+    fn is_down(&self) -> bool {
+        matches!(self.network, Network::DownSince(_))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use crate::status::Reason;
+use crate::model::status::Reason;
 use crate::time::FOREVER;
 
 /// For how long an exchange counts as going on, unless its turn is renewed. A killed crawl costs the others this much.

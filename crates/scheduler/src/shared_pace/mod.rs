@@ -18,8 +18,8 @@ pub(crate) use entry::Pauses;
 use foldhash::HashMap;
 use table::Table;
 
-use crate::host::Host;
-use crate::status::Reason;
+use crate::model::host::Host;
+use crate::model::status::Reason;
 use crate::time::WallClock;
 
 /// How often the turns of exchanges that are going on are renewed. Several renewals may be late within a lease.

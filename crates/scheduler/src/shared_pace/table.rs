@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use siphasher::sip::SipHasher13;
 
 use super::entry::Entry;
-use crate::host::Host;
+use crate::model::host::Host;
 
 /// A bucket fills one block, which is one read.
 const BLOCK: usize = 1024;

@@ -2,7 +2,7 @@
 
 use super::script::{numbered, scripted};
 use super::{MILLI, MINUTE, SECOND};
-use crate::policy::Policy;
+use crate::model::policy::Policy;
 
 /// 300 names on one address, of which every `slow_one_in`th takes 4 s to answer. Gives the requests to the quick
 /// names and to the slow ones, in the second minute.

@@ -8,7 +8,7 @@ use url::Url;
 use super::log::{Answer, Exchange, Log};
 use super::world::{Edition, Hours, Resource, World, address_of, host_number};
 use super::{DAY, MILLI, MINUTE, SECOND};
-use crate::report::{Outcome, Report};
+use crate::model::report::{Outcome, Report};
 
 /// A demand that was heard this shortly before a kill may be lost.
 const INSTANT: Duration = Duration::from_millis(150);
@@ -32,7 +32,7 @@ fn require(holds: bool, breach: Breach, what: impl FnOnce() -> String) -> Verdic
 }
 
 /// The settings of the crawl.
-pub(super) struct Terms {
+pub(super) struct Settings {
     pub(super) delay: Duration,
     pub(super) per_host: usize,
     pub(super) per_address: usize,
@@ -101,7 +101,7 @@ struct Knowledge<'a> {
 pub(super) struct Checker<'a> {
     world: &'a World,
     log: &'a Log,
-    terms: Terms,
+    settings: Settings,
     /// By the root of the origin.
     origins: BTreeMap<Url, Knowledge<'a>>,
     /// By host, every edition served so far.
@@ -109,8 +109,8 @@ pub(super) struct Checker<'a> {
 }
 
 impl<'a> Checker<'a> {
-    pub(super) fn new(world: &'a World, log: &'a Log, terms: Terms) -> Self {
-        Self { world, log, terms, origins: BTreeMap::new(), served: BTreeMap::new() }
+    pub(super) fn new(world: &'a World, log: &'a Log, settings: Settings) -> Self {
+        Self { world, log, settings, origins: BTreeMap::new(), served: BTreeMap::new() }
     }
 
     pub(super) fn check_requests(&mut self) -> Verdict {
@@ -185,7 +185,7 @@ impl<'a> Checker<'a> {
 
     fn longest_pause(&self, host: usize) -> Duration {
         let editions = self.served.get(&host).into_iter().flatten();
-        editions.map(|edition| edition.longest_pause()).fold(self.terms.delay, Duration::max)
+        editions.map(|edition| edition.longest_pause()).fold(self.settings.delay, Duration::max)
     }
 
     fn check_allowed(&mut self, request: &Exchange) -> Verdict {
@@ -220,7 +220,7 @@ impl<'a> Checker<'a> {
         let wait = |after: &Exchange, pause: Duration, why: &str| {
             // Between two runs there is only the wall clock to go by.
             let leaps = self.log.leaps.iter().filter(|(at, _)| (after.end..=request.start).contains(at));
-            let blind = !self.terms.shared && after.run != request.run;
+            let blind = !self.settings.shared && after.run != request.run;
             let excused: Duration = leaps.filter(|_| blind).map(|(_, leap)| *leap).sum();
             require(request.start + excused >= after.end + pause, Breach::Early, || {
                 format!("{why} of {pause:?} after {after:?} was not kept by {request:?}")
@@ -232,13 +232,13 @@ impl<'a> Checker<'a> {
             .filter_map(|(_, known)| {
                 known.copies.iter().map(|copy| copy.edition.pause_at(request.wall)).min()
             })
-            .fold(self.terms.delay, Duration::max);
-        require(open == 0 || (asked.is_zero() && open < self.terms.per_host), Breach::Early, || {
+            .fold(self.settings.delay, Duration::max);
+        require(open == 0 || (asked.is_zero() && open < self.settings.per_host), Breach::Early, || {
             format!("{open} more were open with {request:?}")
         })?;
         let Some(&last) = earlier.last() else { return Ok(()) };
         wait(last, asked, "the pause")?;
-        if self.is_sure(last, INSTANT) && !self.terms.delay.is_zero() {
+        if self.is_sure(last, INSTANT) && !self.settings.delay.is_zero() {
             wait(last, ((last.end - last.start) * 2).min(SECOND * 30), "twice the response time")?;
         }
 
@@ -264,13 +264,13 @@ impl<'a> Checker<'a> {
             |it: &&Exchange| it.run == request.run && address_of(&it.url) == address_of(&request.url);
         let neighbours = || before.iter().rev().take(50).filter(is_neighbour);
         let open = neighbours().filter(|it| it.end > request.start).count();
-        require(open < self.terms.per_address, Breach::Early, || {
+        require(open < self.settings.per_address, Breach::Early, || {
             format!("{open} more were open at the address of {request:?}")
         })?;
         // A request that was late by up to 5 ms does not put off the later ones.
         let mut gaps = neighbours().zip(1..).map(|(earlier, turns)| (request.start - earlier.start, turns));
         require(
-            gaps.all(|(gap, turns)| gap + MILLI * 5 >= self.terms.address_period * turns),
+            gaps.all(|(gap, turns)| gap + MILLI * 5 >= self.settings.address_period * turns),
             Breach::Early,
             || format!("the rate of its address was not kept by {request:?}"),
         )
@@ -292,16 +292,16 @@ impl<'a> Checker<'a> {
         }
         let upsets = self.log.upsets.iter().filter(|upset| upset.from <= handed);
         let ends =
-            upsets.map(|upset| upset.to + self.terms.takeover).chain(earlier.last().map(|last| last.end));
+            upsets.map(|upset| upset.to + self.settings.takeover).chain(earlier.last().map(|last| last.end));
         let concerns = |url: &Option<Url>| url.as_ref().is_none_or(|url| host_number(url) == host);
         let news = self.log.news.iter().filter(|(at, url)| *at <= handed && concerns(url));
         // A shared store does not say how long ago a worker was lost, so the pause runs from the next load.
         let unsure =
-            self.terms.shared && self.log.upsets.iter().any(|it| it.run.is_some() && it.from <= handed);
+            self.settings.shared && self.log.upsets.iter().any(|it| it.run.is_some() && it.from <= handed);
         let news = news.map(|(at, _)| if unsure { *at + pause } else { *at });
         let free = ends.map(|end| end + pause).chain(news).fold(free, Duration::max);
 
-        let lag = self.terms.lag + self.log.doubt;
+        let lag = self.settings.lag + self.log.doubt;
         let wall = request.wall - (request.start - handed);
         let mut openings = self.served.get(&host).into_iter().flatten().filter_map(|edition| edition.visit);
         let has_just_opened = openings.any(|hours| since_opening(hours, wall + lag) <= lag * 2);
@@ -356,9 +356,9 @@ impl<'a> Checker<'a> {
 
     fn is_hopeless<'e>(&self, tries: impl Iterator<Item = &'e Exchange>) -> bool {
         let weight = |exchange: &Exchange| match exchange.answer {
-            Some(Answer::None(crate::FailureKind::NoSuchName)) => self.terms.retries + 1,
+            Some(Answer::None(crate::FailureKind::NoSuchName)) => self.settings.retries + 1,
             _ => usize::from(exchange.failed() || exchange.dropped),
         };
-        tries.map(weight).sum::<usize>() > self.terms.retries
+        tries.map(weight).sum::<usize>() > self.settings.retries
     }
 }

@@ -22,7 +22,7 @@ struct Member {
 }
 
 #[derive(Default)]
-struct Tenure {
+struct Ownership {
     owner: Option<u64>,
     /// It has rows that no owner has been told of.
     unseen: bool,
@@ -40,7 +40,7 @@ pub(super) struct Database {
     /// When hosts changed hands.
     pub(super) moves: Vec<Duration>,
     members: BTreeMap<u64, Member>,
-    tenures: BTreeMap<Host, Tenure>,
+    owners: BTreeMap<Host, Ownership>,
     last_member: u64,
 }
 
@@ -51,8 +51,8 @@ impl Database {
 
     fn dismiss(&mut self, member: u64, unsure: bool) {
         self.members.remove(&member);
-        for tenure in self.tenures.values_mut().filter(|tenure| tenure.owner == Some(member)) {
-            (tenure.owner, tenure.unseen, tenure.unsure) = (None, true, tenure.unsure || unsure);
+        for ownership in self.owners.values_mut().filter(|ownership| ownership.owner == Some(member)) {
+            (ownership.owner, ownership.unseen, ownership.unsure) = (None, true, ownership.unsure || unsure);
         }
     }
 
@@ -64,17 +64,17 @@ impl Database {
         }
         self.last_member += 1;
         let me = *me.get_or_insert(self.last_member);
-        let share = self.tenures.len().div_ceil(self.members.len().max(1));
-        let mut owned = self.tenures.values().filter(|tenure| tenure.owner == Some(me)).count();
-        for (host, tenure) in &mut self.tenures {
-            if tenure.owner.is_none() && tenure.unseen && owned < share {
-                (tenure.owner, owned) = (Some(me), owned + 1);
+        let share = self.owners.len().div_ceil(self.members.len().max(1));
+        let mut owned = self.owners.values().filter(|ownership| ownership.owner == Some(me)).count();
+        for (host, ownership) in &mut self.owners {
+            if ownership.owner.is_none() && ownership.unseen && owned < share {
+                (ownership.owner, owned) = (Some(me), owned + 1);
                 self.moves.push(self.now);
             }
-            if tenure.owner != Some(me) {
+            if ownership.owner != Some(me) {
                 continue;
             }
-            if std::mem::take(&mut tenure.unseen) {
+            if std::mem::take(&mut ownership.unseen) {
                 claims.gained.extend(self.store.hosts(Some(host))?.into_iter().map(|row| row.claim));
             }
             if let Some((left @ 1.., dice)) = &mut self.whims
@@ -86,7 +86,7 @@ impl Database {
         }
         let resting = resting && claims.gained.is_empty() && claims.wanted_back.is_empty();
         self.members.insert(me, Member { lease_end: self.now + LEASE, resting });
-        claims.busy_elsewhere = self.tenures.values().any(|tenure| tenure.unseen)
+        claims.busy_elsewhere = self.owners.values().any(|ownership| ownership.unseen)
             || self.members.values().any(|member| !member.resting || member.lease_end <= self.now);
         Ok(claims)
     }
@@ -98,20 +98,20 @@ impl Database {
         let changed =
             batch.removed.iter().map(|(host, _)| host).chain(batch.hosts.iter().map(|(host, _)| host));
         for host in changed.chain(&batch.unparked).chain(&batch.released) {
-            assert_eq!(self.tenures[host].owner, me, "a worker changed {host}, which is not its own");
+            assert_eq!(self.owners[host].owner, me, "a worker changed {host}, which is not its own");
         }
         let mut committed = self.store.commit(batch.clone())?;
         for (row, slot) in batch.offers.into_iter().zip(&mut committed.slots) {
-            let tenure = self.tenures.entry(row.host).or_default();
-            tenure.unseen |= slot.take_if(|_| me.is_none() || tenure.owner != me).is_some();
+            let ownership = self.owners.entry(row.host).or_default();
+            ownership.unseen |= slot.take_if(|_| me.is_none() || ownership.owner != me).is_some();
         }
         for (host, _) in batch.hosts {
-            let tenure = self.tenures.entry(host).or_default();
-            (tenure.unsure, tenure.saved_at) = (false, self.now);
+            let ownership = self.owners.entry(host).or_default();
+            (ownership.unsure, ownership.saved_at) = (false, self.now);
         }
         for host in batch.released {
-            let tenure = self.tenures.entry(host).or_default();
-            (tenure.owner, tenure.unseen) = (None, true);
+            let ownership = self.owners.entry(host).or_default();
+            (ownership.owner, ownership.unseen) = (None, true);
         }
         Ok(committed)
     }
@@ -141,9 +141,9 @@ impl Store for Session {
         let mut database = self.database.lock().unwrap();
         let mut answers = database.store.load(loads)?;
         for (load, loaded) in loads.iter().zip(&mut answers) {
-            let Some(tenure) = database.tenures.get(&load.host) else { continue };
-            loaded.unsure = tenure.unsure;
-            loaded.state.iter_mut().for_each(|state| state.age = Some(database.now - tenure.saved_at));
+            let Some(ownership) = database.owners.get(&load.host) else { continue };
+            loaded.unsure = ownership.unsure;
+            loaded.state.iter_mut().for_each(|state| state.age = Some(database.now - ownership.saved_at));
         }
         Ok(answers)
     }

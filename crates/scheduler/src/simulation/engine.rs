@@ -1,4 +1,4 @@
-//! Runs real gates and clerks on a fake clock, as the driver runs them on a real one.
+//! Runs real gates and store workers on a fake clock, as the driver runs them on a real one.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -9,19 +9,20 @@ use url::Url;
 
 use super::database::{CLAIM_INTERVAL, Database, Session};
 use super::log::{Answer, Log, Upset};
-use super::spider::Errand;
+use super::spider::SpiderStep;
 use super::{MILLI, within};
-use crate::clerk::Clerk;
 use crate::gate::{Gate, Poll};
-use crate::link::Link;
-use crate::policy::Policy;
-use crate::recent::Recent;
-use crate::report::Report;
-use crate::status::Ending;
+use crate::gate::{StoreReply, StoreRequest};
+use crate::model::candidate::Candidate;
+use crate::model::link::Link;
+use crate::model::policy::Policy;
+use crate::model::report::Report;
+use crate::model::status::Ending;
+use crate::runtime::seen_cache::SeenCache;
+use crate::runtime::store_worker::StoreWorker;
 use crate::store::Store;
 use crate::stored::Stored;
 use crate::time::{Now, Tick};
-use crate::work::{Done, Offer, Work};
 
 /// Midnight UTC, when a simulation starts.
 const FIRST_MIDNIGHT: Duration = Duration::from_secs(20_000 * 86_400);
@@ -30,9 +31,9 @@ const FIRST_MIDNIGHT: Duration = Duration::from_secs(20_000 * 86_400);
 pub(super) type Servers = Box<dyn FnMut(&Url, Duration) -> (Answer, Duration)>;
 
 pub(super) enum Event {
-    Commit(Box<Work>),
-    Apply(Box<Done>),
-    Spider(Errand),
+    Commit(Box<StoreRequest>),
+    Apply(Box<StoreReply>),
+    Spider(SpiderStep),
 }
 
 /// A process, from its start to its end.
@@ -41,8 +42,8 @@ pub(super) struct Run {
     pub(super) gate: Gate,
     /// Permits whose exchange has not ended.
     pub(super) out: usize,
-    clerk: Clerk,
-    clerk_busy: bool,
+    store_worker: StoreWorker,
+    store_busy: bool,
     gather_until: Option<Duration>,
     claimed: Duration,
     booted: Duration,
@@ -79,7 +80,7 @@ pub(super) struct Sim {
 
 thread_local! {
     /// Only a page looks into it, and it is large.
-    static RECENT: Recent = Recent::new();
+    static SEEN_CACHE: SeenCache = SeenCache::new();
 }
 
 impl Sim {
@@ -127,18 +128,22 @@ impl Sim {
     pub(super) fn boot(&mut self, worker: usize) {
         let policy = Arc::new(self.policy.clone());
         let store = Box::new(Session { database: self.database.clone(), member: None });
-        let mut clerk = Clerk::open(store, None, policy.clone(), RECENT.with(Recent::clone)).unwrap();
-        let mut gate = Gate::new(policy.clone(), Default::default(), clerk.store.census().unwrap());
+        let mut store_worker =
+            StoreWorker::open(store, None, policy.clone(), SEEN_CACHE.with(SeenCache::clone)).unwrap();
+        let mut gate = Gate::new(policy.clone(), Default::default(), store_worker.store.census().unwrap());
         gate.offer(
-            self.seeds.iter().map(|seed| Offer::new(seed.clone().into_job(None, &policy), &policy)).collect(),
+            self.seeds
+                .iter()
+                .map(|seed| Candidate::new(seed.clone().into_job(None, &policy), &policy))
+                .collect(),
         );
         self.runs += 1;
         self.workers[worker].run = Some(Run {
             number: self.runs,
             gate,
             out: 0,
-            clerk,
-            clerk_busy: false,
+            store_worker,
+            store_busy: false,
             gather_until: None,
             claimed: self.time,
             booted: self.time,
@@ -149,13 +154,13 @@ impl Sim {
         self.tell_and_commit(worker, |_, _| ());
     }
 
-    /// Has a change stored at once, while the clerk is free.
+    /// Has a change stored at once, while the store worker is free.
     pub(super) fn tell_and_commit(&mut self, worker: usize, change: impl FnOnce(&mut Gate, Now)) {
         let (run, now) = self.run(worker);
         change(&mut run.gate, now);
-        if !run.clerk_busy {
-            let done = run.clerk.turn(run.gate.take_work(false, now), || now).unwrap();
-            run.gate.apply(done, now);
+        if !run.store_busy {
+            let reply = run.store_worker.serve(run.gate.take_request(false, now), || now).unwrap();
+            run.gate.on_reply(reply, now);
         }
         self.attend(worker);
     }
@@ -202,25 +207,28 @@ impl Sim {
         let latency = within(&mut self.dice, MILLI * 20);
         let (run, now) = self.run(worker);
         match event {
-            Event::Commit(work) => {
+            Event::Commit(request) => {
                 // A redirect that had to wait comes out of its host's queue, at the latest with that host's next turn.
-                let held =
-                    work.offers.iter().filter(|offer| offer.was_forwarded).map(|offer| offer.job.url.clone());
+                let held = request
+                    .candidates
+                    .iter()
+                    .filter(|candidate| candidate.was_forwarded)
+                    .map(|candidate| candidate.job.url.clone());
                 let held: Vec<Url> = held.collect();
-                let done = run.clerk.turn(*work, || now).unwrap();
+                let reply = run.store_worker.serve(*request, || now).unwrap();
                 self.log.news.extend(held.into_iter().map(|url| (self.time, Some(url))));
-                self.after(latency, worker, Event::Apply(Box::new(done)));
+                self.after(latency, worker, Event::Apply(Box::new(reply)));
             }
-            Event::Apply(done) => {
-                run.gate.apply(*done, now);
-                run.clerk_busy = false;
+            Event::Apply(reply) => {
+                run.gate.on_reply(*reply, now);
+                run.store_busy = false;
             }
-            Event::Spider(errand) => self.act(worker, errand),
+            Event::Spider(step) => self.act(worker, step),
         }
         self.attend(worker);
     }
 
-    /// Takes every permit that is due, and sets the clerk to work.
+    /// Takes every permit that is due, and sets the store worker to work.
     pub(super) fn attend(&mut self, worker: usize) {
         let (time, shared) = (self.time, self.workers.len() > 1);
         let wait = loop {
@@ -238,25 +246,25 @@ impl Sim {
         let latency = within(&mut self.dice, MILLI * 20);
         let (run, now) = self.run(worker);
         run.wake = wait;
-        if run.clerk_busy {
+        if run.store_busy {
             return;
         }
         if run.ending.is_some() && run.gate.is_quiet() {
-            run.clerk.close(true, now).unwrap();
+            run.store_worker.close(true, now).unwrap();
             self.workers[worker].ending = self.workers[worker].run.take().and_then(|run| run.ending);
             return;
         }
-        let gathered = run.gate.has_work().then(|| *run.gather_until.get_or_insert(time + MILLI * 25));
+        let gathered = run.gate.has_request().then(|| *run.gather_until.get_or_insert(time + MILLI * 25));
         let claim_at = shared.then_some(run.claimed + CLAIM_INTERVAL);
         let due = gathered.into_iter().chain(claim_at).min();
-        if run.gate.is_work_urgent() || due.is_some_and(|due| due <= time) {
+        if run.gate.is_request_urgent() || due.is_some_and(|due| due <= time) {
             let claim_due = claim_at.is_some_and(|at| at <= time);
             if claim_due {
                 run.claimed = time;
             }
-            (run.clerk_busy, run.gather_until) = (true, None);
-            let work = Box::new(run.gate.take_work(claim_due, now));
-            self.after(latency, worker, Event::Commit(work));
+            (run.store_busy, run.gather_until) = (true, None);
+            let request = Box::new(run.gate.take_request(claim_due, now));
+            self.after(latency, worker, Event::Commit(request));
         } else {
             run.wake = wait.into_iter().chain(due).min();
         }

@@ -5,8 +5,8 @@ use std::time::{Duration, SystemTime};
 
 use url::Url;
 
-use crate::link::Link;
-use crate::message::FailureKind;
+use crate::model::failure::FailureKind;
+use crate::model::link::Link;
 
 #[derive(Debug, Clone)]
 pub(super) enum Answer {

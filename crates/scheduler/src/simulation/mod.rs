@@ -1,4 +1,4 @@
-//! The real gate and clerk, on a fake clock, against made-up sites.
+//! The real gate and store worker, on a fake clock, against made-up sites.
 //!
 //! `SIMULATION_SEEDS=100000` runs more seeds than the usual 300, and `SIMULATION_SEED=N` replays one with its log.
 
@@ -15,7 +15,6 @@ mod seeded;
 mod spider;
 mod world;
 
-use std::cell::Cell;
 use std::time::Duration;
 
 use fastrand::Rng;
@@ -25,27 +24,6 @@ const SECOND: Duration = Duration::from_secs(1);
 const MINUTE: Duration = Duration::from_secs(60);
 const HOUR: Duration = Duration::from_secs(3600);
 const DAY: Duration = Duration::from_secs(86_400);
-
-/// A fault to plant in the gate, to see that the checker catches it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Fault {
-    SkipRules,
-    ShortenPause,
-    ForgetRulesWhenBanned,
-    FloodAddress,
-    DropUrl,
-    Oversleep,
-}
-
-thread_local! {
-    static PLANTED: Cell<Option<Fault>> = const { Cell::new(None) };
-}
-
-impl Fault {
-    pub(crate) fn is_planted(self) -> bool {
-        PLANTED.get() == Some(self)
-    }
-}
 
 fn within(dice: &mut Rng, longest: Duration) -> Duration {
     Duration::from_nanos(dice.u64(1..=longest.as_nanos() as u64))

@@ -5,8 +5,8 @@ use std::time::Duration;
 use super::log::Answer;
 use super::script::{link, numbered, page, redirect, rules, scripted, site};
 use super::{DAY, HOUR, MILLI, MINUTE, SECOND};
-use crate::link::Link;
-use crate::policy::Policy;
+use crate::model::link::Link;
+use crate::model::policy::Policy;
 use crate::{Ending, FailureKind, Outcome};
 
 fn no_delay() -> Policy {

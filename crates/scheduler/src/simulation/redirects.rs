@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::log::Answer;
 use super::script::{link, numbered, page, redirect, redirect_with_cookie, scripted};
 use super::{HOUR, MINUTE};
-use crate::policy::Policy;
+use crate::model::policy::Policy;
 use crate::{Ending, Outcome};
 
 #[test]

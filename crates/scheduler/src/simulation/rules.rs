@@ -5,9 +5,9 @@ use std::sync::Arc;
 use super::log::Answer;
 use super::script::{link, numbered, page, redirect, rules, rules_for, scripted, site};
 use super::{DAY, HOUR, MINUTE, SECOND};
-use crate::job::{Job, Task};
-use crate::policy::{Policy, Sitemaps};
-use crate::work::Offer;
+use crate::model::candidate::Candidate;
+use crate::model::job::{Job, Task};
+use crate::model::policy::{Policy, Sitemaps};
 use crate::{Ending, FailureKind, Outcome, Purpose};
 
 const BUSY: Option<Answer> = Some(Answer::Busy(None));
@@ -202,7 +202,8 @@ fn a_later_run_judges_parked_urls_again_if_the_rules_have_expired_or_our_name_ha
 fn the_operators_wish_for_new_rules_outlasts_the_run() {
     let mut sim = site(Policy::default(), "Crawl-delay: 100", 2);
     sim.run_for(SECOND * 150);
-    let reread = Offer::again(Job::new(link("a.test").url, Task::Reread, sim.policy.url_key), &sim.policy);
+    let reread =
+        Candidate::again(Job::new(link("a.test").url, Task::Reread, sim.policy.url_key), &sim.policy);
     sim.tell_and_commit(0, |gate, _| gate.offer(vec![reread]));
     sim.run_for(SECOND);
     sim.stop();

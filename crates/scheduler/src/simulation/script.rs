@@ -8,11 +8,11 @@ use fastrand::Rng;
 use super::engine::Sim;
 use super::log::{Answer, Exchange};
 use super::{DAY, MILLI};
-use crate::link::{IntoLink, Link};
-use crate::policy::Policy;
-use crate::report::Outcome;
-use crate::status::Ending;
-use crate::work::Offer;
+use crate::model::candidate::Candidate;
+use crate::model::link::{IntoLink, Link};
+use crate::model::policy::Policy;
+use crate::model::report::Outcome;
+use crate::model::status::Ending;
 
 /// A request, as a scripted server sees it.
 pub(super) struct Ask<'a> {
@@ -109,8 +109,8 @@ impl Sim {
     }
 
     pub(super) fn add(&mut self, url: &str) {
-        let offer = Offer::new(link(url).into_job(None, &self.policy), &self.policy);
-        self.tell_and_commit(0, |gate, _| gate.offer(vec![offer]));
+        let candidate = Candidate::new(link(url).into_job(None, &self.policy), &self.policy);
+        self.tell_and_commit(0, |gate, _| gate.offer(vec![candidate]));
     }
 
     /// Every request so far, with blanks between them. URLs on `a.test` are given by their paths.

@@ -6,17 +6,18 @@ use std::time::Duration;
 
 use fastrand::Rng;
 
-use super::check::{Breach, Checker, Terms, Verdict};
+use super::check::{Breach, Checker, Settings, Verdict};
 use super::database::{CLAIM_INTERVAL, GRACE, LEASE};
 use super::engine::Sim;
 use super::log::Upset;
 use super::world::World;
-use super::{DAY, Fault, MILLI, PLANTED, SECOND, pick, within};
-use crate::job::{Job, Task};
-use crate::link::Link;
-use crate::policy::Policy;
-use crate::status::Ending;
-use crate::work::Offer;
+use super::{DAY, MILLI, SECOND, pick, within};
+use crate::fault::{Fault, PLANTED};
+use crate::model::candidate::Candidate;
+use crate::model::job::{Job, Task};
+use crate::model::link::Link;
+use crate::model::policy::Policy;
+use crate::model::status::Ending;
 
 const MAX_STEPS: u32 = 200_000;
 
@@ -40,7 +41,7 @@ fn simulate(seed: u64, verbose: bool) -> Verdict {
         Some(4) => MILLI * 250,
         _ => Duration::ZERO,
     };
-    let terms = Terms {
+    let settings = Settings {
         delay: policy.delay,
         per_host: policy.per_host as usize,
         retries: policy.retries.into(),
@@ -66,7 +67,7 @@ fn simulate(seed: u64, verbose: bool) -> Verdict {
         narrate(&world, &sim);
     }
     ended?;
-    let mut checker = Checker::new(&world, &sim.log, terms);
+    let mut checker = Checker::new(&world, &sim.log, settings);
     checker.check_requests()?;
     checker.check_complete(&sim.reports())
 }
@@ -131,7 +132,7 @@ fn upset(sim: &mut Sim, dice: &mut Rng) {
         }
         6 => {
             let url = dice.choice(&sim.seeds).unwrap().url.clone();
-            run.gate.offer(vec![Offer::again(
+            run.gate.offer(vec![Candidate::again(
                 Job::new(url.clone(), Task::Reread, sim.policy.url_key),
                 &sim.policy,
             )]);

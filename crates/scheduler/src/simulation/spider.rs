@@ -6,11 +6,13 @@ use super::engine::{Event, Sim};
 use super::log::{Answer, Exchange};
 use super::world::address_of;
 use super::{MILLI, SECOND, within};
-use crate::gate::{Conclusion, Grant, Heard, RobotsFile};
-use crate::message::{Failure, FailureKind};
-use crate::work::Offer;
+use crate::gate::{Conclusion, Grant};
+use crate::model::candidate::Candidate;
+use crate::model::failure::Feedback;
+use crate::model::failure::{Failure, FailureKind};
+use crate::model::robots_file::RobotsFile;
 
-pub(super) enum Errand {
+pub(super) enum SpiderStep {
     /// With the time at which the permit was handed out.
     Send(Box<Grant>, Duration),
     /// With the exchange's place in the log.
@@ -23,9 +25,9 @@ impl Sim {
         self.careless && self.dice.u8(..12) == 0
     }
 
-    fn later(&mut self, longest: Duration, worker: usize, errand: Errand) {
+    fn later(&mut self, longest: Duration, worker: usize, step: SpiderStep) {
         let span = within(&mut self.dice, longest);
-        self.after(span, worker, Event::Spider(errand));
+        self.after(span, worker, Event::Spider(step));
     }
 
     pub(super) fn take_permit(&mut self, worker: usize, grant: Box<Grant>) {
@@ -34,7 +36,7 @@ impl Sim {
         run.out += 1;
         assert!(run.out <= concurrency, "more permits are out than the concurrency allows");
         let held = if self.slips() { SECOND * 90 } else { MILLI };
-        self.later(held, worker, Errand::Send(grant, self.time));
+        self.later(held, worker, SpiderStep::Send(grant, self.time));
     }
 
     fn free_room(&mut self, worker: usize) {
@@ -46,22 +48,22 @@ impl Sim {
         }
     }
 
-    pub(super) fn act(&mut self, worker: usize, errand: Errand) {
-        match errand {
-            Errand::Send(grant, handed) => {
+    pub(super) fn act(&mut self, worker: usize, step: SpiderStep) {
+        match step {
+            SpiderStep::Send(grant, handed) => {
                 let url = grant.job.url.clone();
                 if !self.send(worker, grant, handed) {
                     self.free_room(worker);
                     self.log.news.push((self.time, Some(url)));
                 }
             }
-            Errand::Receive(grant, index) => self.receive(worker, grant, index),
-            Errand::Settle(grant, conclusion) => {
+            SpiderStep::Receive(grant, index) => self.receive(worker, grant, index),
+            SpiderStep::Settle(grant, conclusion) => {
                 let mut urls = vec![Some(grant.job.url.clone())];
                 urls.extend(grant.job.site().cloned().map(Some));
                 match &conclusion {
                     Conclusion::Answered { links, .. } => {
-                        urls.extend(links.iter().map(|offer| Some(offer.job.url.clone())))
+                        urls.extend(links.iter().map(|candidate| Some(candidate.job.url.clone())))
                     }
                     Conclusion::Redirected { to, .. } => urls.push(Some(to.clone())),
                     // It may reveal an outage, after which what was given up is taken up again.
@@ -80,7 +82,7 @@ impl Sim {
         let (drops, cancels) = (self.slips(), self.slips());
         let (run, now) = self.run(worker);
         let address = address_of(&grant.job.url);
-        let Some(mut grant) = run.gate.seat(grant, address, now) else { return false };
+        let Some(mut grant) = run.gate.acquire_address(grant, address, now) else { return false };
         if drops || !run.gate.begin(&mut grant, now) {
             run.gate.give_back(grant, now);
             return false;
@@ -98,7 +100,7 @@ impl Sim {
             answer: Some(answer).filter(|_| !cancels),
             dropped: false,
         });
-        let receive = Errand::Receive(grant, self.log.exchanges.len() - 1);
+        let receive = SpiderStep::Receive(grant, self.log.exchanges.len() - 1);
         self.after(took.min(lease.unwrap_or(took)), worker, Event::Spider(receive));
         true
     }
@@ -112,20 +114,20 @@ impl Sim {
                 (self.log.exchanges[index].end, self.log.exchanges[index].answer) = (self.time, None)
             }
             lease => {
-                let receive = Event::Spider(Errand::Receive(grant, index));
+                let receive = Event::Spider(SpiderStep::Receive(grant, index));
                 return self.after(left.min(lease.unwrap_or(left)), worker, receive);
             }
         }
 
         let answer = self.log.exchanges[index].answer.clone();
-        let heard = match answer {
-            None => Heard::Nothing,
-            Some(Answer::None(kind)) => Heard::Failure(kind),
-            Some(Answer::Busy(retry_after)) => Heard::Answer { failed: true, retry_after },
-            Some(Answer::Redirect { retry_after, .. }) => Heard::Answer { failed: false, retry_after },
-            Some(_) => Heard::Answer { failed: false, retry_after: None },
+        let feedback = match answer {
+            None => Feedback::Nothing,
+            Some(Answer::None(kind)) => Feedback::Failure(kind),
+            Some(Answer::Busy(retry_after)) => Feedback::Answer { failed: true, retry_after },
+            Some(Answer::Redirect { retry_after, .. }) => Feedback::Answer { failed: false, retry_after },
+            Some(_) => Feedback::Answer { failed: false, retry_after: None },
         };
-        self.run(worker).0.gate.ended(&mut grant, heard, now);
+        self.run(worker).0.gate.on_exchange_end(&mut grant, feedback, now);
         self.free_room(worker);
 
         let failed = |status, kind| Conclusion::Failed { status, failure: Failure::new(kind, "simulated") };
@@ -148,12 +150,12 @@ impl Sim {
                 failed(None, FailureKind::Exchange)
             }
             Some(Answer::Page(links)) => {
-                let offers = links
+                let candidates = links
                     .into_iter()
-                    .map(|link| Offer::new(link.into_job(Some(&grant.job), &self.policy), &self.policy));
-                Conclusion::Answered { status: 200, links: offers.collect() }
+                    .map(|link| Candidate::new(link.into_job(Some(&grant.job), &self.policy), &self.policy));
+                Conclusion::Answered { status: 200, links: candidates.collect() }
             }
         };
-        self.later(parsing, worker, Errand::Settle(grant, conclusion));
+        self.later(parsing, worker, SpiderStep::Settle(grant, conclusion));
     }
 }

@@ -13,8 +13,8 @@ use url::Url;
 use super::engine::Servers;
 use super::log::Answer;
 use super::{MILLI, SECOND, pick, within};
-use crate::link::Link;
-use crate::message::FailureKind;
+use crate::model::failure::FailureKind;
+use crate::model::link::Link;
 
 /// Minutes of the day, from the first up to the second. It may wrap midnight.
 pub(super) type Hours = (u64, u64);

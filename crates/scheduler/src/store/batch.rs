@@ -1,5 +1,9 @@
-use super::{Census, Claim, Slot, Spent, State};
-use crate::{Fingerprint, Host};
+//! One commit, and its answer.
+
+use super::types::{Census, Claim, Slot, Spent};
+use crate::model::host::Host;
+use crate::model::identity::Fingerprint;
+use crate::model::url_state::State;
 
 /// One commit. Its parts apply in the order of the fields, and each part in its own order.
 #[derive(Debug, Clone, Default)]
@@ -12,9 +16,9 @@ pub struct Batch {
     pub offers: Vec<Row>,
     /// Lower depths for URLs that are known. Nothing else about them changes, and a depth never rises.
     pub depths: Vec<(Fingerprint, u8)>,
-    /// Rows to put on their hosts' shelves, whatever their `replaces`. Their records set their states.
+    /// Rows to park under their hosts, whatever their `replaces`. Their records set their states.
     pub parked: Vec<Row>,
-    /// Hosts whose whole shelf goes back into the queue, as [`State::Queued`].
+    /// Hosts whose parked rows all go back into the queue, as [`State::Queued`].
     pub unparked: Vec<Host>,
     /// Hosts' new states.
     pub hosts: Vec<(Host, Vec<u8>)>,
@@ -73,4 +77,16 @@ pub struct Committed {
     pub unparked: Vec<Claim>,
     /// The totals after the commit.
     pub census: Census,
+}
+
+impl Census {
+    /// Applies a batch's `new_pass` and `spent`.
+    pub fn spend(&mut self, batch: &Batch) {
+        if batch.new_pass {
+            self.pass += 1;
+            self.spent = Spent::default();
+        }
+        self.spent.pages += batch.spent.pages;
+        self.spent.bytes += batch.spent.bytes;
+    }
 }

@@ -3,16 +3,18 @@ use std::ops::Bound;
 
 use foldhash::HashMap;
 
-use super::{
-    Batch, Census, Claim, Claims, Committed, Found, HostRow, HostState, Load, Loaded, Row, Slot, State,
-    Store, StoreError,
-};
-use crate::{Fingerprint, Host};
+use super::batch::{Batch, Committed, Row};
+use super::interface::Store;
+use super::types::{Census, Claim, Claims, Found, HostRow, HostState, Load, Loaded, Slot};
+use crate::error::StoreError;
+use crate::model::host::Host;
+use crate::model::identity::Fingerprint;
+use crate::model::url_state::State;
 
 /// A store that lasts as long as the process. It is the default.
 #[derive(Debug, Clone, Default)]
 pub struct MemoryStore {
-    hosts: BTreeMap<Host, Shelves>,
+    hosts: BTreeMap<Host, HostRows>,
     /// Each URL's state, and the serial of its record.
     seen: HashMap<Fingerprint, (State, u64)>,
     depths: HashMap<Fingerprint, u8>,
@@ -23,21 +25,21 @@ pub struct MemoryStore {
 }
 
 #[derive(Debug, Clone, Default)]
-struct Shelves {
+struct HostRows {
     queue: BTreeMap<Slot, Row>,
     parked: Vec<Row>,
     state: Option<HostState>,
     rules: BTreeMap<String, Vec<u8>>,
 }
 
-impl Shelves {
+impl HostRows {
     fn claim(&self, host: &Host) -> Claim {
         Claim { host: host.clone(), queued: self.queue.len() as u64, parked: self.parked.len() as u64 }
     }
 }
 
 impl MemoryStore {
-    fn shelves(&mut self, host: &Host) -> &mut Shelves {
+    fn rows(&mut self, host: &Host) -> &mut HostRows {
         self.hosts.entry(host.clone()).or_default()
     }
 
@@ -60,14 +62,14 @@ impl MemoryStore {
             self.set_state(fingerprint, State::Queued, row.depth);
         }
         let slot = Slot { rank: row.rank, serial: self.serial };
-        self.shelves(&row.host.clone()).queue.insert(slot, row);
+        self.rows(&row.host.clone()).queue.insert(slot, row);
         slot
     }
 }
 
 impl Store for MemoryStore {
     fn claim(&mut self, _resting: bool) -> Result<Claims, StoreError> {
-        let all = self.hosts.iter().map(|(host, shelves)| shelves.claim(host));
+        let all = self.hosts.iter().map(|(host, rows)| rows.claim(host));
         Ok(Claims {
             gained: all.filter(|claim| claim.queued + claim.parked > 0).collect(),
             ..Claims::default()
@@ -76,12 +78,12 @@ impl Store for MemoryStore {
 
     fn load(&mut self, loads: &[Load]) -> Result<Vec<Loaded>, StoreError> {
         let load = |load: &Load| {
-            let shelves = self.hosts.get(&load.host)?;
-            let rows = shelves.queue.range((Bound::Excluded(load.after), Bound::Unbounded)).take(load.limit);
+            let host = self.hosts.get(&load.host)?;
+            let rows = host.queue.range((Bound::Excluded(load.after), Bound::Unbounded)).take(load.limit);
             Some(Loaded {
                 rows: rows.map(|(slot, row)| (*slot, row.bytes.clone())).collect(),
-                state: shelves.state.clone().filter(|_| load.with_host),
-                rules: shelves.rules.values().filter(|_| load.with_host).cloned().collect(),
+                state: host.state.clone().filter(|_| load.with_host),
+                rules: host.rules.values().filter(|_| load.with_host).cloned().collect(),
                 unsure: false,
             })
         };
@@ -103,7 +105,7 @@ impl Store for MemoryStore {
         let mut committed = Committed::default();
         self.census.spend(&batch);
         for (host, slot) in batch.removed {
-            self.shelves(&host).queue.remove(&slot);
+            self.rows(&host).queue.remove(&slot);
         }
         for record in batch.records {
             if self.state(record.fingerprint) <= record.replaces {
@@ -120,19 +122,19 @@ impl Store for MemoryStore {
             self.depths.entry(fingerprint).and_modify(|least| *least = depth.min(*least));
         }
         for row in batch.parked {
-            self.shelves(&row.host.clone()).parked.push(Row { depth: u8::MAX, ..row });
+            self.rows(&row.host.clone()).parked.push(Row { depth: u8::MAX, ..row });
         }
         for host in batch.unparked {
-            for row in std::mem::take(&mut self.shelves(&host).parked) {
+            for row in std::mem::take(&mut self.rows(&host).parked) {
                 self.enqueue(row);
             }
-            committed.unparked.push(self.shelves(&host).claim(&host));
+            committed.unparked.push(self.rows(&host).claim(&host));
         }
         for (host, bytes) in batch.hosts {
-            self.shelves(&host).state = Some(HostState { bytes, age: None });
+            self.rows(&host).state = Some(HostState { bytes, age: None });
         }
         for (host, origin, bytes) in batch.rules {
-            self.shelves(&host).rules.insert(origin, bytes);
+            self.rows(&host).rules.insert(origin, bytes);
         }
         self.memos.extend(batch.memos);
         Ok(Committed { census: self.census, ..committed })
@@ -141,8 +143,7 @@ impl Store for MemoryStore {
     fn find(&mut self, host: &Host, fingerprint: Fingerprint) -> Result<Option<Found>, StoreError> {
         Ok(match self.seen.get(&fingerprint) {
             Some((State::Queued, _)) => {
-                let mut rows =
-                    self.hosts.get(host).into_iter().flat_map(|shelves| shelves.queue.values()).zip(0..);
+                let mut rows = self.hosts.get(host).into_iter().flat_map(|rows| rows.queue.values()).zip(0..);
                 let found = rows.find(|(row, _)| row.fingerprint == Some(fingerprint));
                 found.map(|(row, ahead)| Found::Queued { bytes: row.bytes.clone(), ahead })
             }
@@ -160,7 +161,7 @@ impl Store for MemoryStore {
     fn hosts(&mut self, only: Option<&Host>) -> Result<Vec<HostRow>, StoreError> {
         let wanted = self.hosts.iter().filter(|(host, _)| only.is_none_or(|only| only == *host));
         Ok(wanted
-            .map(|(host, shelves)| HostRow { claim: shelves.claim(host), state: shelves.state.clone() })
+            .map(|(host, rows)| HostRow { claim: rows.claim(host), state: rows.state.clone() })
             .collect())
     }
 

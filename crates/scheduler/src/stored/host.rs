@@ -4,9 +4,9 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Stored, read};
-use crate::gate::{CookieRounds, Habits, Ledger, SavedPace, SavedSite};
-use crate::status::Reason;
+use super::codec::{Stored, read, same_variants};
+use crate::model::saved_host::{CookieRounds, HostStats, PaceStats, SavedHost, SavedPace};
+use crate::model::status::Reason;
 use crate::store::{StoreError, versioned};
 
 #[derive(Serialize, Deserialize)]
@@ -52,36 +52,36 @@ enum ReasonV1 {
     OtherCrawl,
 }
 
-super::same_variants!(
+same_variants!(
     Reason, ReasonV1: Delay, ResponseTime, CrawlDelay, RequestRate, VisitTime, BackOff, RetryAfter, OtherCrawl
 );
 
-impl Stored for SavedSite {
+impl Stored for SavedHost {
     fn encode(&self) -> Vec<u8> {
-        let Self { ledger, pace, .. } = self;
+        let Self { stats, pace, .. } = self;
         let fields = HostV1 {
             at: self.at,
-            seeded: ledger.seeded,
-            has_answered: ledger.has_answered,
-            has_postponed: ledger.has_postponed,
-            reread: ledger.reread,
-            failed_runs: ledger.failed_runs,
-            reader: ledger.reader,
-            requests: ledger.requests,
-            pages: ledger.pages,
-            pass: ledger.pass,
+            seeded: stats.seeded,
+            has_answered: stats.has_answered,
+            has_postponed: stats.has_postponed,
+            reread: stats.reread,
+            failed_runs: stats.failed_runs,
+            reader: stats.reader,
+            requests: stats.requests,
+            pages: stats.pages,
+            pass: stats.pass,
             idle_for: pace.idle_for,
             demand: (pace.demand.0, pace.demand.1.into()),
-            asked_ns: pace.habits.asked_ns,
-            asked_by: pace.habits.asked_by.into(),
-            took_ns: pace.habits.took_ns,
-            typical_ns: pace.habits.typical_ns,
-            shortest_gap_ns: pace.habits.shortest_gap_ns,
-            back_off: pace.habits.back_off,
+            asked_ns: pace.stats.asked_ns,
+            asked_by: pace.stats.asked_by.into(),
+            took_ns: pace.stats.took_ns,
+            typical_ns: pace.stats.typical_ns,
+            shortest_gap_ns: pace.stats.shortest_gap_ns,
+            back_off: pace.stats.back_off,
             closed_for: self.closed_for,
             unused_rules: self.unused_rules.clone(),
         };
-        let CookieRounds { have_helped, futile } = ledger.cookie_rounds;
+        let CookieRounds { have_helped, futile } = stats.cookie_rounds;
         let tail = HostTailV2 { cookie_rounds_help: have_helped, futile_cookie_rounds: futile };
         versioned::encode(2, &(fields, tail))
     }
@@ -90,7 +90,7 @@ impl Stored for SavedSite {
         let (host, tail): (HostV1, HostTailV2) = read(bytes)?;
         let cookie_rounds =
             CookieRounds { have_helped: tail.cookie_rounds_help, futile: tail.futile_cookie_rounds };
-        let ledger = Ledger {
+        let stats = HostStats {
             seeded: host.seeded,
             has_answered: host.has_answered,
             has_postponed: host.has_postponed,
@@ -102,7 +102,7 @@ impl Stored for SavedSite {
             pass: host.pass,
             cookie_rounds,
         };
-        let habits = Habits {
+        let pace_stats = PaceStats {
             asked_ns: host.asked_ns,
             asked_by: host.asked_by.into(),
             took_ns: host.took_ns,
@@ -113,11 +113,11 @@ impl Stored for SavedSite {
         Ok(Self {
             at: host.at,
             saved_at: Default::default(),
-            ledger,
+            stats,
             pace: SavedPace {
                 idle_for: host.idle_for,
                 demand: (host.demand.0, host.demand.1.into()),
-                habits,
+                stats: pace_stats,
             },
             closed_for: host.closed_for,
             unused_rules: host.unused_rules,

@@ -4,15 +4,15 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Stored, damaged, read, url};
-use crate::gate::{Reading, RobotsFile, SavedRules};
-use crate::host::Host;
-use crate::identity::Fingerprint;
-use crate::job::{Detour, Job, Naming, Task};
-use crate::message::{Failure, FailureKind};
-use crate::report::{Outcome, Report};
+use super::codec::{Stored, damaged, read, same_variants, url};
+use crate::model::failure::{Failure, FailureKind};
+use crate::model::host::Host;
+use crate::model::identity::Fingerprint;
+use crate::model::job::{Detour, Job, Naming, Task};
+use crate::model::report::{Outcome, Report};
+use crate::model::robots_file::{RobotsFile, RobotsResult, SavedRules};
+use crate::model::traps::LinkPath;
 use crate::store::{State, StoreError, versioned};
-use crate::traps::LinkPath;
 
 #[derive(Serialize, Deserialize)]
 struct JobV1<'a> {
@@ -49,14 +49,14 @@ enum TaskV1<'a> {
     Asset,
     Sitemap { level: u8, named_by: &'a str },
     Robots { of: &'a str },
-    Deliver(ReadingV1<'a>),
+    Deliver(RobotsResultV1<'a>),
     Reread,
     // Since version 2.
     Forward { job: Vec<u8>, replaces: u8 },
 }
 
 #[derive(Serialize, Deserialize)]
-enum ReadingV1<'a> {
+enum RobotsResultV1<'a> {
     Read(#[serde(borrow)] RobotsFileV1<'a>),
     Failed(FailureKindV1, &'a str),
     TimedOut(FailureKindV1, &'a str),
@@ -143,7 +143,7 @@ fn split_job(job: &Job) -> (JobV1<'_>, JobTailV2<'_>) {
         Task::Asset => TaskV1::Asset,
         Task::Sitemap(naming) => TaskV1::Sitemap { level: naming.level, named_by: naming.by.as_str() },
         Task::Robots { of } => TaskV1::Robots { of: of.as_str() },
-        Task::Deliver(reading) => TaskV1::Deliver((&**reading).into()),
+        Task::Deliver(result) => TaskV1::Deliver((&**result).into()),
         Task::Reread => TaskV1::Reread,
         Task::Forward { job, replaces } => TaskV1::Forward { job: job.encode(), replaces: *replaces as u8 },
     };
@@ -183,7 +183,7 @@ fn join_job(job: JobV1, tail: JobTailV2) -> Result<Job, StoreError> {
             Task::Sitemap(Box::new(Naming { level, by: url(named_by)?, also_by }))
         }
         TaskV1::Robots { of } => Task::Robots { of: Box::new(url(of)?) },
-        TaskV1::Deliver(reading) => Task::Deliver(Box::new(reading.into())),
+        TaskV1::Deliver(result) => Task::Deliver(Box::new(result.into())),
         TaskV1::Reread => Task::Reread,
         TaskV1::Forward { job, replaces } => Task::Forward {
             job: Box::new(Job::decode(&job)?),
@@ -218,24 +218,24 @@ fn join_job(job: JobV1, tail: JobTailV2) -> Result<Job, StoreError> {
     })
 }
 
-impl<'a> From<&'a Reading> for ReadingV1<'a> {
-    fn from(reading: &'a Reading) -> Self {
-        match reading {
-            Reading::Read(file) => Self::Read(file.into()),
-            Reading::Failed(failure) => Self::Failed(failure.kind.into(), &failure.cause),
-            Reading::TimedOut(failure) => Self::TimedOut(failure.kind.into(), &failure.cause),
-            Reading::Withheld => Self::Withheld,
+impl<'a> From<&'a RobotsResult> for RobotsResultV1<'a> {
+    fn from(result: &'a RobotsResult) -> Self {
+        match result {
+            RobotsResult::Read(file) => Self::Read(file.into()),
+            RobotsResult::Failed(failure) => Self::Failed(failure.kind.into(), &failure.cause),
+            RobotsResult::TimedOut(failure) => Self::TimedOut(failure.kind.into(), &failure.cause),
+            RobotsResult::Withheld => Self::Withheld,
         }
     }
 }
 
-impl From<ReadingV1<'_>> for Reading {
-    fn from(reading: ReadingV1) -> Self {
-        match reading {
-            ReadingV1::Read(file) => Self::Read(file.into()),
-            ReadingV1::Failed(kind, cause) => Self::Failed(Failure::new(kind.into(), cause)),
-            ReadingV1::TimedOut(kind, cause) => Self::TimedOut(Failure::new(kind.into(), cause)),
-            ReadingV1::Withheld => Self::Withheld,
+impl From<RobotsResultV1<'_>> for RobotsResult {
+    fn from(result: RobotsResultV1) -> Self {
+        match result {
+            RobotsResultV1::Read(file) => Self::Read(file.into()),
+            RobotsResultV1::Failed(kind, cause) => Self::Failed(Failure::new(kind.into(), cause)),
+            RobotsResultV1::TimedOut(kind, cause) => Self::TimedOut(Failure::new(kind.into(), cause)),
+            RobotsResultV1::Withheld => Self::Withheld,
         }
     }
 }
@@ -252,7 +252,7 @@ impl From<RobotsFileV1<'_>> for RobotsFile {
     }
 }
 
-super::same_variants!(FailureKind, FailureKindV1: Exchange, Unreachable, NoSuchName, Refused, Ours);
+same_variants!(FailureKind, FailureKindV1: Exchange, Unreachable, NoSuchName, Refused, Ours);
 
 impl<'a> From<&'a Outcome> for OutcomeV1<'a> {
     fn from(outcome: &'a Outcome) -> Self {

@@ -4,9 +4,9 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Stored, read};
-use crate::identity::UrlKey;
-use crate::store::{Store, StoreError, versioned};
+use super::codec::{Stored, read};
+use crate::model::identity::UrlKey;
+use crate::store::{Store, StoreError, memo, versioned};
 
 pub(crate) const RUN: &str = "run";
 const URL_KEY: &str = "url-key";
@@ -15,15 +15,11 @@ pub(crate) const SEED_ORIGINS: &str = "seed-origins/";
 /// Changes with those, so that other workers know when to read them again.
 pub(crate) const LATEST_SEED_ORIGINS: &str = "latest-seed-origins";
 
-pub(crate) fn get(store: &mut (impl Store + ?Sized), key: &str) -> Result<Option<Vec<u8>>, StoreError> {
-    Ok(store.memos(key)?.into_iter().find(|(found, _)| found == key).map(|(_, value)| value))
-}
-
 /// The crawl's key. A new crawl gets a random one, which its first commit stores, or else its workers agree on here.
 pub(crate) fn url_key(store: &mut dyn Store) -> Result<UrlKey, StoreError> {
     // Read in this order, a run with no key is of format 1, even while another worker begins the crawl.
-    let has_run = get(store, RUN)?.is_some();
-    let bytes = match get(store, URL_KEY)? {
+    let has_run = memo(store, RUN)?.is_some();
+    let bytes = match memo(store, URL_KEY)? {
         Some(bytes) => bytes,
         None if has_run => return Ok(UrlKey::Unkeyed),
         None => {

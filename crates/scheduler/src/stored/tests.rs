@@ -1,10 +1,11 @@
 use std::time::{Duration, UNIX_EPOCH};
 
-use super::Stored;
+use super::codec::Stored;
 use super::memos::{self, Run};
-use crate::gate::{CookieRounds, Reading, SavedRules, SavedSite};
-use crate::identity::UrlKey;
-use crate::job::{Detour, Job, Naming, Task};
+use crate::model::identity::UrlKey;
+use crate::model::job::{Detour, Job, Naming, Task};
+use crate::model::robots_file::{RobotsResult, SavedRules};
+use crate::model::saved_host::{CookieRounds, SavedHost};
 use crate::store::{Batch, MemoryStore, State, Store, versioned};
 use crate::{Host, Kind, LinkPath, Outcome, Reason, Report};
 
@@ -35,15 +36,15 @@ fn a_job_and_a_report_of_version_1_are_read_and_gain_only_a_tail() {
 fn a_host_its_rules_and_a_run_of_version_1_are_read() {
     let bytes =
         b"\x05\0\x01\0\x01\0\x02\x03\x04\x05\x06\x01\x07\0\x08\0\x06\x09\x02\x0a\x0b\0\x01\x0c\0\x01\x0d";
-    let mut host = SavedSite::decode(bytes).unwrap();
-    assert_eq!((host.ledger.requests, host.ledger.pass, host.pace.habits.asked_ns), (4, 6, 9));
+    let mut host = SavedHost::decode(bytes).unwrap();
+    assert_eq!((host.stats.requests, host.stats.pass, host.pace.stats.asked_ns), (4, 6, 9));
     assert_eq!(
         (host.pace.demand, &host.unused_rules[..]),
         ((Duration::from_secs(8), Reason::RetryAfter), &[13][..])
     );
     assert_eq!(versioned::split(&host.encode()).1[..bytes.len()], bytes[..]);
-    host.ledger.cookie_rounds = CookieRounds { have_helped: true, futile: 2 };
-    assert_eq!(SavedSite::decode(&host.encode()).unwrap(), host);
+    host.stats.cookie_rounds = CookieRounds { have_helped: true, futile: 2 };
+    assert_eq!(SavedHost::decode(&host.encode()).unwrap(), host);
 
     let rules = SavedRules::decode(b"\x0bhttp://c.d/\x01#\x05\0\x01\x3c\0").unwrap();
     assert_eq!((&rules.file.body[..], rules.file.max_age), (&b"#"[..], Some(Duration::from_secs(60))));
@@ -60,7 +61,7 @@ fn all_that_version_2_adds_to_a_job_comes_back() {
     let naming = Naming { also_by: [Host::stored("e.f")].into(), ..Naming::new(plain.url.clone()) };
     for task in [
         Task::Sitemap(Box::new(naming)),
-        Task::Deliver(Box::new(Reading::Withheld)),
+        Task::Deliver(Box::new(RobotsResult::Withheld)),
         Task::Forward { job: Box::new(plain.clone()), replaces: State::Failed },
     ] {
         let job = Job {

@@ -1,0 +1,104 @@
+//! An exchange that has ended: what the scheduler absorbs, and what it yields as a page.
+
+use std::any::Any;
+
+use super::guard::Unsettled;
+use super::page::Page;
+use super::sitemap_reader;
+use crate::error::Error;
+use crate::gate::Conclusion;
+use crate::model::failure::{Failure, FailureKind};
+use crate::model::job::{Job, Kind};
+use crate::model::robots_file::RobotsFile;
+use crate::wire::header_times::freshness;
+use crate::wire::message::Response;
+use crate::wire::robots::read_robots;
+
+/// An exchange that has ended, from [`Permit::send`](crate::Permit::send). Dropping it puts the job back.
+#[derive(Debug)]
+#[must_use = "a dropped exchange is fetched again"]
+pub struct Exchange {
+    job: Unsettled,
+    answer: Result<Response, Failure>,
+}
+
+impl Exchange {
+    pub(crate) fn new(job: Unsettled, answer: Result<Response, Failure>) -> Self {
+        Self { job, answer }
+    }
+
+    /// The job.
+    pub fn job(&self) -> &Job {
+        self.job.job()
+    }
+
+    /// Gives the [`Journal`](crate::Journal) something to write just before this exchange is committed.
+    pub fn attach(&mut self, attachment: impl Any + Send) {
+        self.job.attach(Box::new(attachment));
+    }
+
+    /// Counts the exchange as a failed try whatever the answer was, as when the answer could not be handled.
+    pub fn fail(mut self, failure: Failure) {
+        self.job.conclude(Conclusion::Failed { status: None, failure });
+    }
+
+    /// Absorbs a robots.txt, a sitemap, a redirect or a failure, or else yields the page.
+    pub async fn settle(self) -> Result<Option<Page>, Error> {
+        let Self { mut job, answer } = self;
+        let core = job.guard.core.clone();
+        let conclusion = match answer {
+            Err(failure) => Conclusion::Failed { status: None, failure },
+            Ok(response) if !is_same_target(&response.url, &job.job().url) => {
+                let (asked, answered) = (job.job().url.to_string(), response.url.to_string());
+                return Err(core.driver.fail(Error::FollowedRedirect { asked, answered }));
+            }
+            Ok(response) => match absorb(&job, &response).await? {
+                Some(conclusion) => conclusion,
+                None => return Ok(Some(Page::new(job, response))),
+            },
+        };
+        job.conclude(conclusion);
+        core.driver.keep_up().await.map(|()| None)
+    }
+}
+
+fn is_same_target(one: &url::Url, other: &url::Url) -> bool {
+    one[..url::Position::AfterQuery] == other[..url::Position::AfterQuery]
+}
+
+/// What the answer comes to, unless it is a page.
+async fn absorb(unsettled: &Unsettled, response: &Response) -> Result<Option<Conclusion>, Error> {
+    let job = unsettled.job();
+    let core = &unsettled.guard.core;
+    let status = response.status.as_u16();
+    let failed = |kind, cause: &dyn std::fmt::Display| Conclusion::Failed {
+        status: Some(status),
+        failure: Failure::new(kind, cause),
+    };
+    if response.asks_for_retry() {
+        return Ok(Some(failed(FailureKind::Exchange, &format_args!("HTTP {}", response.status))));
+    }
+    let is_robots = job.kind() == Kind::Robots;
+    Ok(match (response.location(), &response.broken) {
+        (Some(Ok(to)), _) => Some(Conclusion::Redirected { status, to, sets_cookie: response.sets_cookie() }),
+        (Some(Err(cause)), _) => {
+            Some(failed(if is_robots { FailureKind::Exchange } else { FailureKind::Refused }, &cause))
+        }
+        (None, _) if is_robots => Some(match read_robots(response).await {
+            Ok(body) => {
+                let fetched = core.driver.now().wall;
+                let max_age = freshness(&response.headers, fetched);
+                Conclusion::Rules { status, file: body.map(|body| RobotsFile { body, fetched, max_age }) }
+            }
+            Err(cause) => failed(FailureKind::Exchange, &cause),
+        }),
+        (None, Some(cause)) if job.tries < core.policy.retries => Some(failed(FailureKind::Exchange, cause)),
+        (None, _) if response.status.is_success() && (job.kind() == Kind::Sitemap || job.from_seed) => {
+            sitemap_reader::read(core, job, response)
+                .await?
+                .then(|| Conclusion::Answered { status, links: Vec::new() })
+        }
+        (None, _) if job.kind() == Kind::Sitemap => Some(Conclusion::Answered { status, links: Vec::new() }),
+        (None, _) => None,
+    })
+}

@@ -1,0 +1,213 @@
+//! Questions about what is stored.
+
+use std::collections::BTreeSet;
+
+use url::Url;
+
+use super::scheduler::Scheduler;
+use crate::error::Error;
+use crate::gate::Origin;
+use crate::model::candidate::Candidate;
+use crate::model::host::Host;
+use crate::model::identity::has_session;
+use crate::model::job::Job;
+use crate::model::link::url_of_host;
+use crate::model::report::{Outcome, Report};
+use crate::model::robots_file::SavedRules;
+use crate::model::status::HostStatus;
+use crate::runtime::store_worker::{StoreWorker, decode_host};
+use crate::store::{Found, Load, Slot, State};
+use crate::stored::Stored;
+
+/// How many records the store reads between two commits, which a long scan must not hold up.
+const PAGE: usize = 2000;
+
+/// Where a URL stands.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Standing {
+    /// It is queued, or being fetched.
+    #[non_exhaustive]
+    Queued {
+        /// The job.
+        job: Job,
+        /// How many URLs of its host go first.
+        ahead: u64,
+    },
+    /// It is not queued, and this is the latest on it.
+    Settled(Report),
+}
+
+/// The latest report on every URL that is not queued, oldest first.
+#[derive(Debug)]
+pub struct Reports {
+    scheduler: Scheduler,
+    cursor: Option<u64>,
+    page: std::vec::IntoIter<Vec<u8>>,
+}
+
+impl Reports {
+    /// The next report.
+    pub async fn next(&mut self) -> Result<Option<Report>, Error> {
+        loop {
+            if let Some(bytes) = self.page.next() {
+                return Ok(Some(Report::decode(&bytes)?));
+            }
+            let Some(from) = self.cursor else { return Ok(None) };
+            let (page, cursor) = self
+                .scheduler
+                .0
+                .driver
+                .ask(|_| (), move |store_worker| store_worker.store.scan(from, PAGE))
+                .await?;
+            self.page = page.into_iter();
+            self.cursor = cursor;
+        }
+    }
+}
+
+/// The jobs of one host's queue.
+#[derive(Debug)]
+pub struct Queue {
+    scheduler: Scheduler,
+    load: Option<Load>,
+    page: std::vec::IntoIter<Job>,
+}
+
+impl Queue {
+    /// The next job.
+    pub async fn next(&mut self) -> Result<Option<Job>, Error> {
+        loop {
+            if let Some(job) = self.page.find(Job::is_listed) {
+                return Ok(Some(job));
+            }
+            let Some(load) = self.load.clone() else { return Ok(None) };
+            let loaded = self
+                .scheduler
+                .0
+                .driver
+                .ask(|_| (), move |store_worker| store_worker.store.load(&[load]))
+                .await?;
+            let rows: Vec<_> = loaded.into_iter().flat_map(|loaded| loaded.rows).collect();
+            let after = rows.get(PAGE - 1).map(|(slot, _)| *slot);
+            self.load = self.load.take().zip(after).map(|(load, after)| Load { after, ..load });
+            let jobs = rows.iter().map(|(_, bytes)| Job::decode(bytes)).collect::<Result<_, _>>()?;
+            self.page = self.scheduler.at_least_depth(jobs).await?.into_iter();
+        }
+    }
+}
+
+impl Scheduler {
+    /// Where this URL stands, or `None` if it has never been seen.
+    pub async fn standing(&self, url: &Url) -> Result<Option<Standing>, Error> {
+        let key = self.0.policy.url_key;
+        let (host, identity) = (self.0.policy.host_of(url), key.of(url));
+        let spelling = has_session(url).then(|| key.of_spelling(url));
+        let find =
+            move |store_worker: &mut StoreWorker| match (store_worker.store.find(&host, identity)?, spelling)
+            {
+                (None, Some(spelling)) => store_worker.store.find(&host, spelling),
+                (found, _) => Ok(found),
+            };
+        Ok(match self.0.driver.ask(|_| (), find).await? {
+            Some(Found::Queued { bytes, ahead }) => Some(Standing::Queued {
+                job: self.at_least_depth(vec![Job::decode(&bytes)?]).await?.remove(0),
+                ahead,
+            }),
+            Some(Found::Record(bytes)) => Some(Standing::Settled(Report::decode(&bytes)?)),
+            None => None,
+        })
+    }
+
+    /// The [`Outcome::Forbidden`] that the stored robots.txt of this URL's origin gives it, if it does. That copy may
+    /// be replaced before the URL's turn.
+    pub async fn forbidden(&self, url: &Url) -> Result<Option<Outcome>, Error> {
+        let (policy, driver) = (&self.0.policy, &self.0.driver);
+        let load = Load { host: policy.host_of(url), after: Slot::default(), limit: 1, with_host: true };
+        let loaded = driver.ask(|_| (), move |store_worker| store_worker.store.load(&[load])).await?;
+        for bytes in loaded.iter().flat_map(|loaded| &loaded.rules) {
+            let saved = SavedRules::decode(bytes)?;
+            if saved.url.origin() == url.origin() {
+                return Ok(Origin::restore(saved, policy, driver.now()).ban(url, policy));
+            }
+        }
+        Ok(None)
+    }
+
+    async fn at_least_depth(&self, mut jobs: Vec<Job>) -> Result<Vec<Job>, Error> {
+        let lower =
+            move |store_worker: &mut StoreWorker| store_worker.lower_depths(jobs.iter_mut()).map(|()| jobs);
+        self.0.driver.ask(|_| (), lower).await
+    }
+
+    /// Reads the stored reports, a few at a time.
+    pub fn reports(&self) -> Reports {
+        Reports { scheduler: self.clone(), cursor: Some(0), page: Vec::new().into_iter() }
+    }
+
+    /// Reads a host's queue in order, a few jobs at a time.
+    pub fn queue(&self, host: Host) -> Queue {
+        let load = Load { host, after: Slot::default(), limit: PAGE, with_host: false };
+        Queue { scheduler: self.clone(), load: Some(load), page: Vec::new().into_iter() }
+    }
+
+    /// Every host's queue and pace, as of the last commit.
+    pub async fn hosts(&self) -> Result<Vec<HostStatus>, Error> {
+        self.statuses(None).await
+    }
+
+    /// The queue and pace of one host, named as `example.org` or by one of its URLs.
+    pub async fn host(&self, host: &str) -> Result<Option<HostStatus>, Error> {
+        Ok(self.statuses(Some(self.0.policy.host_of(&url_of_host(host)?))).await?.pop())
+    }
+
+    async fn statuses(&self, only: Option<Host>) -> Result<Vec<HostStatus>, Error> {
+        let driver = &self.0.driver;
+        let rows = driver.ask(|_| (), move |store_worker| store_worker.store.hosts(only.as_ref())).await?;
+        let status = |row: crate::store::HostRow| {
+            let saved = row.state.map(|state| decode_host(&state, driver.now())).transpose()?;
+            Ok(driver.read(|gate, now| gate.stored_status(row.claim, saved.as_ref(), now)))
+        };
+        rows.into_iter().map(status).collect()
+    }
+
+    /// Queues finished URLs again: to refresh them, to retry what failed, or to take up what a narrower filter
+    /// left out. `choose` sees each stored report, and picks it by returning the job's new [data](Job::data).
+    ///
+    /// Says how many were picked and passed the filter. What robots.txt forbids stays parked.
+    pub async fn requeue(&self, mut choose: impl FnMut(&Report) -> Option<Vec<u8>>) -> Result<u64, Error> {
+        let mut reports = self.reports();
+        let mut slice = Vec::new();
+        let mut count = 0;
+        loop {
+            let report = reports.next().await?;
+            if report.is_none() || slice.len() == PAGE {
+                self.commit_offers(&slice, |job, policy| Candidate::over(State::Failed, job, policy), &[])
+                    .await?;
+                count += slice.drain(..).len() as u64;
+            }
+            let Some(report) = report else { return Ok(count) };
+            if let Some(data) =
+                report.filing().filter(|(_, state)| *state <= State::Failed).and_then(|_| choose(&report))
+            {
+                // A redirect's target stays one, so that it is not taken for the seed that led to it.
+                let hops = report.job.hops.min(1);
+                // A circle of redirects that failed may go round once more.
+                let failed = matches!(report.outcome, Outcome::Failed { .. });
+                let passed =
+                    report.job.chain.iter().filter(|_| failed).flatten().copied().collect::<BTreeSet<_>>();
+                let chain = (!passed.is_empty()).then(|| passed.into_iter().collect());
+                let job = Job {
+                    data: data.into(),
+                    tries: 0,
+                    hops,
+                    chain,
+                    urgent: false,
+                    cookie_rounds: 0,
+                    ..report.job
+                };
+                slice.extend(self.0.policy.refusal(&job).is_none().then_some(job));
+            }
+        }
+    }
+}

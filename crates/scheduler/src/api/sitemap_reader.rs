@@ -1,0 +1,58 @@
+//! Queues the entries of a sitemap.
+
+use std::io::Read;
+
+use frontier_sitemap::Reader;
+use tokio::task::spawn_blocking;
+
+use crate::error::{Error, StoreError};
+use crate::model::candidate::Candidate;
+use crate::model::job::{Job, Kind};
+use crate::runtime::core::Core;
+use crate::wire::message::Response;
+use crate::wire::sitemaps::SitemapEntries;
+
+/// How much of a seed is read to tell whether it is a sitemap, as `frontier_sitemap::sniff` asks.
+const SNIFF_BYTES: u64 = 8192;
+/// Entries that are offered together. Between two slices, a store that is behind can catch up.
+const SLICE: usize = 2000;
+
+/// Says whether the answer was a sitemap. Its entries are committed before the job is, so none can be lost.
+#[tracing::instrument(name = "sitemap", level = "debug", skip_all, fields(url = job.url.as_str()))]
+pub(crate) async fn read(core: &Core, job: &Job, response: &Response) -> Result<bool, Error> {
+    let open = response.opener();
+    let lost = |error: tokio::task::JoinError| core.driver.fail(StoreError::from(error).into());
+    if job.kind() != Kind::Sitemap {
+        let open = open.clone();
+        let sniff = move || {
+            let mut prefix = Vec::new();
+            // What was read before an error is enough to go by.
+            let _ = open().take(SNIFF_BYTES).read_to_end(&mut prefix);
+            frontier_sitemap::sniff(&prefix)
+        };
+        if !spawn_blocking(sniff).await.map_err(lost)? {
+            return Ok(false);
+        }
+    }
+    let _reader = core.sitemap_readers.acquire().await;
+    let mut listing = SitemapEntries::new(job, core.policy.clone());
+    let mut entries = spawn_blocking(move || Reader::new(open())).await.map_err(lost)?;
+    loop {
+        let slice = spawn_blocking(move || {
+            let read: Vec<_> = entries.by_ref().take(SLICE).collect();
+            let candidates: Vec<Candidate> =
+                read.iter().flatten().filter_map(|entry| listing.candidate(entry)).collect();
+            (entries, listing, candidates, read.len() < SLICE, read.into_iter().find_map(Result::err))
+        });
+        let (candidates, ended, error);
+        (entries, listing, candidates, ended, error) = slice.await.map_err(lost)?;
+        core.driver.tell(|gate, _| gate.offer(candidates));
+        core.driver.keep_up().await?;
+        match error {
+            Some(frontier_sitemap::Error::NotASitemap) => return Ok(false),
+            None if !ended => continue,
+            error => listing.warn(error.map(|error| error.to_string()).or_else(|| response.broken.clone())),
+        }
+        return Ok(true);
+    }
+}

@@ -1,0 +1,105 @@
+//! From a redirect to the job that follows it.
+
+use url::Url;
+
+use super::HostQueue;
+use crate::gate::context::Context;
+use crate::gate::grant::Conclusion;
+use crate::model::candidate::Candidate;
+use crate::model::job::{Detour, Job};
+use crate::model::report::Outcome;
+use crate::model::saved_host::CookieRounds;
+use crate::store::State;
+
+/// Some sites set a cookie with every answer. After this many pages that were asked for again in vain, a host's
+/// redirects are taken at their word.
+const MAX_FUTILE_ROUNDS: u8 = 3;
+
+/// How often one page is asked for again while that keeps helping others. A cookie may expire before its turn.
+const MAX_ROUNDS: u8 = 20;
+
+impl CookieRounds {
+    /// How often one page may be asked for again.
+    fn allowed(self) -> u8 {
+        match (self.have_helped, self.futile < MAX_FUTILE_ROUNDS) {
+            (true, true) => MAX_ROUNDS,
+            (true, false) => 2,
+            (false, true) => 1,
+            (false, false) => 0,
+        }
+    }
+}
+
+fn is_temporary(status: u16) -> bool {
+    matches!(status, 302 | 303 | 307)
+}
+
+impl HostQueue {
+    /// Notes whether the answer set a cookie, and whether one that was set earlier has helped.
+    pub(super) fn learn_of_cookies(&mut self, job: &mut Job, conclusion: &Conclusion) {
+        if let Conclusion::Redirected { status, sets_cookie: true, .. } = conclusion {
+            job.sets_cookie |= is_temporary(*status);
+        }
+        let rounds = &mut self.stats.cookie_rounds;
+        match conclusion {
+            _ if job.cookie_rounds == 0 => {}
+            Conclusion::Answered { status: 200..400, .. } => {
+                *rounds = CookieRounds { have_helped: true, futile: 0 }
+            }
+            Conclusion::Redirected { .. } => rounds.futile = rounds.futile.saturating_add(1),
+            _ => {}
+        }
+    }
+
+    pub(super) fn follow(&self, job: &Job, status: u16, to: Url, cx: &mut Context) -> Outcome {
+        if job.hops >= cx.policy.max_redirects {
+            let cause = format!("more than {} redirects (max-redirects)", cx.policy.max_redirects);
+            return Outcome::Failed { status: Some(status), cause };
+        }
+        let key = cx.policy.url_key;
+        let mut next = Job { urgent: true, hops: job.hops + 1, ..job.continued_at(to, key) };
+        match self.robots.latest_rules(&next.url).filter(|rules| rules.ban(&next.url, cx.policy).is_none()) {
+            Some(rules) => {
+                next.fingerprint =
+                    rules.cleaned(&next.url, key).map_or(next.fingerprint, |(_, cleaned)| cleaned)
+            }
+            None => next.go_by_spelling(key),
+        }
+        next.chain = Some(job.chain.iter().flatten().copied().chain([job.fingerprint]).collect());
+        // A site may set a cookie and send us back, to this page or to one on the way here.
+        let visits = next.visits_to(next.fingerprint);
+        if next.fingerprint == job.fingerprint {
+            next.referrer.clone_from(&job.referrer);
+        } else if visits > 1 {
+            return Outcome::Failed { status: Some(status), cause: "the redirects go in a circle".into() };
+        }
+        self.track_detour(job, status, &mut next);
+
+        let replaces = if visits > 0 { State::Failed } else { State::Folded };
+        let to = next.url.to_string();
+        self.offer_target(job, Candidate::over(replaces, next, cx.policy), cx);
+        Outcome::Redirected { status, to }
+    }
+
+    /// Has `next` remember the page that was sent away, until the redirects lead back to it.
+    fn track_detour(&self, job: &Job, status: u16, next: &mut Job) {
+        if next.detour.is_none()
+            && is_temporary(status)
+            && job.cookie_rounds < self.stats.cookie_rounds.allowed()
+        {
+            next.detour = Some(Box::new(Detour { page: job.clone(), cookie_set: false }));
+        }
+        next.detour.iter_mut().for_each(|detour| detour.cookie_set |= job.sets_cookie);
+        if let Some(detour) = next.detour.take_if(|detour| detour.page.fingerprint == next.fingerprint) {
+            next.cookie_rounds = detour.page.cookie_rounds + u8::from(detour.cookie_set);
+        }
+    }
+
+    /// A Retry-After on a redirect holds its target too. One on another host waits in this host's queue meanwhile,
+    /// so that no site can hold up the rest of another.
+    pub(super) fn offer_target(&self, from: &Job, target: Candidate, cx: &mut Context) {
+        let must_wait =
+            self.pace.held_until() > cx.now.steady && target.host != self.host && target.refusal.is_none();
+        cx.sync.offer([if must_wait { target.forwarded(from.url.clone(), true, cx.policy) } else { target }]);
+    }
+}

@@ -1,0 +1,87 @@
+//! What becomes of a job once its exchange has ended.
+
+use super::HostQueue;
+use crate::gate::context::Context;
+use crate::gate::grant::{Conclusion, Grant};
+use crate::gate::outage::{Blame, FailedHost};
+use crate::model::candidate::Candidate;
+use crate::model::failure::{Failure, FailureKind};
+use crate::model::job::{Job, Task};
+use crate::model::journal::{Attachment, Entry};
+use crate::model::report::{Outcome, Report};
+use crate::store::{Slot, Spent};
+
+impl HostQueue {
+    pub(in crate::gate) fn settle(
+        &mut self,
+        mut grant: Grant,
+        conclusion: Conclusion,
+        attachment: Option<Attachment>,
+        cx: &mut Context,
+    ) {
+        self.release(&grant);
+        self.learn_of_cookies(&mut grant.job, &conclusion);
+        let job = &grant.job;
+        let outcome = match (conclusion, &job.task) {
+            (Conclusion::Undone, _) => return self.put_back(grant),
+            (conclusion, Task::Robots { of }) => self.settle_rules(job, of, conclusion, cx),
+            (Conclusion::Answered { status, links }, _) => {
+                #[cfg(test)]
+                let links = links.into_iter().skip(crate::fault::Fault::DropUrl.is_planted().into());
+                cx.sync.offer(links);
+                Outcome::Fetched { status }
+            }
+            (Conclusion::Rules { status, .. }, _) => Outcome::Fetched { status },
+            (Conclusion::Redirected { status, to, .. }, _) => self.follow(job, status, to, cx),
+            (Conclusion::Failed { status, failure }, _) => self.retry(job, status, failure, cx),
+        };
+        if job.spends_budget() && outcome.status().is_some() && !matches!(outcome, Outcome::Retrying { .. }) {
+            let pass = cx.sync.census().pass;
+            self.stats.pages = self.pages_in_pass(pass) + 1;
+            self.stats.pass = pass;
+            cx.sync.spend(Spent { pages: 1, bytes: 0 });
+        }
+        self.finish(grant.slot, grant.job, outcome, attachment, cx);
+    }
+
+    /// Reports the job, and takes it out of its queue in the same commit.
+    pub(super) fn finish(
+        &self,
+        slot: Option<Slot>,
+        job: Job,
+        outcome: Outcome,
+        attachment: Option<Attachment>,
+        cx: &mut Context,
+    ) {
+        tracing::debug!(url = job.url.as_str(), "{outcome}");
+        if let Some(slot) = slot {
+            cx.sync.remove(cx.id, &self.host, slot);
+        }
+        cx.sync
+            .report(Entry { report: Report { job, outcome, at: cx.now.wall, note: Vec::new() }, attachment });
+    }
+
+    pub(super) fn blame(&self, job: &Job, kind: FailureKind, cx: &mut Context) -> Blame {
+        let origin_has_answered = self.robots.latest_rules(&job.url).is_some();
+        let host = FailedHost { id: cx.id, has_answered: self.stats.has_answered, origin_has_answered };
+        cx.outage.on_failure(host, kind, cx.now.steady)
+    }
+
+    fn retry(&self, job: &Job, status: Option<u16>, failure: Failure, cx: &mut Context) -> Outcome {
+        let tries = match self.blame(job, failure.kind, cx) {
+            Blame::Ours => job.tries,
+            Blame::Theirs if job.tries < cx.policy.retries => job.tries + 1,
+            Blame::Theirs | Blame::Hopeless => {
+                if matches!(failure.kind, FailureKind::Unreachable | FailureKind::NoSuchName) {
+                    cx.outage.on_given_up(job);
+                }
+                return Outcome::Failed { status, cause: failure.cause };
+            }
+        };
+        // Early tries mix with healthy URLs, whose answers ease the back-off. The last waits as long as it can, and so
+        // do those of a long run of failures, which would fill the window.
+        let urgent = tries < cx.policy.retries && !self.pace.has_backed_far_off();
+        cx.sync.offer([Candidate::again(Job { tries, urgent, ..job.clone() }, cx.policy)]);
+        Outcome::Retrying { status, cause: failure.cause }
+    }
+}

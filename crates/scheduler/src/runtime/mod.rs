@@ -1,0 +1,8 @@
+//! Runs the gate for real: its lock and clock, and the thread that owns the store.
+
+pub(crate) mod core;
+pub(crate) mod dedup;
+pub(crate) mod driver;
+pub(crate) mod seed_origins;
+pub(crate) mod seen_cache;
+pub(crate) mod store_worker;

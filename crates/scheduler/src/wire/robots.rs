@@ -1,0 +1,34 @@
+//! From an answer to the robots.txt in it.
+
+use std::io::Read;
+
+use frontier_robots::{MAX_BYTES, StatusMeaning};
+
+use super::message::Response;
+
+/// The file, which is empty if the site has none, or `None` if the answer is a refusal or is no robots.txt.
+///
+/// The status decides before the body is decoded. What cannot be read is never taken for an empty file.
+pub(crate) async fn read_robots(response: &Response) -> Result<Option<Vec<u8>>, String> {
+    match StatusMeaning::of(response.status.as_u16()) {
+        StatusMeaning::File => {}
+        StatusMeaning::Missing => return Ok(Some(Vec::new())),
+        StatusMeaning::Refused => return Ok(None),
+        StatusMeaning::Unreadable => return Err(format!("HTTP {}", response.status)),
+    }
+    if let Some(cause) = &response.broken {
+        return Err(cause.clone());
+    }
+    if response.cut && response.size < MAX_BYTES as u64 {
+        return Err("the client cut it short of the limit that it was given".into());
+    }
+    let open = response.opener();
+    let read = move || {
+        let mut body = Vec::new();
+        // One byte more tells the parser that the last line is cut.
+        open().take(MAX_BYTES as u64 + 1).read_to_end(&mut body)?;
+        std::io::Result::Ok(frontier_robots::is_robots_txt(&body).then_some(body))
+    };
+    let body = tokio::task::spawn_blocking(read).await.map_err(|error| error.to_string())?;
+    body.map_err(|error| format!("the body cannot be read: {error}"))
+}
