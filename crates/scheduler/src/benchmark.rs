@@ -70,7 +70,7 @@ impl Crawl {
         for mut grant in self.out.drain(..) {
             self.gate.on_exchange_end(
                 &mut grant,
-                Feedback::Answer { failed: false, retry_after: None },
+                Feedback::Answer { failed: false, retry_after: None, sets_cookie: false },
                 self.now,
             );
             self.gate.settle(grant, Conclusion::Answered { status: 200, links: Vec::new() }, None, self.now);

@@ -1,3 +1,5 @@
+//! The scheduler's errors.
+
 use std::sync::Arc;
 
 /// Why the scheduler refused a call, or cannot go on.

@@ -13,8 +13,10 @@ fn a_later_seed_brings_the_pages_below_it_within_the_depth() {
         site.set(&format!("/{page}"), Reply::page([format!("/{}", page + 1)]).gzip());
     }
     workdir.crawl(&format!("{} --depth 3", site.url("/")));
+    // After a refresh, the latest captures are revisits.
+    workdir.crawl("--refresh");
     workdir.crawl(&site.url("/2"));
-    assert_eq!(asked(&site), ["/", "/1", "/2", "/3", "/4", "/5"]);
+    assert_eq!(asked(&site).join(" "), "/ / /1 /1 /2 /2 /3 /3 /4 /5");
     let records = workdir.run("export").json();
     let depth = |path| &records.iter().find(|record| record["url"] == site.url(path)).unwrap()["depth"];
     assert_eq!(["/1", "/2", "/3", "/6"].map(depth), [1, 0, 1, 4]);

@@ -45,6 +45,7 @@ pub(crate) struct CrawlJournal {
     scope: Arc<ScopeFilter>,
     pass: Arc<AtomicU32>,
     archive: Option<Writer>,
+    own_archive: Option<OwnArchive>,
     log: Option<File>,
     cookies: Option<CookieStore>,
     written: Checkpoint,
@@ -67,6 +68,7 @@ impl CrawlJournal {
             scope,
             pass,
             archive: None,
+            own_archive: None,
             log: None,
             cookies,
             written: Checkpoint::default(),
@@ -187,6 +189,11 @@ impl CrawlJournal {
         self.log.iter().try_for_each(File::sync_data).cannot("write", &self.dir.log())
     }
 
+    /// The folder of the captures is settled only once the journal has been recovered.
+    fn own_archive(&mut self) -> &mut OwnArchive {
+        self.own_archive.get_or_insert_with(|| OwnArchive::new(self.dir.captures(), self.id.clone()))
+    }
+
     fn finish(&mut self) -> Result<(), Error> {
         if let Some(archive) = self.archive.take() {
             archive.close()?;
@@ -213,11 +220,12 @@ impl Journal for CrawlJournal {
     }
 
     fn links(&mut self, report: &Report) -> Option<Vec<Link>> {
-        OwnArchive { folder: &self.dir.captures(), worker: &self.id }.links(report, &self.settings)
+        let settings = self.settings.clone();
+        self.own_archive().links(report, &settings)
     }
 
     fn body(&mut self, report: &Report) -> Option<Box<dyn Read + Send>> {
-        OwnArchive { folder: &self.dir.captures(), worker: &self.id }.body(report)
+        self.own_archive().body(report)
     }
 
     fn close(&mut self) -> Result<(), StoreError> {

@@ -1,25 +1,38 @@
 //! Reads an answer again from the archive, when news of its URL would otherwise cost a second request.
 
 use std::io::Read;
-use std::path::Path;
+use std::path::PathBuf;
+use std::time::{Duration, UNIX_EPOCH};
 
-use frontier_archive::{Kind, Reader};
+use frontier_archive::captures::{CaptureReader, Meaning, Options};
 use frontier_fetch::Exchange;
 use frontier_scheduler::{Link, Report};
+use http::header::{CONTENT_ENCODING, CONTENT_TYPE, HeaderName, REFRESH};
+use http::{HeaderMap, StatusCode};
 
 use super::extract::Extracted;
 use super::fetcher::MAX_READ_BODY;
 use crate::settings::Settings;
 use crate::state::{FetchInfo, JobData};
 
+/// The headers that decide what a body is, and which of its links are followed.
+const READ_HEADERS: [HeaderName; 4] =
+    [CONTENT_ENCODING, CONTENT_TYPE, REFRESH, HeaderName::from_static("x-robots-tag")];
+
 /// One worker's archive.
-pub(crate) struct OwnArchive<'a> {
-    pub(crate) folder: &'a Path,
-    pub(crate) worker: &'a str,
+pub(crate) struct OwnArchive {
+    folder: PathBuf,
+    worker: String,
+    /// Most runs never need one.
+    reader: Option<CaptureReader>,
 }
 
-impl OwnArchive<'_> {
-    pub(crate) fn links(&self, report: &Report, settings: &Settings) -> Option<Vec<Link>> {
+impl OwnArchive {
+    pub(crate) fn new(folder: PathBuf, worker: String) -> Self {
+        Self { folder, worker, reader: None }
+    }
+
+    pub(crate) fn links(&mut self, report: &Report, settings: &Settings) -> Option<Vec<Link>> {
         let info = FetchInfo::of(report).ok()?;
         let may_link =
             |name: &String| ["html", "xml", "css", "script"].iter().any(|part| name.contains(part));
@@ -30,25 +43,30 @@ impl OwnArchive<'_> {
         Some(Extracted::of(&answer, JobData::of(&report.job), report.job.depth(), |_| false, settings).links)
     }
 
-    pub(crate) fn body(&self, report: &Report) -> Option<Box<dyn Read + Send>> {
+    pub(crate) fn body(&mut self, report: &Report) -> Option<Box<dyn Read + Send>> {
         Some(Box::new(self.answer(report, &FetchInfo::of(report).ok()?)?.decoded(MAX_READ_BODY)))
     }
 
-    /// The archived answer; `None` unless the URL's latest record is here, and holds its whole body.
-    fn answer(&self, report: &Report, info: &FetchInfo) -> Option<Exchange> {
-        let (_, place) = info.capture.as_ref().filter(|(worker, _)| worker == self.worker)?;
-        info.size.filter(|size| *size <= MAX_READ_BODY)?;
-        let path = frontier_archive::path_of(self.folder, self.worker, place.file);
-        let mut reader = Reader::open_at(&path, place.offset).ok()?;
-        let mut record = reader.next_record().ok()??;
-        if record.kind() != Kind::Response || record.truncated().is_some() {
+    /// The archived answer; `None` unless the URL's latest capture is here, and leads to its whole body.
+    fn answer(&mut self, report: &Report, info: &FetchInfo) -> Option<Exchange> {
+        let (_, place) = info.capture.as_ref().filter(|(worker, _)| *worker == self.worker)?;
+        if self.reader.is_none() {
+            self.reader =
+                CaptureReader::of_folders(std::slice::from_ref(&self.folder), Options::default()).ok();
+        }
+        let file = frontier_archive::file_name(&self.worker, place.file);
+        let mut capture = self.reader.as_mut()?.at(&file, place.offset).ok()??;
+        if capture.meaning() != Meaning::Content {
             return None;
         }
-        let header = |(name, value): (&str, &[u8])| Some((name.parse().ok()?, value.try_into().ok()?));
-        let headers = record.headers().filter_map(header).collect();
-        let status = record.status()?.try_into().ok()?;
+        let mut headers = HeaderMap::new();
+        for name in READ_HEADERS {
+            let values = capture.header_values(name.as_str()).filter_map(|value| value.try_into().ok());
+            headers.extend(values.map(|value: http::HeaderValue| (name.clone(), value)));
+        }
         let mut body = Vec::new();
-        record.read_to_end(&mut body).ok()?;
-        Some(Exchange::archived(report.job.url().clone(), record.date()?, status, headers, body.into()))
+        capture.payload().take(MAX_READ_BODY).read_to_end(&mut body).ok()?;
+        let started = UNIX_EPOCH + Duration::from_millis(capture.reference().unix_millis());
+        Some(Exchange::archived(report.job.url().clone(), started, StatusCode::OK, headers, body.into()))
     }
 }

@@ -1,3 +1,5 @@
+//! The settings of a scheduler, and its opening.
+
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 

@@ -1,3 +1,5 @@
+//! A page, from its answer to the commit of its links.
+
 use std::any::Any;
 use std::sync::Arc;
 

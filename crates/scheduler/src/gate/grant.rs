@@ -71,6 +71,7 @@ pub(crate) enum Conclusion {
     Redirected {
         status: u16,
         to: Url,
+        /// It is temporary, and sets a cookie.
         sets_cookie: bool,
     },
     Failed {

@@ -53,6 +53,8 @@ pub(crate) enum Feedback {
     Answer {
         failed: bool,
         retry_after: Option<Duration>,
+        /// It is a temporary redirect that sets a cookie.
+        sets_cookie: bool,
     },
     Failure(FailureKind),
     /// It was cancelled, perhaps after the request had gone.

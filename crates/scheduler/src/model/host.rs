@@ -1,3 +1,5 @@
+//! The name that a pace belongs to.
+
 use std::fmt;
 use std::sync::Arc;
 

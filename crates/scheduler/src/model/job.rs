@@ -1,3 +1,5 @@
+//! A URL in the frontier.
+
 use std::collections::BTreeSet;
 use std::sync::Arc;
 

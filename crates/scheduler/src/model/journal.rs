@@ -1,3 +1,5 @@
+//! Files that are written with each commit.
+
 use std::any::Any;
 use std::io::Read;
 

@@ -1,3 +1,5 @@
+//! What a spider gives to have a URL queued.
+
 use url::Url;
 
 use super::job::{Job, Task};

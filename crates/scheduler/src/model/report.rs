@@ -1,3 +1,5 @@
+//! What became of a job.
+
 use std::fmt;
 use std::time::SystemTime;
 

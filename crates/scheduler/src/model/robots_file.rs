@@ -5,7 +5,6 @@ use std::time::{Duration, SystemTime};
 use url::Url;
 
 use super::failure::Failure;
-use crate::time::Now;
 
 /// What asking for a robots.txt came to.
 #[derive(Debug, Clone, PartialEq)]
@@ -15,7 +14,9 @@ pub(crate) enum RobotsResult {
     /// A 408. It may be a passing fault, so it means "no rules" only on the last try.
     TimedOut(Failure),
     /// A refusal, or an answer that is no robots.txt. It means "no rules" only where we have no real copy.
-    Withheld,
+    Withheld {
+        at: SystemTime,
+    },
 }
 
 /// A robots.txt as it was served. It is empty if the site has none.
@@ -27,8 +28,8 @@ pub(crate) struct RobotsFile {
 }
 
 impl RobotsFile {
-    pub(crate) fn empty(now: Now) -> Self {
-        Self { body: Vec::new(), fetched: now.wall, max_age: None }
+    pub(crate) fn empty(fetched: SystemTime) -> Self {
+        Self { body: Vec::new(), fetched, max_age: None }
     }
 }
 

@@ -1,3 +1,5 @@
+//! A small cache in front of the seen set.
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -5,11 +7,12 @@ use crate::model::candidate::Candidate;
 use crate::model::identity::Fingerprint;
 use crate::model::job::Kind;
 
+/// Room for the links that a large site repeats on its pages, in 1 MiB.
 const SLOTS: usize = 1 << 17;
 /// A slot's index gives these bits of a fingerprint, so a depth is kept in their place.
 const DEPTH_BITS: u64 = 0xff;
 
-/// Offers that were committed lately. Most links of a page are on the pages before it, and need not go to the
+/// Candidates that were committed lately. Most links of a page are on the pages before it, and need not go to the
 /// store again. It may forget, which only costs time.
 #[derive(Clone)]
 pub(crate) struct SeenCache(Arc<[AtomicU64]>);

@@ -52,7 +52,9 @@ impl Database {
     fn dismiss(&mut self, member: u64, unsure: bool) {
         self.members.remove(&member);
         for ownership in self.owners.values_mut().filter(|ownership| ownership.owner == Some(member)) {
-            (ownership.owner, ownership.unseen, ownership.unsure) = (None, true, ownership.unsure || unsure);
+            ownership.owner = None;
+            ownership.unseen = true;
+            ownership.unsure = ownership.unsure || unsure;
         }
     }
 
@@ -68,7 +70,8 @@ impl Database {
         let mut owned = self.owners.values().filter(|ownership| ownership.owner == Some(me)).count();
         for (host, ownership) in &mut self.owners {
             if ownership.owner.is_none() && ownership.unseen && owned < share {
-                (ownership.owner, owned) = (Some(me), owned + 1);
+                ownership.owner = Some(me);
+                owned = owned + 1;
                 self.moves.push(self.now);
             }
             if ownership.owner != Some(me) {
@@ -107,11 +110,13 @@ impl Database {
         }
         for (host, _) in batch.hosts {
             let ownership = self.owners.entry(host).or_default();
-            (ownership.unsure, ownership.saved_at) = (false, self.now);
+            ownership.unsure = false;
+            ownership.saved_at = self.now;
         }
         for host in batch.released {
             let ownership = self.owners.entry(host).or_default();
-            (ownership.owner, ownership.unseen) = (None, true);
+            ownership.owner = None;
+            ownership.unseen = true;
         }
         Ok(committed)
     }

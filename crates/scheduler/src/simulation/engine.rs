@@ -171,7 +171,8 @@ impl Sim {
         self.agenda.retain(|_, (owner, _)| *owner != worker);
         for exchange in &mut self.log.exchanges {
             if Some(exchange.run) == number && exchange.end > self.time {
-                (exchange.end, exchange.answer) = (self.time, None);
+                exchange.end = self.time;
+                exchange.answer = None;
             }
         }
         self.log.upsets.push(Upset { run: number, from: self.time, to: self.time });
@@ -262,7 +263,8 @@ impl Sim {
             if claim_due {
                 run.claimed = time;
             }
-            (run.store_busy, run.gather_until) = (true, None);
+            run.store_busy = true;
+            run.gather_until = None;
             let request = Box::new(run.gate.take_request(claim_due, now));
             self.after(latency, worker, Event::Commit(request));
         } else {

@@ -263,7 +263,8 @@ fn sitemaps_seed_the_crawl_from_cached_rules_too() {
     let mut sim = site(policy, "Sitemap: /Map\nSitemap: http://b.test/map", 1);
     sim.finish();
     assert_eq!(sim.requests(), "/robots.txt /1");
-    (sim.policy.sitemaps, sim.seeds) = (Sitemaps::OfSeeds, numbered("a.test", 2));
+    sim.policy.sitemaps = Sitemaps::OfSeeds;
+    sim.seeds = numbered("a.test", 2);
     sim.finish();
     assert_eq!(["a.test/robots", "a.test/Map", "b.test/map"].map(|url| sim.starts(url).len()), [1, 1, 1]);
 }

@@ -123,9 +123,13 @@ impl Sim {
         let feedback = match answer {
             None => Feedback::Nothing,
             Some(Answer::None(kind)) => Feedback::Failure(kind),
-            Some(Answer::Busy(retry_after)) => Feedback::Answer { failed: true, retry_after },
-            Some(Answer::Redirect { retry_after, .. }) => Feedback::Answer { failed: false, retry_after },
-            Some(_) => Feedback::Answer { failed: false, retry_after: None },
+            Some(Answer::Busy(retry_after)) => {
+                Feedback::Answer { failed: true, retry_after, sets_cookie: false }
+            }
+            Some(Answer::Redirect { retry_after, sets_cookie, .. }) => {
+                Feedback::Answer { failed: false, retry_after, sets_cookie }
+            }
+            Some(_) => Feedback::Answer { failed: false, retry_after: None, sets_cookie: false },
         };
         self.run(worker).0.gate.on_exchange_end(&mut grant, feedback, now);
         self.free_room(worker);

@@ -1,3 +1,5 @@
+//! The default store.
+
 use std::collections::BTreeMap;
 use std::ops::Bound;
 

@@ -61,7 +61,7 @@ enum RobotsResultV1<'a> {
     Failed(FailureKindV1, &'a str),
     TimedOut(FailureKindV1, &'a str),
     // Since version 2.
-    Withheld,
+    Withheld { at: SystemTime },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -224,7 +224,7 @@ impl<'a> From<&'a RobotsResult> for RobotsResultV1<'a> {
             RobotsResult::Read(file) => Self::Read(file.into()),
             RobotsResult::Failed(failure) => Self::Failed(failure.kind.into(), &failure.cause),
             RobotsResult::TimedOut(failure) => Self::TimedOut(failure.kind.into(), &failure.cause),
-            RobotsResult::Withheld => Self::Withheld,
+            RobotsResult::Withheld { at } => Self::Withheld { at: *at },
         }
     }
 }
@@ -235,7 +235,7 @@ impl From<RobotsResultV1<'_>> for RobotsResult {
             RobotsResultV1::Read(file) => Self::Read(file.into()),
             RobotsResultV1::Failed(kind, cause) => Self::Failed(Failure::new(kind.into(), cause)),
             RobotsResultV1::TimedOut(kind, cause) => Self::TimedOut(Failure::new(kind.into(), cause)),
-            RobotsResultV1::Withheld => Self::Withheld,
+            RobotsResultV1::Withheld { at } => Self::Withheld { at },
         }
     }
 }

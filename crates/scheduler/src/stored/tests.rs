@@ -61,7 +61,7 @@ fn all_that_version_2_adds_to_a_job_comes_back() {
     let naming = Naming { also_by: [Host::stored("e.f")].into(), ..Naming::new(plain.url.clone()) };
     for task in [
         Task::Sitemap(Box::new(naming)),
-        Task::Deliver(Box::new(RobotsResult::Withheld)),
+        Task::Deliver(Box::new(RobotsResult::Withheld { at: UNIX_EPOCH })),
         Task::Forward { job: Box::new(plain.clone()), replaces: State::Failed },
     ] {
         let job = Job {

@@ -97,6 +97,7 @@ impl Response {
         Feedback::Answer {
             failed: self.asks_for_retry() || self.broken.is_some(),
             retry_after: retry_after(&self.headers, now),
+            sets_cookie: self.sets_cookie(),
         }
     }
 
@@ -123,8 +124,12 @@ impl Response {
     }
 
     pub(crate) fn sets_cookie(&self) -> bool {
-        self.headers.contains_key(SET_COOKIE)
+        is_temporary_redirect(self.status.as_u16()) && self.headers.contains_key(SET_COOKIE)
     }
+}
+
+pub(crate) fn is_temporary_redirect(status: u16) -> bool {
+    matches!(status, 302 | 303 | 307)
 }
 
 impl fmt::Debug for Response {

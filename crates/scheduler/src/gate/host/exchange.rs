@@ -129,7 +129,10 @@ impl HostQueue {
         self.end_activity();
         self.pace.on_end(grant.began, now);
         match feedback {
-            Feedback::Answer { failed, retry_after } => {
+            Feedback::Answer { failed, retry_after, sets_cookie } => {
+                if sets_cookie && self.may_use_cookie_of(&grant.job) {
+                    self.cookie_job = grant.slot;
+                }
                 self.stats.has_answered = true;
                 self.pace.adjust_back_off(failed, grant.began, now);
                 if let Some(wait) = retry_after {
@@ -172,6 +175,7 @@ impl HostQueue {
 
     /// Returns the job to the head of its queue, as it was.
     pub(super) fn put_back(&mut self, grant: Grant) {
+        self.cookie_job.take_if(|slot| Some(*slot) == grant.slot);
         match grant.slot {
             Some(slot) => self.window.put_back(QueuedJob::new(slot, grant.job)),
             // A waiter asks again by itself.

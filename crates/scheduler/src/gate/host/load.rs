@@ -37,6 +37,7 @@ impl HostQueue {
             match news {
                 StoreNews::Removed(slot) => {
                     self.window.release(slot);
+                    self.cookie_job.take_if(|job| *job == slot);
                     self.queued = self.queued.saturating_sub(1);
                 }
                 StoreNews::Queued(job) => {

@@ -102,6 +102,9 @@ pub(super) struct HostQueue {
     parked: Parked,
     /// Grants that have not been settled and may spend the budget.
     reserved_pages: u32,
+    /// The row of a job that has brought a cookie. Until that is committed nothing else goes, or the cookie might be
+    /// spent before the page that it was fetched for is queued again.
+    cookie_job: Option<Slot>,
 }
 
 impl HostQueue {
@@ -119,6 +122,7 @@ impl HostQueue {
             queued: 0,
             parked: Parked::default(),
             reserved_pages: 0,
+            cookie_job: None,
         }
     }
 

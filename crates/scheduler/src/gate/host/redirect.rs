@@ -10,6 +10,7 @@ use crate::model::job::{Detour, Job};
 use crate::model::report::Outcome;
 use crate::model::saved_host::CookieRounds;
 use crate::store::State;
+use crate::wire::message::is_temporary_redirect;
 
 /// Some sites set a cookie with every answer. After this many pages that were asked for again in vain, a host's
 /// redirects are taken at their word.
@@ -30,16 +31,10 @@ impl CookieRounds {
     }
 }
 
-fn is_temporary(status: u16) -> bool {
-    matches!(status, 302 | 303 | 307)
-}
-
 impl HostQueue {
     /// Notes whether the answer set a cookie, and whether one that was set earlier has helped.
     pub(super) fn learn_of_cookies(&mut self, job: &mut Job, conclusion: &Conclusion) {
-        if let Conclusion::Redirected { status, sets_cookie: true, .. } = conclusion {
-            job.sets_cookie |= is_temporary(*status);
-        }
+        job.sets_cookie |= matches!(conclusion, Conclusion::Redirected { sets_cookie: true, .. });
         let rounds = &mut self.stats.cookie_rounds;
         match conclusion {
             _ if job.cookie_rounds == 0 => {}
@@ -49,6 +44,11 @@ impl HostQueue {
             Conclusion::Redirected { .. } => rounds.futile = rounds.futile.saturating_add(1),
             _ => {}
         }
+    }
+
+    /// Whether a page may be asked for again with a cookie that this job's answer sets.
+    pub(super) fn may_use_cookie_of(&self, job: &Job) -> bool {
+        job.detour.is_some() || job.cookie_rounds < self.stats.cookie_rounds.allowed()
     }
 
     pub(super) fn follow(&self, job: &Job, status: u16, to: Url, cx: &mut Context) -> Outcome {
@@ -84,7 +84,7 @@ impl HostQueue {
     /// Has `next` remember the page that was sent away, until the redirects lead back to it.
     fn track_detour(&self, job: &Job, status: u16, next: &mut Job) {
         if next.detour.is_none()
-            && is_temporary(status)
+            && is_temporary_redirect(status)
             && job.cookie_rounds < self.stats.cookie_rounds.allowed()
         {
             next.detour = Some(Box::new(Detour { page: job.clone(), cookie_set: false }));

@@ -28,7 +28,9 @@ impl HostQueue {
     ) -> Outcome {
         let is_own = cx.policy.host_of(of) == self.host;
         let (outcome, result) = match conclusion {
-            Conclusion::Rules { status, file: None } => (Outcome::Fetched { status }, RobotsResult::Withheld),
+            Conclusion::Rules { status, file: None } => {
+                (Outcome::Fetched { status }, RobotsResult::Withheld { at: cx.now.wall })
+            }
             Conclusion::Rules { status, file: Some(file) } => {
                 if !is_own && job.url.path() == "/robots.txt" {
                     self.keep_pause_of(&file, cx);
@@ -43,7 +45,7 @@ impl HostQueue {
                     cx.sync.flush_soon();
                     return outcome;
                 }
-                (outcome, RobotsResult::Withheld)
+                (outcome, RobotsResult::Withheld { at: cx.now.wall })
             }
             Conclusion::Failed { status, mut failure } => {
                 let outcome = Outcome::Failed { status, cause: failure.cause.clone() };

@@ -67,6 +67,7 @@ impl HostQueue {
             (_, Ownership::Leaving, _) | (.., Activity::FetchingRules | Activity::ReadingRules) => {
                 return Err(Phase::Busy);
             }
+            _ if self.cookie_job.is_some() => return Err(Phase::Busy),
             _ if cx.limits.paused => {
                 self.robots.use_up_rules();
                 return Err(if self.has_queued() { Phase::Paused } else { Phase::Idle });

@@ -41,6 +41,9 @@ impl HostQueue {
             self.stats.pass = pass;
             cx.sync.spend(Spent { pages: 1, bytes: 0 });
         }
+        if job.detour.as_ref().is_some_and(|detour| detour.cookie_set) {
+            self.cookie_job = grant.slot;
+        }
         self.finish(grant.slot, grant.job, outcome, attachment, cx);
     }
 

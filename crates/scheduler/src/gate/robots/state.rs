@@ -214,11 +214,13 @@ impl RobotsState {
         let is_last_try = origin.fetch == RobotsFetch::Open && origin.failures >= policy.retries;
         let file = match result {
             RobotsResult::Read(file) => Ok(file),
-            RobotsResult::Withheld if has_real_copy => {
+            RobotsResult::Withheld { .. } if has_real_copy => {
                 Err(Failure::new(FailureKind::Exchange, "the answer is a refusal, or no robots.txt"))
             }
-            RobotsResult::Withheld => Ok(RobotsFile::empty(now)),
-            RobotsResult::TimedOut(_) if is_last_try && young_rules.is_none() => Ok(RobotsFile::empty(now)),
+            RobotsResult::Withheld { at } => Ok(RobotsFile::empty(at)),
+            RobotsResult::TimedOut(_) if is_last_try && young_rules.is_none() => {
+                Ok(RobotsFile::empty(now.wall))
+            }
             RobotsResult::Failed(failure) | RobotsResult::TimedOut(failure) => Err(failure),
         };
         let learned = match file {

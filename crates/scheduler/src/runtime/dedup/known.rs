@@ -25,11 +25,11 @@ enum Cookie {
 }
 
 impl Dedup<'_> {
-    /// The offers are all for one URL.
+    /// The candidates are all for one URL.
     pub(super) fn review(&mut self, mut candidates: Vec<Candidate>) -> Result<(), StoreError> {
         let Some(first) = candidates.first() else { return Ok(()) };
         let Some(report) = self.record(&first.host, first.job.fingerprint)? else {
-            // Another worker has queued it since it was sifted.
+            // Another worker has queued it since its state was read.
             candidates.into_iter().for_each(|candidate| self.forward(candidate, false));
             return Ok(());
         };
@@ -98,7 +98,7 @@ impl Dedup<'_> {
         report.job.depth = depth.unwrap_or(report.job.depth);
         let as_sitemap =
             naming.map(|naming| Job { task: Task::Sitemap(Box::new(naming)), ..report.job.clone() });
-        if let Outcome::Fetched { status: 200..300 } = report.outcome {
+        if let Outcome::Fetched { status: 200..300 | 304 } = report.outcome {
             let is_reread = as_sitemap.is_none_or(|job| self.reread_sitemap(&mut report, job));
             if is_reread && depth.is_some() {
                 self.reread_links(&report);

@@ -1,6 +1,6 @@
-//! Decides, just before a commit, what becomes of each offer.
+//! Decides, just before a commit, what becomes of each candidate.
 //!
-//! A new URL is queued or left out. An offer of a known URL is dropped, unless it brings news: a lower depth, a
+//! A new URL is queued or left out. A candidate of a known URL is dropped, unless it brings news: a lower depth, a
 //! further host that names it as a sitemap, or a page that needs the cookie which it sets. See [`known`].
 
 mod known;
@@ -24,7 +24,7 @@ const MAX_REVIEWS: usize = 256;
 
 #[derive(Default)]
 pub(crate) struct Deduplicated {
-    /// The offers that the store will take.
+    /// The candidates that the store will take.
     pub(crate) accepted: Vec<Candidate>,
     /// A report for each URL that is newly left out.
     pub(crate) left_out: Vec<Report>,
@@ -43,7 +43,7 @@ pub(crate) struct Dedup<'a> {
     written: HashMap<Fingerprint, State>,
     /// The depths that this commit gives.
     depths: HashMap<Fingerprint, u8>,
-    /// Offers that have come of other offers, and are sifted in the next round.
+    /// Candidates that have come of other candidates, and are judged in the next round.
     further: Vec<Candidate>,
     reviews: usize,
     result: Deduplicated,
@@ -118,7 +118,7 @@ impl<'a> Dedup<'a> {
         Ok(())
     }
 
-    /// Queues or leaves out the URLs that are new. Gives the other offers, each with its URL's state.
+    /// Queues or leaves out the URLs that are new. Gives the other candidates, each with its URL's state.
     fn take_new(&mut self, candidates: Vec<Candidate>) -> Result<Vec<(Candidate, State)>, StoreError> {
         let stored = self
             .store
@@ -154,7 +154,7 @@ impl<'a> Dedup<'a> {
         self.result.left_out.push(Report { job, outcome, at: self.now.wall, note: Vec::new() });
     }
 
-    /// Lowers the depths of known URLs. Gives, for each URL whose record must be reviewed now, the offers with news.
+    /// Lowers the depths of known URLs. Gives, for each URL whose record must be reviewed now, the candidates with news.
     fn find_news(&mut self, known: Vec<(Candidate, State)>) -> Result<Vec<Vec<Candidate>>, StoreError> {
         let stored = self.stored_depths(known.iter().map(|(candidate, _)| &candidate.job))?;
         let mut groups: Vec<Vec<Candidate>> = Vec::new();
@@ -208,7 +208,7 @@ impl<'a> Dedup<'a> {
         *depth = job.seen_depth().min(*depth);
     }
 
-    /// Has the offer made again: in the next commit if `urgent`, or else when its host's queue has been worked off.
+    /// Has the candidate offered again: in the next commit if `urgent`, or else when its host's queue has been worked off.
     fn forward(&mut self, candidate: Candidate, urgent: bool) {
         let via = candidate.job.url.clone();
         self.result.accepted.push(candidate.forwarded(via, urgent, self.policy));
