@@ -71,7 +71,7 @@ impl Database {
         for (host, ownership) in &mut self.owners {
             if ownership.owner.is_none() && ownership.unseen && owned < share {
                 ownership.owner = Some(me);
-                owned = owned + 1;
+                owned += 1;
                 self.moves.push(self.now);
             }
             if ownership.owner != Some(me) {
