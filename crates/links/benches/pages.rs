@@ -26,10 +26,18 @@ fn main() -> Result<(), Box<dyn Error>> {
     let source = |page| Source::new(Format::Html, page, &url, Some("text/html"));
     let peer = least_time(&pages, count_hrefs);
     let finding = least_time(&pages, |page| find(&source(page), &Options::default()).links.len());
+    let mut options = Options::default();
+    options.fingerprint = true;
+    let fingerprinting = least_time(&pages, |page| find(&source(page), &options).links.len());
     let rewriting = least_time(&pages, |page| rewrite(&source(page), |url| Some(url.path().into())).len());
-    for (name, time) in [("html5gum", peer), ("find", finding), ("rewrite", rewriting)] {
+    for (name, time) in [
+        ("html5gum", peer),
+        ("find", finding),
+        ("find, with the fingerprint", fingerprinting),
+        ("rewrite", rewriting),
+    ] {
         println!(
-            "{name:9} {:.3} CPU s, {:.2} of html5gum's",
+            "{name:26} {:.3} CPU s, {:.2} of html5gum's",
             time.as_secs_f64(),
             time.div_duration_f64(peer)
         );

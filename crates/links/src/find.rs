@@ -5,16 +5,19 @@ use std::hash::BuildHasher;
 use encoding_rs::{Encoding, UTF_8};
 use foldhash::quality::RandomState;
 use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
+use frontier_judge::{Fingerprint, Fingerprinter};
 use url::Url;
 
+use crate::text::TextReader;
 use crate::visit::{Base, Role, Visitor, visit_url};
-use crate::{Source, script, values};
+use crate::{Format, Source, script, values};
 
 /// All of one document's URLs together. A long `<base>` could otherwise turn a small page into gigabytes.
 const MAX_TOTAL_URL_BYTES: usize = 16 << 20;
 const MAX_REMEMBERED_TEXTS: usize = 100_000;
 const USUAL_LINKS: usize = 100;
 const MAX_GUESSES: usize = 500;
+const MAX_TEXTS_OF_LINK: usize = 8;
 const MAX_METAS: usize = 64;
 const MAX_TEXT_CHARS: usize = 1024;
 
@@ -26,11 +29,15 @@ pub struct Options {
     pub guess_in_scripts: bool,
     /// The most links to report for one document; 100,000 by default.
     pub max_links: usize,
+    /// Also make the [fingerprint](Found::fingerprint) of an HTML or SVG document. Off by default.
+    pub fingerprint: bool,
+    /// Also report the [texts](Link::texts) of links. Off by default.
+    pub link_texts: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Options { guess_in_scripts: false, max_links: 100_000 }
+        Options { guess_in_scripts: false, max_links: 100_000, fingerprint: false, link_texts: false }
     }
 }
 
@@ -47,6 +54,8 @@ pub struct Found {
     pub metas: Vec<(String, String)>,
     /// Whether links were left out, past [`Options::max_links`] or 16 MiB of URLs.
     pub overflowed: bool,
+    /// What the document shows, with [`Options::fingerprint`].
+    pub fingerprint: Option<Fingerprint>,
 }
 
 /// A URL that a document names.
@@ -57,6 +66,9 @@ pub struct Link {
     pub url: Url,
     /// What a browser does with it.
     pub kind: LinkKind,
+    /// With [`Options::link_texts`], what each `<a>` to this URL shows, and its `aria-label`, `title` and `alt`.
+    /// Up to 8 different texts of 200 bytes.
+    pub texts: Vec<String>,
 }
 
 /// What a browser does with a link.
@@ -77,8 +89,12 @@ pub enum LinkKind {
 
 /// Lists everything that a browser would follow or load without running scripts. Forms are left out.
 pub fn find(source: &Source, options: &Options) -> Found {
+    let page =
+        (options.fingerprint && source.format == Format::Html).then(|| Fingerprinter::new(source.base.url()));
     let mut finder = Finder {
         options,
+        reader: (page.is_some() || options.link_texts).then(|| TextReader::new(page, options.link_texts)),
+        anchors: HashMap::new(),
         found: Found::default(),
         guesses: Vec::new(),
         hasher: RandomState::default(),
@@ -87,6 +103,9 @@ pub fn find(source: &Source, options: &Options) -> Found {
         url_bytes: 0,
     };
     source.walk(&mut finder);
+    if let Some(reader) = finder.reader.take() {
+        finder.found.add_text(reader);
+    }
     for url in std::mem::take(&mut finder.guesses) {
         if !finder.seen_urls.contains_key(&finder.hasher.hash_one(url.as_str()))
             && finder.found.links.len() < options.max_links
@@ -95,6 +114,27 @@ pub fn find(source: &Source, options: &Options) -> Found {
         }
     }
     finder.found
+}
+
+impl Found {
+    fn add_text(&mut self, mut reader: TextReader) {
+        for (index, text) in reader.take_link_texts() {
+            let texts = &mut self.links[index].texts;
+            if texts.len() < MAX_TEXTS_OF_LINK && !texts.contains(&text) {
+                texts.push(text);
+            }
+        }
+        self.fingerprint = reader.page.map(|mut page| {
+            for link in &self.links {
+                match link.kind {
+                    LinkKind::Page | LinkKind::Refresh => page.link(&link.url),
+                    LinkKind::Frame | LinkKind::Asset => page.asset(&link.url),
+                    LinkKind::Guess => {}
+                }
+            }
+            page.finish()
+        });
+    }
 }
 
 /// Where a `Refresh` header such as `5; url=/next` leads, if to an HTTP or HTTPS URL. The fragment is dropped.
@@ -107,6 +147,9 @@ pub fn refresh_target(header_value: &str, base: &Url) -> Option<Url> {
 struct Finder<'a> {
     options: &'a Options,
     found: Found,
+    reader: Option<TextReader>,
+    /// The place in the list of each URL that an `<a>` names, by its hash, while link texts are read.
+    anchors: HashMap<u64, usize>,
     guesses: Vec<Url>,
     /// What has been seen is kept as its hash, which spares a copy of each link.
     hasher: RandomState,
@@ -128,8 +171,20 @@ impl Finder<'_> {
         if self.found.links.len() >= self.options.max_links || self.url_bytes > MAX_TOTAL_URL_BYTES {
             self.found.overflowed = true;
         } else {
-            self.found.links.push(Link { url, kind });
+            self.found.links.push(Link { url, kind, texts: Vec::new() });
         }
+    }
+
+    /// Adds the link of the open `<a>`. A repeat is looked up too, since its text may be another.
+    fn add_anchor(&mut self, url: Url) -> Option<()> {
+        let key = self.hasher.hash_one(url.as_str());
+        let next = self.found.links.len();
+        self.add(url, LinkKind::Page);
+        if self.found.links.len() > next {
+            self.anchors.insert(key, next);
+        }
+        self.reader.as_mut()?.set_link(*self.anchors.get(&key)?);
+        Some(())
     }
 }
 
@@ -138,6 +193,10 @@ impl Visitor for Finder<'_> {
 
     fn url(&mut self, written: &str, role: Role, base: &Base) -> Option<String> {
         let (Role::Follow(kind), false) = (role, self.found.overflowed) else { return None };
+        if kind == LinkKind::Page && self.options.link_texts {
+            self.add_anchor(base.resolve(written)?);
+            return None;
+        }
         let key = self.hasher.hash_one((base.fingerprint, written, kind));
         if self.seen_texts.contains(&key) {
             return None;
@@ -150,6 +209,10 @@ impl Visitor for Finder<'_> {
             (url, _) => self.add(url, kind),
         }
         None
+    }
+
+    fn text_reader(&mut self) -> Option<&mut TextReader> {
+        self.reader.as_mut()
     }
 
     fn title(&mut self, text: &str) {

@@ -10,7 +10,7 @@ use crate::places::{self, Holds};
 use crate::splice::Splice;
 use crate::tags::{Attribute, Syntax, Tag, Tags, lower_case, starts_with_word};
 use crate::visit::{Base, Role, Visitor, visit_url};
-use crate::{LinkKind, css, format, values};
+use crate::{LinkKind, css, values};
 
 /// How many `srcdoc` documents are entered, one inside another.
 const MAX_INNER_DOCUMENTS: u8 = 3;
@@ -44,7 +44,14 @@ impl<'a> Document<'a> {
         let mut splice = Splice::new(self.text);
         let mut edits = Vec::new();
         let mut tags = Tags::new(self.text, self.syntax);
-        while let Some(tag) = tags.next() {
+        while let Some(tag) = tags.next_after(|between| {
+            if let Some(reader) = visitor.text_reader() {
+                reader.between(between, self.encoding);
+            }
+        }) {
+            if let Some(reader) = visitor.text_reader() {
+                reader.start_tag(&tag, &self.text[tag.content.clone()], self.encoding);
+            }
             for attribute in tag.attributes {
                 let name = &self.text[attribute.name.clone()];
                 // By far the commonest attribute.
@@ -178,7 +185,7 @@ impl<'a> Document<'a> {
             };
             return Some((tag.content.clone(), new));
         }
-        if tag.is("script") && holds_code(tag) {
+        if tag.is("script") && tag.holds_code() {
             visitor.script(content, self.encoding, base);
         } else if tag.is("title") && self.depth == 0 && (!tag.foreign || self.syntax == Syntax::Xml) {
             visitor.title(&htmlize::unescape(self.decode(tag.content.clone())));
@@ -228,11 +235,4 @@ fn visit_parts(
         }
     }
     splice.finish_text()
-}
-
-/// Whether a `<script>` holds code or its settings, and not a template or metadata.
-fn holds_code(tag: &Tag) -> bool {
-    let kind = String::from_utf8_lossy(tag.value("type").unwrap_or_default()).to_ascii_lowercase();
-    matches!(kind.as_str(), "" | "module" | "importmap" | "application/json")
-        || format::names_javascript(&kind)
 }

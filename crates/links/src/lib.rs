@@ -33,6 +33,7 @@ mod script;
 mod source;
 mod splice;
 mod tags;
+mod text;
 mod values;
 mod visit;
 

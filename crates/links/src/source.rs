@@ -19,7 +19,7 @@ pub struct Source<'a> {
     pub(crate) encoding: &'static Encoding,
     /// A style sheet that names no charset and is not UTF-8 has that of its page, in a copy too.
     pub(crate) inherits_encoding: bool,
-    base: Base,
+    pub(crate) base: Base,
 }
 
 impl<'a> Source<'a> {

@@ -7,6 +7,8 @@ use std::ops::Range;
 
 use memchr::{memchr, memchr_iter, memmem};
 
+use crate::format;
+
 /// Further attributes of a tag are passed over.
 const MAX_ATTRIBUTES: usize = 256;
 const ISLANDS: [&[u8]; 4] = [b"foreignobject", b"desc", b"annotation-xml", b"mtext"];
@@ -59,6 +61,20 @@ impl<'a> Tag<'a> {
     pub(crate) fn has(&self, name: &str, keyword: &str) -> bool {
         self.value(name).is_some_and(|value| value.eq_ignore_ascii_case(keyword.as_bytes()))
     }
+
+    /// Whether a `<script>` holds code or its settings, and not a template or metadata.
+    pub(crate) fn holds_code(&self) -> bool {
+        let kind = String::from_utf8_lossy(self.value("type").unwrap_or_default()).to_ascii_lowercase();
+        matches!(kind.as_str(), "" | "module" | "importmap" | "application/json")
+            || format::names_javascript(&kind)
+    }
+}
+
+/// What stands between two start tags, other than comments and declarations.
+pub(crate) enum Between<'a> {
+    /// With character references still in it.
+    Text(&'a [u8]),
+    EndTag(&'a [u8]),
 }
 
 pub(crate) struct Tags<'a> {
@@ -93,12 +109,23 @@ impl<'a> Tags<'a> {
     /// The next start tag. In XML, `<?xml-stylesheet ...?>` counts as one.
     #[inline]
     pub(crate) fn next(&mut self) -> Option<Tag<'_>> {
+        self.next_after(|_| {})
+    }
+
+    /// Like [`Tags::next`], and shows `passed` what comes before that tag.
+    #[inline]
+    pub(crate) fn next_after(&mut self, mut passed: impl FnMut(Between<'a>)) -> Option<Tag<'_>> {
         let text = self.text;
         loop {
-            let open = find(text, self.at, b'<')?;
+            let open = find(text, self.at, b'<');
+            let before = &text[self.at..open.unwrap_or(text.len())];
+            if !before.is_empty() {
+                passed(Between::Text(before));
+            }
+            let open = open?;
             self.at = match *text.get(open + 1)? {
                 b'a'..=b'z' | b'A'..=b'Z' => return self.start_tag(open),
-                b'/' if text.get(open + 2)?.is_ascii_alphabetic() => self.end_tag(open)?,
+                b'/' if text.get(open + 2)?.is_ascii_alphabetic() => self.end_tag(open, &mut passed)?,
                 b'?' if self.syntax == Syntax::Xml && text[open..].starts_with(b"<?xml-stylesheet") => {
                     return self.start_tag(open);
                 }
@@ -157,8 +184,9 @@ impl<'a> Tags<'a> {
     }
 
     #[inline]
-    fn end_tag(&mut self, open: usize) -> Option<usize> {
+    fn end_tag(&mut self, open: usize, passed: &mut impl FnMut(Between<'a>)) -> Option<usize> {
         let name_end = skip_until(self.text, open + 3, SPACE | SLASH | CLOSE);
+        passed(Between::EndTag(&self.text[open + 2..name_end]));
         if self.open_foreign_roots > 0 {
             match lower_case(&self.text[open + 2..name_end], &mut [0; _]) {
                 b"svg" | b"math" => self.open_foreign_roots -= 1,

@@ -7,6 +7,7 @@ use encoding_rs::{Encoding, UTF_8};
 use url::Url;
 
 use crate::LinkKind;
+use crate::text::TextReader;
 
 /// Longer URLs are no links. Common servers refuse half as much.
 const MAX_URL_BYTES: usize = 16 * 1024;
@@ -29,6 +30,11 @@ pub(crate) trait Visitor {
     /// Whether any URL seen since the last call now leads to a local file.
     fn take_made_local(&mut self) -> bool {
         false
+    }
+
+    /// What reads the document's visible text, if that is wanted.
+    fn text_reader(&mut self) -> Option<&mut TextReader> {
+        None
     }
 
     fn title(&mut self, _text: &str) {}
@@ -77,6 +83,10 @@ impl Base {
         url.set_fragment(None);
         let fingerprint = foldhash::quality::FixedState::default().hash_one(url.as_str());
         Base { url, query_encoding, is_elsewhere: false, fingerprint }
+    }
+
+    pub(crate) fn url(&self) -> &Url {
+        &self.url
     }
 
     /// The base that `<base href>` sets. Browsers ignore one that nothing can be relative to.

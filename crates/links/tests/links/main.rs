@@ -2,6 +2,7 @@
 
 mod charsets;
 mod finding;
+mod fingerprints;
 mod formats;
 mod hostile;
 mod rewriting;
@@ -22,6 +23,8 @@ fn source<'a>(content_type: &str, body: &'a [u8]) -> Source<'a> {
 fn found(content_type: &str, body: impl AsRef<[u8]>) -> Found {
     let mut options = Options::default();
     options.guess_in_scripts = true;
+    options.fingerprint = true;
+    options.link_texts = true;
     find(&source(content_type, body.as_ref()), &options)
 }
 

@@ -1,0 +1,211 @@
+//! What a page shows, as hashes.
+
+mod signature;
+mod urls;
+mod words;
+
+use url::Url;
+use xxhash_rust::xxh3::xxh3_64;
+
+pub use self::signature::Signature;
+use self::signature::Tally;
+use self::urls::stable_hash;
+use self::words::{Kind, OwnWords, Word, mix};
+
+/// The blocks kept for one page, which bounds its fingerprint. Later ones still count in its content and signature.
+const MAX_BLOCKS: usize = 10_000;
+/// A page with a script, fewer bytes of words than this and fewer links than [`FEW_LINKS`] is a shell.
+const LITTLE_TEXT: usize = 200;
+const FEW_LINKS: usize = 3;
+/// A page that asks for JavaScript is a shell below this many bytes of words. A longer one merely has a widget.
+const SHORT_PAGE: usize = 1000;
+
+/// What a page shows: its visible text, its assets and its links. Markup, comments and scripts are no part of it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fingerprint {
+    blocks: Vec<u64>,
+    assets: Vec<u64>,
+    links: Vec<u64>,
+    content: u64,
+    signature: Signature,
+    is_shell: bool,
+}
+
+impl Fingerprint {
+    /// A hash for each paragraph, heading, cell or other block of text, sorted and without repeats, up to 10,000.
+    ///
+    /// Case, punctuation and random tokens are left out. So are the words and numbers of the page's own URL, which
+    /// error pages, calendars and filters echo. Other numbers count.
+    pub fn blocks(&self) -> &[u64] {
+        &self.blocks
+    }
+
+    /// The [hash](Self::hash_url) of each URL that the page loads, sorted and without repeats.
+    pub fn assets(&self) -> &[u64] {
+        &self.assets
+    }
+
+    /// The [hash](Self::hash_url) of each URL that the page leads to, sorted and without repeats.
+    pub fn links(&self) -> &[u64] {
+        &self.links
+    }
+
+    /// The hash under which a URL is listed.
+    pub fn hash_url(url: &Url) -> u64 {
+        xxh3_64(url.as_str().as_bytes())
+    }
+
+    /// Equal for two answers from one URL if a reader would see no change: the same text in the same order, and the
+    /// same links and assets. Spacing, random tokens and the query of an asset make no difference.
+    pub fn content(&self) -> u64 {
+        self.content
+    }
+
+    /// What tells whether another page, at any URL, is nearly the same.
+    pub fn signature(&self) -> Signature {
+        self.signature
+    }
+
+    /// Whether the page is an empty frame that scripts fill, so that its markup says little about its content.
+    pub fn is_shell(&self) -> bool {
+        self.is_shell
+    }
+}
+
+/// Makes a [`Fingerprint`] from a page's parts, given in document order.
+#[derive(Debug)]
+pub struct Fingerprinter {
+    own_path: String,
+    own_words: OwnWords,
+    /// The text of the block that is still open.
+    text: Vec<u8>,
+    word_bytes: usize,
+    blocks: Vec<u64>,
+    assets: Vec<u64>,
+    links: Vec<u64>,
+    content: u64,
+    tally: Tally,
+    has_script: bool,
+    has_empty_mount: bool,
+    asks_for_scripts: bool,
+}
+
+impl Fingerprinter {
+    /// Begins the page that `url` answered with.
+    pub fn new(url: &Url) -> Self {
+        Self {
+            own_path: url.path().to_owned(),
+            own_words: OwnWords::of(url),
+            text: Vec::new(),
+            word_bytes: 0,
+            blocks: Vec::new(),
+            assets: Vec::new(),
+            links: Vec::new(),
+            content: 0,
+            tally: Tally::default(),
+            has_script: false,
+            has_empty_mount: false,
+            asks_for_scripts: false,
+        }
+    }
+
+    /// Adds visible text, in UTF-8, to the open block. No word spans two calls.
+    #[inline]
+    pub fn text(&mut self, text: &[u8]) {
+        self.text.extend_from_slice(text);
+        self.text.push(b' ');
+    }
+
+    /// Ends the open block, if it has any text.
+    #[inline]
+    pub fn end_block(&mut self) {
+        if !self.text.is_empty() {
+            self.hash_block();
+        }
+    }
+
+    fn hash_block(&mut self) {
+        let Self { text, own_words, tally, .. } = self;
+        let mut block = 0;
+        let mut content = self.content;
+        let mut word_bytes = 0;
+        words::split(text, |Word { kind, hash, spelling, len }| {
+            if kind == Kind::Token {
+                return;
+            }
+            content = mix(content, spelling);
+            if kind == Kind::Punctuation {
+                return;
+            }
+            word_bytes += len;
+            if own_words.contains(hash) {
+                return;
+            }
+            block = mix(block, hash);
+            match kind {
+                Kind::Letters => tally.add_word(hash),
+                _ => tally.add_detail(hash),
+            }
+        });
+        self.text.clear();
+        self.content = content;
+        self.word_bytes += word_bytes;
+        if block != 0 && self.blocks.len() < MAX_BLOCKS {
+            self.blocks.push(block);
+        }
+    }
+
+    /// Adds a URL that the page leads to. Give each URL once.
+    pub fn link(&mut self, url: &Url) {
+        self.links.push(Fingerprint::hash_url(url));
+        self.add_url(stable_hash(url, url.query(), &self.own_path));
+    }
+
+    /// Adds a URL that the page loads. Give each URL once.
+    pub fn asset(&mut self, url: &Url) {
+        self.assets.push(Fingerprint::hash_url(url));
+        // An asset's query is mostly a version, which changes with each release of the site.
+        self.add_url(stable_hash(url, None, &self.own_path));
+    }
+
+    fn add_url(&mut self, hash: u64) {
+        self.content = mix(self.content, hash);
+        self.tally.add_detail(hash);
+    }
+
+    /// Notes that the page runs a script.
+    pub fn script(&mut self) {
+        self.has_script = true;
+    }
+
+    /// Notes an empty element of the kind that an application fills, such as `<div id="root"></div>`.
+    pub fn empty_mount(&mut self) {
+        self.has_empty_mount = true;
+    }
+
+    /// Notes a `<noscript>` that asks for JavaScript.
+    pub fn asks_for_scripts(&mut self) {
+        self.asks_for_scripts = true;
+    }
+
+    /// Ends the page.
+    pub fn finish(mut self) -> Fingerprint {
+        self.end_block();
+        let is_bare = self.word_bytes < LITTLE_TEXT && self.links.len() < FEW_LINKS;
+        let needs_scripts = self.asks_for_scripts && self.word_bytes < SHORT_PAGE;
+        Fingerprint {
+            is_shell: self.has_script && (self.has_empty_mount || is_bare || needs_scripts),
+            blocks: sorted_set(self.blocks),
+            assets: sorted_set(self.assets),
+            links: sorted_set(self.links),
+            content: self.content,
+            signature: self.tally.signature(),
+        }
+    }
+}
+
+fn sorted_set(mut hashes: Vec<u64>) -> Vec<u64> {
+    hashes.sort_unstable();
+    hashes.dedup();
+    hashes
+}

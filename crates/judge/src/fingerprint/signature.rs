@@ -1,0 +1,63 @@
+//! A page in 32 bytes, from which the size of its difference from another can be read.
+
+use serde::{Deserialize, Serialize};
+
+/// The words in which alike pages may differ, however long they are. It is a count and not a share, since a
+/// site's menus can be most of every page.
+const MAX_DIFFERENT_WORDS: u32 = 10;
+/// The numbers and URLs in which alike pages may differ: enough for a date, a time and an incident's number on
+/// each, and too few for a table of readings.
+const MAX_DIFFERENT_DETAILS: u32 = 24;
+
+/// A summary of a page that tells whether another is nearly the same.
+///
+/// Each word flips one bit. So what two pages share cancels out, in any order, and the bits that differ count
+/// the words that only one of them has (an "odd sketch": Mitzenmacher, Pagh and Pham, 2014).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Signature {
+    words: [u8; 16],
+    /// Numbers and URLs, of which one page may well have a few others each time that it is served.
+    details: [u8; 16],
+}
+
+impl Signature {
+    /// Whether the pages differ in no more than a few words, numbers and URLs.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let bits = u128::from_le_bytes;
+        let (ours, theirs) = (bits(self.words), bits(other.words));
+        let allowed = (ours.count_ones().min(theirs.count_ones()) / 2).min(MAX_DIFFERENT_WORDS);
+        (ours ^ theirs).count_ones() <= allowed
+            && (bits(self.details) ^ bits(other.details)).count_ones() <= MAX_DIFFERENT_DETAILS
+    }
+}
+
+/// A [`Signature`] in the making, with a byte for each bit, which is quicker to flip.
+#[derive(Debug)]
+pub(super) struct Tally {
+    words: [bool; 128],
+    details: [bool; 128],
+}
+
+impl Default for Tally {
+    fn default() -> Self {
+        Self { words: [false; _], details: [false; _] }
+    }
+}
+
+impl Tally {
+    #[inline]
+    pub(super) fn add_word(&mut self, hash: u64) {
+        self.words[(hash >> 57) as usize] ^= true;
+    }
+
+    #[inline]
+    pub(super) fn add_detail(&mut self, hash: u64) {
+        self.details[(hash >> 57) as usize] ^= true;
+    }
+
+    pub(super) fn signature(&self) -> Signature {
+        let pack =
+            |bits: &[bool]| bits.iter().fold(0u128, |all, bit| all << 1 | u128::from(*bit)).to_le_bytes();
+        Signature { words: pack(&self.words), details: pack(&self.details) }
+    }
+}

@@ -1,0 +1,226 @@
+//! Splits text into hashed words.
+//!
+//! Every byte of every page passes through here. A loop over bytes would mispredict a branch at the end of each
+//! word, so the blanks of 64 bytes are found at once, and a plain word is hashed with one multiplication.
+
+use percent_encoding::percent_decode_str;
+use url::{Position, Url};
+use xxhash_rust::xxh3::xxh3_64;
+
+/// The bytes whose blanks are found at once. A longer run without a blank is cut into pieces of this length.
+const WINDOW: usize = 64;
+/// The bytes of a word that fit one number.
+const SHORT_WORD: usize = 16;
+/// The shortest run of hexadecimal digits and letters that is taken for a random token.
+pub(super) const MIN_TOKEN_BYTES: usize = 8;
+/// The same for any digits and letters, where a name such as `Windows2000` must not be one.
+const MIN_MIXED_TOKEN_BYTES: usize = 16;
+/// The words of a URL that are looked for in its page, which bounds the work for each word of the page.
+const MAX_OWN_WORDS: usize = 64;
+
+const EACH_BYTE: u128 = u128::from_le_bytes([1; 16]);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    Letters,
+    /// Has a digit.
+    Number,
+    /// Looks random, like a session's or a request's id.
+    Token,
+    Punctuation,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Word {
+    pub(super) kind: Kind,
+    /// The same in upper and lower case.
+    pub(super) hash: u64,
+    /// A weak hash of the exact bytes.
+    pub(super) spelling: u64,
+    pub(super) len: usize,
+}
+
+/// Adds `next` to a hash of a sequence.
+#[inline]
+pub(super) fn mix(hash: u64, next: u64) -> u64 {
+    (hash.rotate_left(23) ^ next).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+}
+
+/// Shows each word of `text` to `visit`. It appends blanks to `text`, so that every load is of a fixed size.
+#[inline]
+pub(super) fn split(text: &mut Vec<u8>, mut visit: impl FnMut(Word)) {
+    let end = text.len();
+    text.extend_from_slice(&[b' '; WINDOW + SHORT_WORD]);
+    let mut pieces = Vec::new();
+    let mut at = 0;
+    while at < end
+        && let Some(window) = text[at..].first_chunk::<{ WINDOW + SHORT_WORD }>()
+    {
+        let filled = non_blanks(window);
+        // A run that touches the window's end is left to the next window, unless it fills this one.
+        let used = match filled.leading_ones() as usize {
+            WINDOW => WINDOW,
+            unfinished => WINDOW - unfinished,
+        };
+        let filled = filled & (u64::MAX >> (WINDOW - used));
+        let mut firsts = filled & !(filled << 1);
+        let mut lasts = filled & !(filled >> 1);
+        while firsts != 0 {
+            let first = firsts.trailing_zeros() as usize;
+            let len = lasts.trailing_zeros() as usize + 1 - first;
+            firsts &= firsts - 1;
+            lasts &= lasts - 1;
+            match plain_word(&window[first..], len) {
+                Some(word) => visit(word),
+                None => {
+                    split_at_punctuation(&window[first..], len, &mut pieces);
+                    pieces.drain(..).for_each(&mut visit);
+                }
+            }
+        }
+        at += used;
+    }
+}
+
+/// A bit for each of the first [`WINDOW`] bytes, set if it is no blank.
+#[inline]
+fn non_blanks(window: &[u8; WINDOW + SHORT_WORD]) -> u64 {
+    let flags: [u8; WINDOW] = std::array::from_fn(|at| u8::from(window[at] > b' '));
+    // The multiplication gathers the low bit of each of eight bytes in the top byte.
+    let gather = |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+    flags.as_chunks().0.iter().rev().fold(0, |bits, eight| bits << 8 | gather(eight))
+}
+
+/// Letters of any script. A few signs such as `_` are among them, which lets two bits decide.
+fn is_letter(byte: u8) -> bool {
+    byte >= 0x40
+}
+
+/// The first `len` bytes of `text` as one number, and the mask that covers them.
+#[inline]
+fn load(text: &[u8], len: usize) -> Option<(u128, u128)> {
+    const MASKS: [u128; SHORT_WORD + 1] = {
+        let mut masks = [0; _];
+        let mut len = 1;
+        while len <= SHORT_WORD {
+            masks[len] = masks[len - 1] << 8 | 0xff;
+            len += 1;
+        }
+        masks
+    };
+    let mask = *MASKS.get(len)?;
+    Some((u128::from_le_bytes(*text.first_chunk()?) & mask, mask))
+}
+
+/// The word, if it is short and has only letters.
+#[inline]
+fn plain_word(text: &[u8], len: usize) -> Option<Word> {
+    let (bytes, mask) = load(text, len)?;
+    let not_letters = !(bytes | bytes >> 1) & mask & (EACH_BYTE * 0x40);
+    (not_letters == 0).then(|| short_word(Kind::Letters, bytes, len))
+}
+
+#[inline]
+fn short_word(kind: Kind, bytes: u128, len: usize) -> Word {
+    let halves = |number: u128| (number as u64, (number >> 64) as u64);
+    let (low, high) = halves(bytes | (EACH_BYTE * 0x20));
+    let product = u128::from(low ^ 0x243f_6a88_85a3_08d3) * u128::from(high ^ 0x9319_8a2e_0370_7345);
+    let (below, above) = halves(product);
+    let (first, second) = halves(bytes);
+    Word { kind, hash: below ^ above, spelling: first ^ second.rotate_left(29), len }
+}
+
+/// Adds the words and the signs of the first `len` bytes of `text`, which has more bytes after them.
+#[inline(never)]
+fn split_at_punctuation(text: &[u8], len: usize, words: &mut Vec<Word>) {
+    let in_word = |byte: &u8| is_letter(*byte) || byte.is_ascii_digit();
+    let mut at = 0;
+    for piece in text[..len].chunk_by(|before, after| in_word(before) && in_word(after)) {
+        let kind = match piece {
+            [sign] if !in_word(sign) => Kind::Punctuation,
+            _ if !piece.iter().any(u8::is_ascii_digit) => Kind::Letters,
+            _ if is_token(piece) => Kind::Token,
+            _ => Kind::Number,
+        };
+        let len = piece.len();
+        words.push(match load(&text[at..], len) {
+            Some((bytes, _)) => short_word(kind, bytes, len),
+            None => Word { kind, hash: xxh3_64(&piece.to_ascii_lowercase()), spelling: xxh3_64(piece), len },
+        });
+        at += len;
+    }
+}
+
+/// Whether a word looks random: long, with both digits and letters.
+pub(super) fn is_token(word: &[u8]) -> bool {
+    let is_long = match word.len() {
+        ..MIN_TOKEN_BYTES => false,
+        MIN_TOKEN_BYTES..MIN_MIXED_TOKEN_BYTES => word.iter().all(u8::is_ascii_hexdigit),
+        _ => word.is_ascii(),
+    };
+    is_long && word.iter().any(u8::is_ascii_digit) && word.iter().any(u8::is_ascii_alphabetic)
+}
+
+/// The words of a page's own URL.
+#[derive(Debug)]
+pub(super) struct OwnWords {
+    hashes: Vec<u64>,
+    /// Whether any of the hashes ends in each 10 bits, which spares nearly every word the search.
+    endings: [bool; 1024],
+}
+
+impl OwnWords {
+    pub(super) fn of(url: &Url) -> Self {
+        let written = &url[Position::BeforePath..Position::AfterQuery];
+        let decoded: Vec<u8> = percent_decode_str(written).collect();
+        let spaced = decoded.iter().map(|byte| if *byte == b'_' { b' ' } else { *byte }).collect();
+        let mut own = Self { hashes: Vec::new(), endings: [false; _] };
+        // A page may echo its URL as it was sent, decoded, or as a heading.
+        split(&mut [written.into(), decoded, spaced].join(&b' '), |word| {
+            if word.kind != Kind::Punctuation && own.hashes.len() < MAX_OWN_WORDS && !own.contains(word.hash)
+            {
+                own.hashes.push(word.hash);
+                own.endings[word.hash as usize % 1024] = true;
+            }
+        });
+        own
+    }
+
+    #[inline]
+    pub(super) fn contains(&self, hash: u64) -> bool {
+        self.endings[hash as usize % 1024] && self.hashes.contains(&hash)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn words(text: &[u8]) -> Vec<(Kind, u64, usize)> {
+        let mut words = Vec::new();
+        split(&mut text.to_vec(), |word| words.push((word.kind, word.hash, word.len)));
+        words
+    }
+
+    #[test]
+    fn a_word_is_the_same_wherever_it_stands() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..300 {
+            let mut run = || -> Vec<u8> {
+                (0..random.usize(1..40)).map(|_| b"abcXY019.,/\xc3\xa9"[random.usize(..13)]).collect()
+            };
+            let runs: Vec<_> = (0..20).map(|_| run()).collect();
+            let one_by_one: Vec<_> = runs.iter().flat_map(|run| words(run)).collect();
+            assert_eq!(words(&runs.join(&b" \n"[..])), one_by_one);
+            let bytes: usize = one_by_one.iter().map(|(.., len)| len).sum();
+            assert_eq!(bytes, runs.concat().len());
+        }
+    }
+
+    #[test]
+    fn punctuation_and_case_leave_a_word_as_it_is() {
+        assert_eq!(words(b"(Word)")[1], words(b"word")[0]);
+        assert_eq!(words(b"Incomprehensibilities!")[0], words(b"incomprehensibilities")[0]);
+        assert_eq!(words(&[b'a'; 200]).len(), 4);
+    }
+}

@@ -1,0 +1,21 @@
+//! Fingerprints of web pages, and verdicts on whether a site's answers are its content. No I/O and no clock.
+//!
+//! ```
+//! use frontier_judge::Fingerprinter;
+//!
+//! let page = |url: &str, text: &str| {
+//!     let mut page = Fingerprinter::new(&url.parse().expect("a URL"));
+//!     page.text(text.as_bytes());
+//!     page.finish()
+//! };
+//! let first = page("https://example.org/tea", "We could not find /tea here. Request 5f3a9c0e71");
+//! let second = page("https://example.org/jam", "We could not find /jam here. Request 0b77d2e4a8");
+//! assert_eq!(first.blocks(), second.blocks());
+//! assert!(first.signature().is_like(&second.signature()));
+//! ```
+//!
+//! Crawls store these hashes, so a change to how one is made is a change of format.
+
+mod fingerprint;
+
+pub use fingerprint::{Fingerprint, Fingerprinter, Signature};
