@@ -12,6 +12,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         let source = Source::new(format, body, &url, content_type);
         let mut options = Options::default();
         options.guess_in_scripts = true;
+        options.fingerprint = true;
+        options.link_texts = true;
         for link in find(&source, &options).links {
             assert!(matches!(link.url.scheme(), "http" | "https") && link.url.fragment().is_none());
         }

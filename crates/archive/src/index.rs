@@ -7,6 +7,7 @@ use std::path::Path;
 use crate::error::Context;
 use crate::info::Link;
 use crate::notes::{self, Notes, Reach};
+use crate::retraction::{self, RETRACTS};
 use crate::sorter::{Sorter, write_line};
 use crate::{Error, Reader, cdxj, disk, files, names};
 
@@ -18,7 +19,10 @@ use crate::{Error, Reader, cdxj, disk, files, names};
 pub fn update_index(warc_dir: &Path, out: &Path) -> Result<(), Error> {
     let mut sorter = Sorter::new(disk::parent(out));
     for path in files(warc_dir).cannot("list", warc_dir)? {
-        scan(&path, &mut Scanned::default(), |line| sorter.push(line).cannot("write", out))?;
+        scan(&path, &mut Scanned::default(), |line| match retraction::target_in(line) {
+            Some(_) => Ok(()),
+            None => sorter.push(line).cannot("write", out),
+        })?;
     }
     disk::replace(out, |file| {
         let mut index = BufWriter::with_capacity(256 << 10, file);
@@ -52,7 +56,8 @@ impl Scanned {
     }
 }
 
-/// Gives `take` the index lines of a file that lie past `scanned`. A line that an earlier call gave may come again.
+/// Gives `take` the index lines and [retractions' notes](retraction::note) of a file that lie past `scanned`. A line
+/// that an earlier call gave may come again.
 ///
 /// An open file ends at its last whole record, since its writer may be in the middle of the next.
 pub(crate) fn scan(
@@ -88,10 +93,11 @@ fn scan_to_end(
     let mut reader = Reader::open_at(path, scanned.end())?;
     let name = names::name_of(&closed);
     while let Some(record) = reader.next_record()? {
-        let Some(entry) = record.index_entry() else { continue };
+        let entry = record.index_entry();
+        let retracts = record.field(RETRACTS).map(retraction::note);
         let offset = record.offset();
         let length = record.finish()?;
-        let line = entry.line(&name, offset, length);
+        let Some(line) = entry.map(|entry| entry.line(&name, offset, length)).or(retracts) else { continue };
         take(&line)?;
         scanned.inflated = offset + length;
         if let Some(notes) = &mut notes {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs::File;
-use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -14,6 +14,7 @@ use zip::{CompressionMethod, DateTime, ZipWriter};
 
 use crate::digest::Hasher;
 use crate::error::Context;
+use crate::retraction::{RETRACTS, Retracted};
 use crate::sorter::{Sorter, write_line};
 use crate::{Digest, Error, Reader, Record, disk, fields, names};
 
@@ -41,7 +42,7 @@ pub struct Packed {
     pub files: u64,
     /// Responses and revisits, each a line of the index.
     pub captures: u64,
-    /// Entries in the list of pages: one for each listed response, so none for a page that had not changed.
+    /// Entries in the list of pages: one for each listed response that is not retracted, so none for a page that had not changed.
     pub pages: u64,
     /// The size of the package.
     pub bytes: u64,
@@ -66,7 +67,8 @@ pub fn pack(files: &[PathBuf], out: &Path, info: &PackInfo) -> Result<Packed, Er
     }
     disk::replace(out, |file| {
         let mut contents = Contents::new(disk::parent(out)).cannot("write", out)?;
-        files.iter().try_for_each(|path| contents.read(path, out))?;
+        files.iter().enumerate().try_for_each(|(number, path)| contents.read(number, path, out))?;
+        let pages = contents.list_pages(files, disk::parent(out)).cannot("write", out)?;
 
         let mut package = Package::new(file);
         for path in files {
@@ -75,7 +77,7 @@ pub fn pack(files: &[PathBuf], out: &Path, info: &PackInfo) -> Result<Packed, Er
             let name = format!("archive/{}", names::name_of(path));
             package.add(&name, CompressionMethod::Stored, length, copy_of(warc)).cannot("write", out)?;
         }
-        package.finish(contents, info).cannot("write", out)
+        package.finish(contents, pages, info).cannot("write", out)
     })
 }
 
@@ -83,26 +85,44 @@ pub fn pack(files: &[PathBuf], out: &Path, info: &PackInfo) -> Result<Packed, Er
 struct Contents<'a> {
     index: Sorter<'a>,
     index_bytes: u64,
+    /// Each page after its file's number and its offset, since a later record may retract it.
     pages: BufWriter<File>,
+    retracted: Retracted,
     counts: Packed,
 }
 
 impl<'a> Contents<'a> {
     fn new(spool_dir: &'a Path) -> io::Result<Self> {
-        let mut pages = BufWriter::new(tempfile::tempfile_in(spool_dir)?);
-        writeln!(pages, "{}", json!({"format": "json-pages-1.0", "id": "pages", "title": "All Pages"}))?;
-        Ok(Self { index: Sorter::new(spool_dir), index_bytes: 0, pages, counts: Packed::default() })
+        let pages = BufWriter::new(tempfile::tempfile_in(spool_dir)?);
+        let index = Sorter::new(spool_dir);
+        Ok(Self { index, index_bytes: 0, pages, retracted: Retracted::default(), counts: Packed::default() })
     }
 
-    fn read(&mut self, path: &Path, out: &Path) -> Result<(), Error> {
+    /// Writes the list of the pages that are not retracted into a temporary file.
+    fn list_pages(&mut self, files: &[PathBuf], spool_dir: &Path) -> io::Result<File> {
+        let mut list = BufWriter::new(tempfile::tempfile_in(spool_dir)?);
+        writeln!(list, "{}", json!({"format": "json-pages-1.0", "id": "pages", "title": "All Pages"}))?;
+        self.pages.rewind()?;
+        for line in BufReader::new(self.pages.get_ref()).lines() {
+            let (number, offset, page): (usize, u64, Value) = serde_json::from_str(&line?)?;
+            if !self.retracted.contains(&files[number], offset) {
+                writeln!(list, "{page}")?;
+                self.counts.pages += 1;
+            }
+        }
+        Ok(list.into_inner()?)
+    }
+
+    fn read(&mut self, number: usize, path: &Path, out: &Path) -> Result<(), Error> {
         let (mut reader, name) = (Reader::open(path)?, names::name_of(path));
         let mut empty = true;
         while let Some(record) = reader.next_record()? {
             empty = false;
+            self.retracted.add(record.field(RETRACTS));
             let Some(entry) = record.index_entry() else { continue };
             if record.listed() && record.field("WARC-Type") == Some("response") {
-                writeln!(self.pages, "{}", page(&record)).cannot("write", out)?;
-                self.counts.pages += 1;
+                writeln!(self.pages, "{}", json!([number, record.offset(), page(&record)]))
+                    .cannot("write", out)?;
             }
             let line = entry.line(&name, record.offset(), record.finish()?);
             self.index.push(&line).cannot("write", out)?;
@@ -166,11 +186,10 @@ impl<'a> Package<'a> {
         Ok(())
     }
 
-    fn finish(mut self, contents: Contents<'_>, info: &PackInfo) -> io::Result<Packed> {
+    fn finish(mut self, contents: Contents<'_>, mut pages: File, info: &PackInfo) -> io::Result<Packed> {
         self.add("indexes/index.cdx", CompressionMethod::Deflated, contents.index_bytes, |mut out| {
             contents.index.finish(|line| write_line(&mut out, line))
         })?;
-        let mut pages = contents.pages.into_inner()?;
         let length = pages.stream_position()?;
         pages.rewind()?;
         self.add("pages/pages.jsonl", CompressionMethod::Deflated, length, copy_of(pages))?;

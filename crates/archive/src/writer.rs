@@ -9,7 +9,7 @@ use uuid::Uuid;
 use crate::disk::{Disk, DiskFile, RealDisk};
 use crate::error::Context;
 use crate::notes::Notes;
-use crate::{Error, Info, Place, Position, Prepared, file_name, names, recovery};
+use crate::{Error, Info, Place, Position, Prepared, Retraction, file_name, names, recovery, retraction};
 
 const BUFFER: usize = 256 << 10;
 
@@ -65,13 +65,7 @@ impl Writer {
     pub fn append(&mut self, prepared: Prepared) -> Result<Place, Error> {
         self.guarded(|writer| {
             let total = prepared.len();
-            if writer.end.length + total > writer.info.roll_size {
-                writer.close_file()?;
-            }
-            let mut file = match writer.current.take() {
-                Some(file) => file,
-                None => writer.start_file()?,
-            };
+            let mut file = writer.take_file_for(total)?;
             file.out.write_all(&prepared.bytes).cannot("write", &file.path)?;
             if let Some((mut spooled, _)) = prepared.spooled {
                 io::copy(&mut spooled, &mut file.out).cannot("write", &file.path)?;
@@ -84,6 +78,28 @@ impl Writer {
             writer.current = Some(file);
             Ok(Place { file: writer.end.files - 1, offset, length })
         })
+    }
+
+    /// Appends a record that takes an earlier capture back. It is durable after the next [`sync`](Self::sync).
+    pub fn retract(&mut self, retraction: Retraction<'_>) -> Result<(), Error> {
+        self.guarded(|writer| {
+            let record = retraction.record().cannot("write", &writer.dir)?;
+            let mut file = writer.take_file_for(record.len() as u64)?;
+            file.out.write_all(&record).cannot("write", &file.path)?;
+            file.data_synced = false;
+            writer.end.length += record.len() as u64;
+            file.notes.add(writer.end.length, &retraction::note(&retraction.target()));
+            writer.current = Some(file);
+            Ok(())
+        })
+    }
+
+    /// The open file, or a new one if that has no room for `length` more bytes.
+    fn take_file_for(&mut self, length: u64) -> Result<OpenFile, Error> {
+        if self.end.length + length > self.info.roll_size {
+            self.close_file()?;
+        }
+        self.current.take().map_or_else(|| self.start_file(), Ok)
     }
 
     /// Makes everything appended durable, and returns the position to commit. With nothing new it costs nothing.

@@ -27,8 +27,8 @@ pub use error::Error;
 pub use frontier_scheduler::{HostSettings, Purpose, Url, http};
 pub use frontier_sitemap::Entry as SitemapEntry;
 pub use inspect::{
-    Count, Explanation, Filter, Host, HostState, Inspector, Moment, Overview, PaceSource, Progress, Records,
-    Status, Totals,
+    Cause, Count, Explanation, Filter, Host, HostState, Inspector, Missing, Moment, Overview, PaceSource,
+    Progress, Records, Status, Totals,
 };
 pub use pipeline::Page;
 pub use probe::{fetch_robots, list_sitemaps};

@@ -81,6 +81,8 @@ string_enum! {
         Sitemap = "sitemap",
         /// A robots.txt, or a hop on the way to one.
         Robots = "robots",
+        /// A page that is asked for again, to tell whether its host blocks the crawl. Only the crawl log has this.
+        Check = "check",
     }
 }
 
@@ -107,6 +109,14 @@ string_enum! {
         Undecodable = "undecodable",
         /// It has more links or text than is read.
         ReadInPart = "read-in-part",
+        /// It is an endless stream, of which a sample was kept.
+        TruncatedStream = "truncated-stream",
+        /// It is an empty frame that scripts fill.
+        BuiltByScripts = "built-by-scripts",
+        /// It was part of a block, and is kept only as evidence.
+        Blocked = "blocked",
+        /// It is the site's "not found" page under a status of success, and is kept only as evidence.
+        Soft404 = "soft-404",
     }
 }
 
@@ -119,7 +129,7 @@ string_enum! {
         Changed = "changed",
         /// The server answered 304, or sent the same body.
         Unchanged = "unchanged",
-        /// It was there, and the server now answers with a 4xx status.
+        /// It was there, and the server now answers with a 4xx status or its "not found" page.
         Gone = "gone",
         /// It was there, and the server now points elsewhere.
         Redirected = "redirected",
@@ -189,7 +199,27 @@ pub(crate) fn timestamp(at: SystemTime) -> Option<String> {
     jiff::Timestamp::try_from(at).ok().map(|time| format!("{time:.3}"))
 }
 
+/// The names of pages where a site asks for a login, without their hyphens and underscores.
+const LOGIN_PAGES: [&str; 5] = ["login", "signin", "logon", "wplogin", "sso"];
+
+fn is_login_page(url: &str) -> bool {
+    let is_named_so = |segment: &str| {
+        let stem = segment.split('.').next().unwrap_or_default().replace(['-', '_'], "");
+        LOGIN_PAGES.contains(&stem.to_ascii_lowercase().as_str())
+    };
+    url::Url::parse(url).is_ok_and(|url| url.path().split('/').any(is_named_so))
+}
+
 impl Record {
+    /// Whether it answered with 401 or 403, or redirected to a login page.
+    pub(crate) fn needs_login(&self) -> bool {
+        match self.outcome {
+            Outcome::Fetched => matches!(self.status, Some(401 | 403)),
+            Outcome::Redirected => self.to.as_deref().is_some_and(is_login_page) && !is_login_page(&self.url),
+            _ => false,
+        }
+    }
+
     /// Whether a link to it leads to an error. A wrong guess in a script is no broken link.
     pub fn is_broken(&self) -> bool {
         self.kind != Kind::Guess && (self.outcome == Outcome::Failed || self.status >= Some(400))

@@ -50,6 +50,8 @@ pub enum Cut {
     Disconnect,
     /// [`Request::wanted`](crate::Request::wanted) declined it.
     Unwanted,
+    /// It is a stream with no end, such as a radio station, and this is a sample of it.
+    Stream,
 }
 
 impl Exchange {

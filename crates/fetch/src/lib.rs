@@ -35,6 +35,7 @@ mod proxy;
 mod redact;
 mod request;
 mod route;
+mod stream;
 mod throttle;
 mod tls;
 mod transfer;

@@ -19,6 +19,7 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::body::{Sink, Spool};
 use crate::pool::Socket;
+use crate::stream::{SAMPLE_BYTES, SAMPLE_TIME, Stream};
 use crate::throttle::Throttle;
 use crate::wire::{Answer, Failure, Wire};
 use crate::{Body, Cut, Error, ErrorKind, Request, head};
@@ -113,7 +114,7 @@ impl Transfer<'_> {
         let cut = if incoming.is_end_stream() {
             None
         } else if is_wanted {
-            self.read_body(&mut driver, incoming, &mut sink).await?
+            self.read_body(&mut driver, incoming, Stream::of(&parts.headers), &mut sink).await?
         } else {
             Some(Cut::Unwanted)
         };
@@ -143,22 +144,26 @@ impl Transfer<'_> {
         &self,
         driver: &mut Driver<'_, '_>,
         mut incoming: Incoming,
-
+        mut stream: Option<Stream>,
         sink: &mut Sink,
     ) -> Result<Option<Cut>, Error> {
         // The body must bring `quota` more bytes by `stalls`; then both start anew.
         let quota = (self.stall_timeout.as_secs_f64() * LEAST_RATE) as u64;
         let mut stalls = Instant::now() + self.stall_timeout;
         let mut mark = 0;
+        let mut sample_ends = Instant::now() + SAMPLE_TIME;
         loop {
             // One read can hold thousands of tiny chunks, and other exchanges share this thread.
             tokio::task::coop::consume_budget().await;
-            let due = stalls.min(self.deadline);
+            let (due, if_late) = match stalls.min(self.deadline) {
+                limit if stream.is_some() => (limit.min(sample_ends), Cut::Stream),
+                limit => (limit, Cut::Time),
+            };
             let data = match driver.until(due, |cx| Pin::new(&mut incoming).poll_frame(cx)).await {
                 Some(None) => return Ok(None),
                 Some(Some(Err(_))) => return Ok(Some(Cut::Disconnect)),
                 Some(Some(Ok(frame))) => frame.into_data().unwrap_or_default(),
-                None => return Ok(Some(Cut::Time)),
+                None => return Ok(Some(if_late)),
             };
             let arrived = Instant::now();
             let room = (self.request.max_body - sink.len()).min(data.len() as u64) as usize;
@@ -167,16 +172,20 @@ impl Transfer<'_> {
                 let _ = timeout_at(self.deadline, throttle.pay(room)).await;
             }
             let now = Instant::now();
+            // Time spent on our own disk and rate limit is not the server's.
+            sample_ends += now - arrived;
+            stream.take_if(|stream| *stream == Stream::Likely && sink.len() >= SAMPLE_BYTES);
             if room < data.len() {
                 return Ok(Some(Cut::Length));
             } else if incoming.is_end_stream() {
                 return Ok(None);
+            } else if stream.is_some() && (now >= sample_ends || sink.len() >= SAMPLE_BYTES) {
+                return Ok(Some(Cut::Stream));
             } else if now >= self.deadline {
                 return Ok(Some(Cut::Time));
             } else if sink.len() - mark >= quota {
                 (mark, stalls) = (sink.len(), now + self.stall_timeout);
             } else {
-                // Time spent on our own disk and rate limit is not the server's.
                 stalls += now - arrived;
             }
         }

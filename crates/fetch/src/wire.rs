@@ -89,6 +89,10 @@ impl<'a> Wire<'a> {
     }
 
     fn search(&mut self, searched: usize, interim_bytes: usize) -> Answer {
+        // Old radio servers put their own name in place of the version.
+        if let Some(rest) = self.unread.strip_prefix(b"ICY ") {
+            self.unread = [b"HTTP/1.0 ", rest].concat().as_slice().into();
+        }
         let length = self.unread.len();
         let Some(start) = head::start(&self.unread) else {
             return match length >= head::MAX_JUNK + "HTTP/".len() {

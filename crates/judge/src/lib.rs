@@ -16,6 +16,12 @@
 //!
 //! Crawls store these hashes, so a change to how one is made is a change of format.
 
+mod action;
+mod answer;
 mod fingerprint;
+mod watch;
 
-pub use fingerprint::{Fingerprint, Fingerprinter, Signature};
+pub use action::{Action, action};
+pub use answer::{Answer, declares_challenge};
+pub use fingerprint::{Fingerprint, Fingerprinter, Notice, Signature};
+pub use watch::{Block, Finding, Next, Observation, Ruling, Watch};

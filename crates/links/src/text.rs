@@ -76,8 +76,10 @@ impl TextReader {
             b"noscript" => self.in_noscript = false,
             _ => {}
         }
-        if !is_inline(name) {
-            self.end_block();
+        match (name, &mut self.page) {
+            (b"title" | b"h1", Some(page)) => page.end_heading(),
+            _ if !is_inline(name) => self.end_block(),
+            _ => {}
         }
     }
 

@@ -1,6 +1,6 @@
 //! Decides, from the heads of all captures, which file each URL has and where each link leads.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
 
 use frontier_archive::captures::{
@@ -53,6 +53,8 @@ pub(crate) struct Catalogue {
     /// By the host's name.
     first_pages: BTreeMap<String, FirstPage>,
     clean_params: CleanParams,
+    /// The paths of captures that are retracted or too late, whose files an earlier build may have written.
+    withdrawn: BTreeSet<String>,
 }
 
 impl Catalogue {
@@ -70,7 +72,16 @@ impl Catalogue {
             builder.add(capture);
             ControlFlow::Continue(())
         })?;
-        Ok(flow.is_continue().then_some(builder.catalogue))
+        let mut catalogue = builder.catalogue;
+        for page in catalogue.current.contents() {
+            catalogue.withdrawn.remove(&*page.path);
+        }
+        Ok(flow.is_continue().then_some(catalogue))
+    }
+
+    /// The paths that must have no file.
+    pub(crate) fn withdrawn(&self) -> impl Iterator<Item = &str> {
+        self.withdrawn.iter().map(String::as_str)
     }
 
     pub(crate) fn pages(&self) -> &[Page] {
@@ -108,6 +119,13 @@ impl Catalogue {
     }
 }
 
+/// Whether a capture may be its URL's copy. One that may not still takes a name, so that no other page moves.
+#[derive(Clone, Copy, PartialEq)]
+enum Standing {
+    Counts,
+    Withdrawn,
+}
+
 /// A catalogue, with what is needed only while the heads are read.
 struct Builder<'a> {
     catalogue: Catalogue,
@@ -118,12 +136,18 @@ struct Builder<'a> {
 
 impl Builder<'_> {
     fn add(&mut self, capture: StoredCapture<'_>) {
+        if capture.is_retracted() || self.options.is_too_late(capture.reference().unix_millis()) {
+            if matches!(capture.meaning(), Meaning::Content) {
+                self.add_content(capture, Standing::Withdrawn);
+            }
+            return;
+        }
         if let Some(cleaned) = self.catalogue.clean_params.apply(capture.url()) {
             // The cleaned URL leads here by the oldest of redirects, which yields to any capture of its own.
             self.add_redirect(&cleaned, capture.url(), 0);
         }
         match capture.meaning() {
-            Meaning::Content => self.add_content(capture),
+            Meaning::Content => self.add_content(capture, Standing::Counts),
             Meaning::Redirect(target) => {
                 self.add_redirect(capture.url(), &target, capture.reference().unix_millis())
             }
@@ -136,7 +160,7 @@ impl Builder<'_> {
         self.catalogue.current.add_redirect(from, to, unix_millis);
     }
 
-    fn add_content(&mut self, mut capture: StoredCapture<'_>) {
+    fn add_content(&mut self, mut capture: StoredCapture<'_>, standing: Standing) {
         let head = Representation::of(&capture);
         let content = fingerprint(&[
             capture.payload_id().unwrap_or_default().as_bytes(),
@@ -147,7 +171,9 @@ impl Builder<'_> {
         ]);
 
         let start = match head.url.path() {
-            "/robots.txt" => self.catalogue.clean_params.add_robots(&mut capture),
+            "/robots.txt" if standing == Standing::Counts => {
+                self.catalogue.clean_params.add_robots(&mut capture)
+            }
             _ => head.sniff(&mut capture),
         };
         let essence = head.essence();
@@ -162,6 +188,10 @@ impl Builder<'_> {
         let identity = fingerprint(&[identity.as_bytes()]);
         let needed = |own: &str| extension::needed(essence, format, &start, own);
         let path = self.names.give(identity, named_as.as_ref().unwrap_or(&head.url), needed);
+        if standing == Standing::Withdrawn {
+            self.catalogue.withdrawn.insert(path);
+            return;
+        }
         // An undecodable capture keeps its name, or other pages would move once it proved broken.
         if self.cache.is_undecodable(content) {
             return;

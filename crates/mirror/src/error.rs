@@ -22,6 +22,12 @@ pub enum Error {
     #[non_exhaustive]
     DiskFull { path: PathBuf },
 
+    /// [`Options::as_of`](crate::Options::as_of) lies before every page.
+    #[error(
+        "the archive has no page from that time or before, so the copy is left as it is; give a later time"
+    )]
+    NothingYet,
+
     /// Another build is writing to the folder.
     #[error("another program is building the copy in {}; wait until it ends", path.display())]
     #[non_exhaustive]

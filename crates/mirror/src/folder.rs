@@ -65,6 +65,12 @@ impl Folder {
         draft.publish()
     }
 
+    /// Removes the file with this path in the copy, if there is one.
+    pub(crate) fn remove(&self, path: &str) -> Result<(), Error> {
+        let file = self.join(path);
+        if file.is_file() { fs::remove_file(&file).map_err(Error::writing(&file)) } else { Ok(()) }
+    }
+
     /// Makes the folders above `target`. A build from other WARC files may have used one of these names otherwise.
     fn make_way(&self, target: &Path) -> io::Result<()> {
         let _one_at_a_time = self.making_way.lock();

@@ -92,6 +92,10 @@ pub fn build(warc_files: &[PathBuf], into: &Path, options: &Options) -> Result<S
         let Some(catalogue) = Catalogue::read(&mut captures, &cache, options)? else {
             return Ok(Summary { stopped: true, ..Summary::default() });
         };
+        if options.as_of.is_some() && catalogue.pages().is_empty() {
+            return Err(Error::NothingYet);
+        }
+        catalogue.withdrawn().try_for_each(|path| folder.remove(path))?;
         let (written, outcome) = write::all(&catalogue, &captures, &folder, &cache, options);
         let files = written.stamps.len() as u64;
         let bytes = written.bytes;

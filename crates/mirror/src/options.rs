@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use frontier_archive::captures;
 use url::Url;
@@ -15,6 +16,8 @@ pub struct Options {
     pub identity: fn(&Url) -> String,
     /// A body with a content coding that decodes to more bytes than this counts as cut. The default is 4 GiB.
     pub max_body: u64,
+    /// Makes the copy as it was at this time, and removes the files of pages that came later.
+    pub as_of: Option<SystemTime>,
     /// Set it to end the build early. The next build goes on from there.
     pub stop: Arc<AtomicBool>,
 }
@@ -22,7 +25,7 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         let captures::Options { identity, max_body, .. } = captures::Options::default();
-        Self { identity, max_body, stop: Arc::default() }
+        Self { identity, max_body, as_of: None, stop: Arc::default() }
     }
 }
 
@@ -32,6 +35,11 @@ impl Options {
         options.identity = self.identity;
         options.max_body = self.max_body;
         options
+    }
+
+    pub(crate) fn is_too_late(&self, unix_millis: u64) -> bool {
+        let millis = |time: SystemTime| time.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis();
+        self.as_of.is_some_and(|time| u128::from(unix_millis) > millis(time))
     }
 
     pub(crate) fn stopped(&self) -> bool {

@@ -9,6 +9,7 @@ pub(crate) enum Fault {
     ForgetRulesWhenBanned,
     FloodAddress,
     DropUrl,
+    BelieveBlocks,
     Oversleep,
 }
 

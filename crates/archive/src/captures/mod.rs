@@ -18,7 +18,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! A URL's current capture is its newest whole 2xx answer that can be decoded. A newer redirect leads on to its
+//! A URL's current capture is its newest whole 2xx answer that can be decoded and is not [retracted](crate::Retraction).
+//! A newer redirect leads on to its
 //! target's, if that has one. [`CurrentCaptures`] holds that rule.
 //!
 //! The WARC files are the only source: `index.cdxj` is not read, since it is written only when a run ends.

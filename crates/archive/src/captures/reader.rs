@@ -54,12 +54,13 @@ struct Located {
     reference: CaptureRef,
     head: Head,
     body: Heads,
+    is_retracted: bool,
 }
 
 impl Located {
     fn response(at: Offset, record: Record<'_>) -> Option<Self> {
         let reference = CaptureRef { head: at, body: at, unix_millis: time_of(&record) };
-        Some(Self { reference, head: Head::of(&record)?, body: record.detach() })
+        Some(Self { reference, head: Head::of(&record)?, body: record.detach(), is_retracted: false })
     }
 }
 
@@ -127,7 +128,7 @@ impl CaptureReader {
             record = self.record(reference.body)?;
         }
         let body = record.detach();
-        self.attach(Located { reference, head, body }).ok_or_else(missing)
+        self.attach(Located { reference, head, body, is_retracted: false }).ok_or_else(missing)
     }
 
     /// Gives `visit` every capture in the order written, oldest file first, until it breaks. A revisit comes last if
@@ -137,13 +138,16 @@ impl CaptureReader {
         mut visit: impl FnMut(StoredCapture<'_>) -> ControlFlow<()>,
     ) -> Result<ControlFlow<()>, Error> {
         let mut deferred = Vec::new();
+        self.warcs().read_retractions()?;
         let files = self.warcs().numbers();
         for file in files {
             let closed = self.warcs().path_of(Offset { file, byte: 0 })?;
             for byte in names::closed_or_open(&closed, capture_offsets)? {
                 let at = Offset { file, byte };
                 let Some(located) = self.locate(at)? else { continue };
-                if located.reference.body > at {
+                let is_retracted = self.warcs().is_retracted(at);
+                let located = Located { is_retracted, ..located };
+                if located.reference.body > at && !is_retracted {
                     deferred.push(located.reference);
                 } else if self.attach(located).is_some_and(|capture| visit(capture).is_break()) {
                     return Ok(ControlFlow::Break(()));
@@ -166,7 +170,8 @@ impl CaptureReader {
         found: &mut CurrentCaptures<CaptureRef>,
     ) -> Result<(), Error> {
         let Options { identity, max_body } = self.options;
-        let offsets = self.warcs().captures_of(page)?;
+        let mut offsets = self.warcs().captures_of(page)?;
+        offsets.retain(|&at| !self.warcs().is_retracted(at));
         let mut dated = Vec::with_capacity(offsets.len());
         for at in offsets {
             dated.push((time_of(&self.record(at)?), at));
@@ -238,9 +243,12 @@ impl CaptureReader {
         Ok(None)
     }
 
-    fn attach(&mut self, Located { reference, head, body }: Located) -> Option<StoredCapture<'_>> {
+    fn attach(
+        &mut self,
+        Located { reference, head, body, is_retracted }: Located,
+    ) -> Option<StoredCapture<'_>> {
         let (_, reader) = self.open.as_mut()?;
-        Some(StoredCapture { reference, head, body: reader.attach(body) })
+        Some(StoredCapture { reference, head, body: reader.attach(body), is_retracted })
     }
 
     fn record(&mut self, at: Offset) -> Result<Record<'_>, Error> {

@@ -65,6 +65,7 @@ pub struct StoredCapture<'a> {
     pub(super) reference: CaptureRef,
     pub(super) head: Head,
     pub(super) body: Record<'a>,
+    pub(super) is_retracted: bool,
 }
 
 impl StoredCapture<'_> {
@@ -102,6 +103,12 @@ impl StoredCapture<'_> {
     /// A text that two captures share only if they have the same payload: its digest, or else its record's id.
     pub fn payload_id(&self) -> Option<&str> {
         self.body.field("WARC-Payload-Digest").or(self.body.field("WARC-Record-ID"))
+    }
+
+    /// Whether the crawl found that it was a block page or the like. Only [`for_each`](super::CaptureReader::for_each)
+    /// gives such captures, and tells of them.
+    pub fn is_retracted(&self) -> bool {
+        self.is_retracted
     }
 
     /// Whether it is content, a redirect or neither, as far as the head tells.

@@ -10,6 +10,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::error::Context;
 use crate::index::{Scanned, scan};
+use crate::retraction::{self, Retracted};
 use crate::{Digest, Error, Reader, cdxj, names};
 
 /// Where a record is: its file's number in a [`WarcSet`], and its first byte there.
@@ -51,6 +52,7 @@ pub(super) struct WarcSet {
     index: BTreeMap<(u64, Offset), Option<u32>>,
     /// The index is filled only when a lookup needs it, since opening a response at a known place does not.
     index_lags: bool,
+    retracted: Retracted,
 }
 
 #[derive(Debug)]
@@ -92,7 +94,14 @@ impl WarcSet {
         identity: fn(&Url) -> String,
     ) -> Result<Self, Error> {
         let index = BTreeMap::new();
-        let mut set = Self { folders: folders.into(), files: Vec::new(), identity, index, index_lags: true };
+        let mut set = Self {
+            folders: folders.into(),
+            files: Vec::new(),
+            identity,
+            index,
+            index_lags: true,
+            retracted: Retracted::default(),
+        };
         set.add(files.into())?;
         set.add(set.new_files()?)?;
         Ok(set)
@@ -180,9 +189,26 @@ impl WarcSet {
         Ok(entries.map(|(&(_, offset), &digest)| (offset, digest)))
     }
 
+    /// Learns of every retraction, without filling the index.
+    pub(super) fn read_retractions(&mut self) -> Result<(), Error> {
+        for file in self.files.iter().filter(|file| !file.is_gone) {
+            let mut add_line = |line: &str| {
+                self.retracted.add(retraction::target_in(line));
+                Ok(())
+            };
+            names::closed_or_open(&file.path, |path| scan(path, &mut Scanned::default(), &mut add_line))?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn is_retracted(&self, at: Offset) -> bool {
+        self.files.get(at.file as usize).is_some_and(|file| self.retracted.contains(&file.path, at.byte))
+    }
+
     fn fill_index(&mut self) -> Result<(), Error> {
         for (number, file) in (0..).zip(&mut self.files).filter(|(_, file)| !file.is_gone) {
             let mut add_line = |line: &str| {
+                self.retracted.add(retraction::target_in(line));
                 if let Some(line) = cdxj::parse(line)
                     && let Some(url) = web_url(&line.url)
                 {

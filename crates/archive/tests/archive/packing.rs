@@ -2,7 +2,8 @@
 
 use std::io::Read;
 
-use frontier_archive::{PackInfo, pack};
+use frontier_archive::captures::{CaptureReader, Options};
+use frontier_archive::{PackInfo, Retraction, pack};
 use serde_json::Value;
 use zip::{CompressionMethod, ZipArchive};
 
@@ -42,6 +43,28 @@ fn a_package_holds_the_archive_its_index_and_its_pages() {
     assert!(read("indexes/index.cdx") == fs::read(archive.index()).unwrap());
     let page = json(read("pages/pages.jsonl").split(|&byte| byte == b'\n').nth(1).unwrap());
     assert_eq!([&page["url"], &page["ts"]], ["http://www.s.test/", "2023-11-14T22:13:20.123Z"]);
+}
+
+#[test]
+fn a_retracted_capture_stays_in_the_index_and_leaves_the_list_of_pages() {
+    let archive = Archive::of_three_files();
+    let first = archive.files().remove(0);
+    let offset = frontier_archive::capture_offsets(&first).unwrap()[1];
+    let mut writer = archive.open(Info::new("crawl", "test")).unwrap();
+    let (url, file_name) = ("http://s.test/1", "crawl-00000.warc.gz");
+    writer.retract(Retraction { url, file_name, offset, reason: "a block" }).unwrap();
+    writer.close().unwrap();
+
+    let files = archive.files();
+    for notes in ["are there", "are gone"] {
+        let mut captures = CaptureReader::of_files(&files, Options::default()).unwrap();
+        assert!(captures.current(&url.parse().unwrap(), None).unwrap().is_none(), "the notes {notes}");
+        assert_eq!(frontier_archive::verify(&files, &[archive.index()]).unwrap().problems.len(), 0);
+        let packed = pack(&files, &archive.path("a.wacz"), &PackInfo::default()).unwrap();
+        assert_eq!((packed.captures, packed.pages), (6, 5));
+        let is_note = |path: &PathBuf| !files.contains(path);
+        snapshot(&archive.dir()).into_keys().filter(is_note).for_each(|path| fs::remove_file(path).unwrap());
+    }
 }
 
 #[test]

@@ -4,3 +4,4 @@ pub(crate) mod crawl_dir;
 pub(crate) mod seeds;
 pub(crate) mod settings;
 pub(crate) mod source;
+pub(crate) mod time;

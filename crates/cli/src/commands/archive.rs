@@ -1,6 +1,7 @@
 //! `pack`, `verify` and `rebuild`.
 
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use clap::Args;
 use frontier_crawler::Archive;
@@ -38,6 +39,15 @@ pub(crate) struct Verify {
     /// Print one JSON object
     #[arg(long)]
     json: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Rebuild {
+    #[command(flatten)]
+    folders: Folders,
+    /// Make the copy as it was then: a date or time in UTC, or how long ago, such as 3d
+    #[arg(long, value_name = "TIME", value_parser = crate::args::time::parse)]
+    as_of: Option<SystemTime>,
 }
 
 impl Folders {
@@ -78,8 +88,12 @@ pub(crate) async fn verify(Verify { folders, json }: Verify) -> Result<Exit, Fai
     Ok(Exit::unless(!result.problems.is_empty()))
 }
 
-pub(crate) async fn rebuild(folders: Folders) -> Result<Exit, Failure> {
-    let mirror = folders.open().await?.rebuild().await?;
+pub(crate) async fn rebuild(Rebuild { folders, as_of }: Rebuild) -> Result<Exit, Failure> {
+    let archive = folders.open().await?;
+    let mirror = match as_of {
+        Some(time) => archive.rebuild_as_of(time).await?,
+        None => archive.rebuild().await?,
+    };
     let entry = mirror.entry.unwrap_or_else(|| folders.crawl.dir.join("mirror"));
     Out::lines([format!(
         "Mirror: {} ({}, {})",

@@ -20,7 +20,7 @@ use crate::server::live;
 
 pub(crate) const EXIT_CODES: &str = "A crawl remembers its settings, and flags given again win. Durations read 0, 0.5, \
     250ms, 2s or 5m; sizes read 64KB, 8MB or 1GiB.\n\nExit codes: 0 finished or stopped by a budget, 1 error, 2 usage, \
-    3 work left that has to wait, 130 interrupted.";
+    3 work left that has to wait, as on a blocked host, 130 interrupted.";
 
 /// How long a clean stop may take: less than the 10 s that Docker allows. Ending without one is as safe as a kill.
 const STOP_LIMIT: Duration = Duration::from_secs(8);

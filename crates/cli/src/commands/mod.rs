@@ -88,8 +88,8 @@ pub(crate) enum Command {
     #[command(before_help = examples!("verify --dir docs"))]
     Verify(archive::Verify),
     /// Make the browsable copy and the index again from the WARC files, with no request
-    #[command(before_help = examples!("rebuild --dir docs"))]
-    Rebuild(archive::Folders),
+    #[command(before_help = examples!("rebuild --dir docs", "rebuild --dir docs --as-of 2030-01-31"))]
+    Rebuild(archive::Rebuild),
     /// Test a robots.txt
     #[command(subcommand, before_help = examples!("robots check robots.txt /private", "robots lint robots.txt"))]
     Robots(Robots),

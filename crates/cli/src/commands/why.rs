@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use clap::Args;
-use frontier_crawler::{Explanation, Outcome, Record, parse_url};
+use frontier_crawler::{Explanation, Flag, Outcome, Record, parse_url};
 
 use crate::args::crawl_dir::CrawlDir;
 use crate::exit::{Exit, Failure};
@@ -76,6 +76,9 @@ fn known(why: &Explanation, record: &Record, dir: &Path) -> Vec<String> {
         place.map(|(name, offset)| format!("{} at offset {offset}", folder.join(name).display())),
     );
     let advice = match record.outcome {
+        Outcome::Fetched if record.flags.contains(&Flag::Nofollow) => {
+            Some("it says nofollow, so its links are followed only with --ignore-nofollow".into())
+        }
         Outcome::Failed => Some(format!("frontier crawl --retry-failed{}", text::dir_flag(dir))),
         Outcome::OutOfScope | Outcome::Trap => {
             Some("change the setting in brackets, and the crawl takes it up".into())

@@ -1,6 +1,8 @@
 //! The closing summary of a run.
 
-use frontier_crawler::{Change, Count, Ending, Flag, Outcome, Overview, Record, Settings, Summary};
+use frontier_crawler::{
+    Cause, Change, Count, Ending, Flag, Missing, Outcome, Overview, Record, Settings, Summary,
+};
 
 use crate::output::text::{self, counted, number};
 
@@ -11,7 +13,9 @@ const MAX_HOSTS: usize = 20;
 
 pub(crate) fn lines(summary: &Summary, settings: &Settings) -> Vec<String> {
     let overview = &summary.overview;
-    let mut lines = vec![headline(summary, settings)];
+    let mut lines = missing(overview);
+    // That nothing was fetched is graver than any part that is missing.
+    lines.insert(if is_fruitless(overview) { 0 } else { lines.len() }, headline(summary, settings));
     lines.extend(waiting(summary));
     if !overview.complete {
         lines.push(
@@ -37,11 +41,40 @@ pub(crate) fn lines(summary: &Summary, settings: &Settings) -> Vec<String> {
     lines
 }
 
+fn is_fruitless(overview: &Overview) -> bool {
+    // A refresh that is blocked has queued all its pages again, and still has their copies.
+    let is_held_up = |missing: &Missing| matches!(missing.cause, Cause::Blocked | Cause::Unreachable);
+    overview.successes == 0 && overview.complete && !overview.missing.iter().any(is_held_up)
+}
+
+/// What is missing, and the one thing to do about each cause.
+fn missing(overview: &Overview) -> Vec<String> {
+    let lines = |Missing { cause, urls, example, advice, .. }: &Missing| {
+        let what = match cause {
+            Cause::Blocked => "on a host that has blocked the crawl",
+            Cause::Unreachable => "on a host that has stopped answering",
+            Cause::NeedsLogin => "for which the site needs a login",
+            Cause::Failed => "that failed",
+            Cause::Forbidden => "forbidden by robots.txt",
+            Cause::Nofollow => "left out, since the pages that link there say nofollow",
+            Cause::Action => "left out, so as not to log out or change anything in your name",
+            Cause::BuiltByScripts => "built by scripts, of which only the empty frame is kept",
+            _ => "left out by a setting or a limit",
+        };
+        [
+            format!("Missing:  {} {what}, such as {example:.200}", counted(*urls, "URL")),
+            format!("          {advice}"),
+        ]
+    };
+    overview.missing.iter().flat_map(lines).collect()
+}
+
 fn headline(summary: &Summary, settings: &Settings) -> String {
-    let Overview { totals, successes, fruitless_seeds, .. } = &summary.overview;
+    let Overview { totals, fruitless_seeds, .. } = &summary.overview;
     let left = counted(totals.queued + totals.postponed, "URL");
     let ending = match summary.ending {
-        Ending::Finished => "Finished".into(),
+        Ending::Finished if summary.overview.missing.is_empty() => "Finished".into(),
+        Ending::Finished => "Finished except for what is missing".into(),
         Ending::Budget if settings.max_time.is_some_and(|time| time.as_secs_f64() <= summary.seconds) => {
             format!("Stopped by --max-time with {left} left")
         }
@@ -49,7 +82,7 @@ fn headline(summary: &Summary, settings: &Settings) -> String {
         Ending::Waiting => format!("Stopped with {left} left that must wait"),
         _ => format!("Interrupted with {left} left"),
     };
-    if *successes > 0 || !summary.overview.complete {
+    if !is_fruitless(&summary.overview) {
         let fetched = counted(totals.fetched, "URL");
         let size = text::size(totals.bytes);
         return format!(
@@ -156,10 +189,11 @@ fn seed_problem(seed: &Record) -> String {
 }
 
 fn flagged_bodies(overview: &Overview) -> Vec<String> {
-    let kinds: [(&[Flag], &str); 5] = [
+    let kinds: [(&[Flag], &str); 6] = [
         (&[Flag::Withheld], "whose body was dropped for noarchive, Content-Signal or Content-Usage"),
         (&[Flag::Rejected], "whose body was dropped for its type or size"),
         (&[Flag::TruncatedLength, Flag::TruncatedTime, Flag::TruncatedDisconnect], "whose body is truncated"),
+        (&[Flag::TruncatedStream], "with an endless stream, of which a truncated sample is kept"),
         (&[Flag::Undecodable], "whose body could not be decoded"),
         (&[Flag::ReadInPart], "with more links or text than is read"),
     ];

@@ -92,6 +92,22 @@ pub(crate) fn wait_reason(host: &Host) -> String {
         (HostState::Paused, _) => format!("paused; `frontier host {} --resume` lets it go on", host.host),
         (HostState::OverBudget, _) => "it has used its budget of pages".into(),
         (HostState::Postponed, _) => "its robots.txt could not be read; the next run tries again".into(),
+        (HostState::Blocked | HostState::Unreachable, until) => {
+            let next = until.as_deref().map(|until| format!("; its next try is due at {}", timestamp(until)));
+            format!(
+                "it is {}, and gives {}{}",
+                host.state,
+                host.seen.as_deref().unwrap_or("?"),
+                next.unwrap_or_default()
+            )
+        }
+        (HostState::Waiting, Some(until)) if let Some(seen) = &host.seen => {
+            format!(
+                "it gives {seen}, which may be a block; {} holds it until {}",
+                host.wait_source,
+                timestamp(until)
+            )
+        }
         _ if host.wait_source == PaceSource::OtherCrawl && host.wait_seconds > 0.0 => {
             format!("another crawl on this machine has its turn for {}", duration(host.wait_seconds))
         }
@@ -127,6 +143,9 @@ pub(crate) fn outcome(record: &Record) -> String {
     let status = record.status.unwrap_or_default();
     let line = record.line.unwrap_or_default();
     match record.outcome {
+        Fetched if record.flags.contains(&frontier_crawler::Flag::Soft404) => {
+            format!("is gone: it answers with its site's \"not found\" page, under status {status}")
+        }
         Fetched => format!("was fetched, with status {status}"),
         Redirected => format!("redirects, with status {status}, to {to}"),
         Failed => format!("failed: {reason}"),

@@ -3,6 +3,7 @@
 
 mod access;
 mod archive;
+mod blocks;
 mod cookies;
 mod docs;
 mod input;

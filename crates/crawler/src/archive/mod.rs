@@ -7,6 +7,7 @@ use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::time::SystemTime;
 
 use frontier_archive::PackInfo;
 use serde::Serialize;
@@ -74,12 +75,14 @@ fn check_whole(files: &[PathBuf], effect: &str) -> Result<(), Error> {
 pub(crate) fn build_mirror(
     dirs: &[Directory],
     max_body: Size,
+    as_of: Option<SystemTime>,
     stop: Arc<AtomicBool>,
 ) -> Result<Mirrored, Error> {
     let mut options = frontier_mirror::Options::default();
     options.identity = frontier_scheduler::identity;
     options.max_body = max_body.0;
     options.stop = stop;
+    options.as_of = as_of;
     let built = frontier_mirror::build(&warc_files(dirs)?, &dirs[0].mirror(), &options);
     let built = built.map_err(|error| Error::Storage(error.to_string()))?;
     Ok(Mirrored { files: built.files, bytes: built.bytes, entry: built.entry, complete: !built.stopped })
@@ -157,13 +160,22 @@ impl Archive {
 
     /// Makes the browsable copy and the index again, from the WARC files alone. Files that are not whole
     /// are an error, though what they still give is written.
-    pub async fn rebuild(mut self) -> Result<Mirrored, Error> {
+    pub async fn rebuild(self) -> Result<Mirrored, Error> {
+        self.rebuild_until(None).await
+    }
+
+    /// Like [`rebuild`](Self::rebuild), but the copy is as it was at `time`. The next build brings it up to date.
+    pub async fn rebuild_as_of(self, time: SystemTime) -> Result<Mirrored, Error> {
+        self.rebuild_until(Some(time)).await
+    }
+
+    async fn rebuild_until(mut self, as_of: Option<SystemTime>) -> Result<Mirrored, Error> {
         let rebuild = move || {
             let files = self.files()?;
             for dir in self.dirs.iter().filter(|dir| dir.captures().is_dir()) {
                 frontier_archive::update_index(&dir.captures(), &dir.index())?;
             }
-            let mirrored = build_mirror(&self.dirs, Settings::default().max_body, Arc::default())?;
+            let mirrored = build_mirror(&self.dirs, Settings::default().max_body, as_of, Arc::default())?;
             check_whole(&files, "the copy may lack pages").map(|()| mirrored)
         };
         spawn_blocking(rebuild).await?

@@ -1,6 +1,7 @@
 //! Looking into a crawl and steering it, whether it is running or not.
 
 pub(crate) mod control;
+mod missing;
 mod overview;
 mod query;
 mod status;
@@ -13,6 +14,7 @@ use std::time::{Duration, Instant};
 use url::Url;
 
 pub(crate) use self::control::Server;
+pub use self::missing::{Cause, Missing};
 pub use self::overview::{Count, Moment, Overview};
 pub use self::query::Filter;
 use self::query::{Query, Replies, Reply, ended};

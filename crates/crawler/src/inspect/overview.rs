@@ -8,6 +8,7 @@ use foldhash::HashMap;
 use frontier_scheduler::Report;
 use serde::{Deserialize, Serialize};
 
+use super::missing::{Missing, MissingCounter};
 use super::status::Totals;
 use crate::error::Error;
 use crate::record::{Change, Flag, Kind, Outcome, Record};
@@ -56,6 +57,8 @@ pub struct Overview {
     pub totals: Totals,
     /// `false` if there was no time to count every URL, so that all below covers only the oldest.
     pub complete: bool,
+    /// What the crawl lacks, by cause, the gravest first.
+    pub missing: Vec<Missing>,
     /// Up to 400 points, oldest first.
     pub progress: Vec<Moment>,
     /// Answers by HTTP status.
@@ -140,6 +143,7 @@ impl Timeline {
 struct Tally {
     overview: Overview,
     timeline: Timeline,
+    missing: MissingCounter,
     media_types: Counter,
     rules: Counter,
     out_of_scope: Counter,
@@ -185,6 +189,7 @@ impl Tally {
         if change == Some(Change::Gone) {
             list(&mut overview.gone);
         }
+        self.missing.add_record(&record);
         if record.is_broken() {
             overview.broken_count += 1;
             list(&mut overview.broken);
@@ -211,10 +216,14 @@ impl Session {
                 None => break true,
             }
         };
+        if self.scheduler.counters().queued > 0 {
+            self.hosts().await?.iter().for_each(|host| tally.missing.add_host(host));
+        }
         Ok(Overview {
             user_agent: self.settings.full_user_agent(),
             totals: Totals::of(self.scheduler.counters()),
             complete,
+            missing: tally.missing.finish(),
             progress: tally.timeline.moments(),
             media_types: tally.media_types.largest(),
             rules: tally.rules.largest(),

@@ -55,6 +55,10 @@ string_enum! {
         OverBudget = "over-budget",
         /// Its robots.txt could not be read, so its URLs wait for the next run.
         Postponed = "postponed",
+        /// It answers with something other than its content, so it is tried only now and then.
+        Blocked = "blocked",
+        /// It has stopped answering, so it is tried only now and then.
+        Unreachable = "unreachable",
     }
 }
 
@@ -77,6 +81,8 @@ string_enum! {
         RetryAfter = "Retry-After",
         /// Another crawl on this machine has the host's turn.
         OtherCrawl = "other-crawl",
+        /// The interval between two tries of a host that is blocked or unreachable.
+        Block = "block",
     }
 }
 
@@ -90,6 +96,7 @@ impl PaceSource {
             Reason::VisitTime => Self::VisitTime,
             Reason::RetryAfter => Self::RetryAfter,
             Reason::OtherCrawl => Self::OtherCrawl,
+            Reason::Block => Self::Block,
             _ => Self::Delay,
         }
     }
@@ -125,6 +132,8 @@ pub struct Host {
     pub wait_until: Option<String>,
     /// How long its queue will take at its pace. `None` if it will not go on by itself.
     pub remaining_seconds: Option<f64>,
+    /// If it is blocked, unreachable or suspected of either: what it gives in place of its content.
+    pub seen: Option<String>,
 }
 
 impl Host {
@@ -135,6 +144,8 @@ impl Host {
             scheduler::HostState::Paused => (HostState::Paused, None),
             scheduler::HostState::OverBudget => (HostState::OverBudget, None),
             scheduler::HostState::Postponed => (HostState::Postponed, None),
+            scheduler::HostState::Blocked => (HostState::Blocked, Some(Reason::Block)),
+            scheduler::HostState::Unreachable => (HostState::Unreachable, Some(Reason::Block)),
             _ => (HostState::Active, None),
         };
         let moves = matches!(state, HostState::Done | HostState::Active | HostState::Waiting);
@@ -153,6 +164,7 @@ impl Host {
             wait_source: PaceSource::of(wait_source.unwrap_or(status.pause_reason)),
             wait_until: until.and_then(timestamp),
             remaining_seconds: moves.then(|| status.time_for(status.queued).as_secs_f64()),
+            seen: status.seen.clone(),
         }
     }
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use frontier_archive::{Capture, Digest, Original, Payload, Prepared, Revisit, Truncated};
 use frontier_fetch::{Cut, Exchange};
+use frontier_judge::{Fingerprint, Notice, Signature};
 use frontier_robots::Usage;
 use http::StatusCode;
 use http::header::{ETAG, HeaderName, LAST_MODIFIED};
@@ -90,7 +91,7 @@ impl CaptureBuilder<'_> {
         let digest = known_digest.or(prepared.as_ref().map(Prepared::payload_digest)).filter(|_| is_whole);
         info.last_capture = digest.map(|digest| LastCapture {
             etag: self.validator(ETAG),
-            last_modified: self.validator(LAST_MODIFIED),
+            last_modified: self.validator(LAST_MODIFIED).filter(|_| !self.may_be_stand_in()),
             media_type: info.media_type.clone(),
             digest,
             archived: original.map(|original| original.started).or(prepared.as_ref().map(|_| answer.started)),
@@ -98,6 +99,7 @@ impl CaptureBuilder<'_> {
             flags: info.flags.clone(),
             gone: false,
             signals: header_signals,
+            signature: self.signature(),
         });
         info.change = match self.previous.filter(|last_capture| !last_capture.gone) {
             _ if self.pass == 0 || !self.is_content => None,
@@ -141,6 +143,20 @@ impl CaptureBuilder<'_> {
         Some(Original::new(self.answer.url.as_str(), last_capture.archived?, last_capture.digest))
     }
 
+    fn signature(&self) -> Option<Signature> {
+        self.extracted.fingerprint.as_ref().map(Fingerprint::signature)
+    }
+
+    /// Whether the page may be a notice that stands in for the real one. That would come back with an older date,
+    /// which a request with `If-Modified-Since` would never learn.
+    fn may_be_stand_in(&self) -> bool {
+        let earlier = self.previous.and_then(|previous| previous.signature);
+        self.signature().is_some_and(|now| {
+            now.notice() == Some(Notice::Unavailable)
+                || (now.is_short() && earlier.is_some_and(|earlier| now.has_turned_from(&earlier)))
+        })
+    }
+
     fn validator(&self, name: HeaderName) -> Option<Vec<u8>> {
         self.answer
             .headers
@@ -170,6 +186,7 @@ impl CaptureBuilder<'_> {
         flags.extend(answer.cut.map(|cut| match cut {
             Cut::Length => Flag::TruncatedLength,
             Cut::Time => Flag::TruncatedTime,
+            Cut::Stream => Flag::TruncatedStream,
             Cut::Unwanted => Flag::Rejected,
             _ => Flag::TruncatedDisconnect,
         }));
@@ -194,7 +211,7 @@ impl CaptureBuilder<'_> {
         capture.truncated = flags.iter().rev().find_map(|flag| match flag {
             Flag::Withheld | Flag::Rejected => Some(Truncated::Unspecified),
             Flag::TruncatedLength => Some(Truncated::Length),
-            Flag::TruncatedTime => Some(Truncated::Time),
+            Flag::TruncatedTime | Flag::TruncatedStream => Some(Truncated::Time),
             Flag::TruncatedDisconnect => Some(Truncated::Disconnect),
             _ => None,
         });

@@ -73,6 +73,14 @@ impl Credentials {
         self.flags.iter().cloned().chain(login).collect()
     }
 
+    /// Whether a site may take the crawl for one of its users. Headers such as `Accept-Language` name nobody.
+    pub(crate) fn identify_user(&self, settings: &Settings) -> bool {
+        let names_nobody = |name: &HeaderName| {
+            name.as_str().starts_with("accept") || ["from", "referer", "dnt"].contains(&name.as_str())
+        };
+        settings.cookies.is_some() || !self.logins.is_empty() || !self.headers.keys().all(names_nobody)
+    }
+
     /// The headers that go to every seed's origin.
     pub(crate) fn shared_headers(&self) -> &HeaderMap {
         &self.headers

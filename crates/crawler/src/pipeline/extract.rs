@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 use std::io::{self, Read};
 
+use foldhash::HashMap;
 use frontier_fetch::Exchange;
+use frontier_judge::{Action, Fingerprint};
 use frontier_links::{Format, Found, LinkKind, Options, Source};
 use frontier_scheduler::{Kind, Link, LinkSource, PageRules, Url};
 use http::StatusCode;
@@ -11,6 +13,7 @@ use http::StatusCode;
 use super::body_filter::{content_type, media_type};
 use super::fetcher::{MAX_DOCUMENT, inflation_limit};
 use crate::record::Flag;
+use crate::scope::ScopeFilter;
 use crate::settings::{Assets, Settings};
 use crate::state::{JobData, LastCapture};
 
@@ -38,6 +41,8 @@ pub(crate) struct Extracted {
     pub(crate) links: Vec<Link>,
     pub(crate) title: Option<String>,
     pub(crate) is_page: bool,
+    /// What it shows, if it is HTML, whatever its status.
+    pub(crate) fingerprint: Option<Fingerprint>,
     pub(crate) flags: Vec<Flag>,
 }
 
@@ -48,20 +53,26 @@ impl Extracted {
         job_data: JobData,
         depth: u32,
         is_known: impl Fn(&Url) -> bool,
-        settings: &Settings,
+        scope: &ScopeFilter,
     ) -> Self {
+        let settings = scope.settings();
         let mut extracted = Self::default();
         // An error page is archived too, so its `<meta>` rules count.
         let found =
-            if answer.status.is_redirection() { Found::default() } else { extracted.parse(answer, settings) };
+            if answer.status.is_redirection() { Found::default() } else { extracted.parse(answer, scope) };
         let rules = rules(answer, &found, settings);
         let flags = [
             (rules.noindex, Flag::Noindex),
             (rules.nofollow, Flag::Nofollow),
             (rules.noarchive, Flag::Noarchive),
+            (
+                extracted.is_page && found.fingerprint.as_ref().is_some_and(Fingerprint::is_shell),
+                Flag::BuiltByScripts,
+            ),
         ];
         extracted.flags.extend(flags.into_iter().filter_map(|(is_set, flag)| is_set.then_some(flag)));
         extracted.title = found.title;
+        extracted.fingerprint = found.fingerprint;
 
         // A refresh or a frame may be the shorter way to a page that is known.
         let is_wanted = |link: &frontier_links::Link| {
@@ -72,24 +83,36 @@ impl Extracted {
             LinkKind::Frame if settings.assets == Assets::None => LinkKind::Refresh,
             other => other,
         };
+        let labelled = found.links.iter().filter(|link| !link.texts.is_empty());
+        let actions: HashMap<Url, Action> = labelled
+            .filter_map(|link| {
+                frontier_judge::action(&link.url, &link.texts).map(|action| (link.url.clone(), action))
+            })
+            .collect();
         let found = found.links.into_iter().filter(is_wanted).map(|link| (link.url, followed_as(link.kind)));
         let path = job_data.path.leaving(&answer.url);
         let with_data = |(link, kind): (Link, LinkKind)| {
             let path = path.step(link.url(), kind != LinkKind::Page);
-            link.data(JobData { path, guessed: kind == LinkKind::Guess, previous: None }.encode())
+            let nofollow = rules.nofollow && LinkSource::nofollow_binds(kind);
+            let action = actions.get(link.url()).copied();
+            link.data(
+                JobData { path, guessed: kind == LinkKind::Guess, nofollow, action, previous: None }.encode(),
+            )
         };
         let source = LinkSource {
             url: &answer.url,
             depth,
             status: answer.status,
             headers: &answer.headers,
-            rules: &rules,
+            // The scope filter applies `nofollow`, so that what it leaves out is remembered and can be taken up.
+            rules: &PageRules::default(),
         };
         extracted.links = source.links(found).into_iter().map(with_data).collect();
         extracted
     }
 
-    fn parse(&mut self, answer: &Exchange, settings: &Settings) -> Found {
+    fn parse(&mut self, answer: &Exchange, scope: &ScopeFilter) -> Found {
+        let settings = scope.settings();
         let guess_in_scripts =
             settings.guess_assets.unwrap_or(settings.mirror) && settings.assets != Assets::None;
         let content_type = content_type(&answer.headers);
@@ -107,6 +130,8 @@ impl Extracted {
         let source = Source::new(format, &body, &answer.url, content_type.as_deref());
         let mut options = Options::default();
         options.guess_in_scripts = guess_in_scripts;
+        options.fingerprint = !is_drawing;
+        options.link_texts = scope.has_credentials();
         let found = frontier_links::find(&source, &options);
         self.flags.extend(found.overflowed.then_some(Flag::ReadInPart));
         found

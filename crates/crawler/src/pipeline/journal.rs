@@ -6,18 +6,18 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
-use frontier_archive::{Info, Prepared, Writer};
+use frontier_archive::{Info, Prepared, Retraction, Writer};
 use frontier_fetch::CookieStore;
 use frontier_scheduler::store::StoreError;
-use frontier_scheduler::{Entry, Journal, Link, Outcome, Report};
+use frontier_scheduler::{Entry, Journal, Link, NotContent, Outcome, Report};
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::own_archive::OwnArchive;
 use crate::error::{Context, Error};
-use crate::record::Record;
+use crate::record::{Change, Flag, Record};
 use crate::scope::ScopeFilter;
 use crate::settings::{Life, SOFTWARE, Settings};
-use crate::state::{ArchiveWatermark, Checkpoint, Directory, FetchInfo, WATERMARK_FILE, checkpoint};
+use crate::state::{ArchiveWatermark, Checkpoint, Directory, FetchInfo, JobData, WATERMARK_FILE, checkpoint};
 
 /// How often a running crawl writes its watermark. It is only a lower bound, so not every commit need pay for it.
 const WATERMARK_INTERVAL: Duration = Duration::from_secs(1);
@@ -148,6 +148,30 @@ impl CrawlJournal {
             .cannot("sync", dir.root())
     }
 
+    /// Keeps an answer from standing for its URL: in the archive, and in what the next refresh goes by.
+    fn retract(&mut self, report: &Report, info: &mut FetchInfo, why: NotContent) -> Result<(), Error> {
+        let (reason, flag) = match why {
+            NotContent::NotFound => ("the site's page for what is not found", Some(Flag::Soft404)),
+            NotContent::Check => ("a check for a block", None),
+            _ => ("part of a block", Some(Flag::Blocked)),
+        };
+        let was_there = JobData::of(&report.job).previous(report.job.url()).is_some_and(|it| !it.gone);
+        info.change = (why == NotContent::NotFound && was_there).then_some(Change::Gone);
+        info.last_capture = None;
+        info.flags.retain(|other| *other != Flag::BuiltByScripts && Some(*other) != flag);
+        info.flags.extend(flag);
+        if let Some((archive, (worker, place))) = self.archive.as_mut().zip(info.capture.as_ref()) {
+            let file_name = &frontier_archive::file_name(worker, place.file);
+            archive.retract(Retraction {
+                url: report.job.url().as_str(),
+                file_name,
+                offset: place.offset,
+                reason,
+            })?;
+        }
+        Ok(())
+    }
+
     fn append(&mut self, entries: &mut [Entry]) -> Result<(), Error> {
         if self.watermark_written.elapsed() > WATERMARK_INTERVAL {
             self.watermark_written = Instant::now();
@@ -160,10 +184,17 @@ impl CrawlJournal {
         )?;
 
         let mut lines = Vec::new();
-        for (Entry { report, .. }, attachment) in entries.iter_mut().zip(attachments) {
-            let (mut info, records) = attachment.map(|it| (it.info, it.records)).unwrap_or_default();
+        for (Entry { report, not_content, .. }, attachment) in entries.iter_mut().zip(attachments) {
+            let (mut info, records) = match attachment {
+                Some(attachment) => (attachment.info, attachment.records),
+                None if not_content.is_some() => (FetchInfo::of(report)?, None),
+                None => Default::default(),
+            };
             if let Some((archive, records)) = self.archive.as_mut().zip(records) {
                 info.capture = Some((self.id.clone(), archive.append(records)?));
+            }
+            if let Some(not_content) = not_content {
+                self.retract(report, &mut info, *not_content)?;
             }
             if info.size.is_some() || matches!(report.outcome, Outcome::Failed { .. }) {
                 info.pass = self.pass.load(Ordering::Relaxed);
@@ -220,8 +251,8 @@ impl Journal for CrawlJournal {
     }
 
     fn links(&mut self, report: &Report) -> Option<Vec<Link>> {
-        let settings = self.settings.clone();
-        self.own_archive().links(report, &settings)
+        let scope = self.scope.clone();
+        self.own_archive().links(report, &scope)
     }
 
     fn body(&mut self, report: &Report) -> Option<Box<dyn Read + Send>> {

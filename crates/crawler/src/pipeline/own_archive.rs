@@ -12,7 +12,7 @@ use http::{HeaderMap, StatusCode};
 
 use super::extract::Extracted;
 use super::fetcher::MAX_READ_BODY;
-use crate::settings::Settings;
+use crate::scope::ScopeFilter;
 use crate::state::{FetchInfo, JobData};
 
 /// The headers that decide what a body is, and which of its links are followed.
@@ -32,7 +32,7 @@ impl OwnArchive {
         Self { folder, worker, reader: None }
     }
 
-    pub(crate) fn links(&mut self, report: &Report, settings: &Settings) -> Option<Vec<Link>> {
+    pub(crate) fn links(&mut self, report: &Report, scope: &ScopeFilter) -> Option<Vec<Link>> {
         let info = FetchInfo::of(report).ok()?;
         let may_link =
             |name: &String| ["html", "xml", "css", "script"].iter().any(|part| name.contains(part));
@@ -40,7 +40,7 @@ impl OwnArchive {
             return Some(Vec::new());
         }
         let answer = self.answer(report, &info)?;
-        Some(Extracted::of(&answer, JobData::of(&report.job), report.job.depth(), |_| false, settings).links)
+        Some(Extracted::of(&answer, JobData::of(&report.job), report.job.depth(), |_| false, scope).links)
     }
 
     pub(crate) fn body(&mut self, report: &Report) -> Option<Box<dyn Read + Send>> {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use frontier_fetch as fetch;
+use frontier_judge::{Fingerprint, Signature};
 use frontier_scheduler::{Failure, FailureKind, Kind, Link, Permit, Url};
 use tokio::sync::{Semaphore, mpsc};
 use tokio::task::spawn_blocking;
@@ -49,6 +50,13 @@ struct JobContext {
     is_known: Box<dyn Fn(&Url) -> bool + Send>,
 }
 
+/// What an answer comes to.
+struct Processed {
+    links: Vec<Link>,
+    signature: Option<Signature>,
+    attachment: Attachment,
+}
+
 impl Visitor {
     pub(crate) fn new(fetcher: Fetcher, pass: Arc<AtomicU32>, spool: PathBuf) -> Self {
         let threads = std::thread::available_parallelism().map_or(2, usize::from) + 1;
@@ -75,6 +83,7 @@ impl Visitor {
             is_known: Box::new(permit.known_links()),
             signals: permit.signals().into_iter().map(|(key, value)| (key.into(), value.into())).collect(),
         };
+        let earlier = context.job_data.previous(job.url()).and_then(|previous| previous.signature);
         let previous =
             context.job_data.previous(job.url()).filter(|it| may_ask_if_changed(it, &self.fetcher.settings));
         drop(self.unprocessed.acquire().await);
@@ -89,7 +98,9 @@ impl Visitor {
         } else {
             Some((self.unprocessed.acquire().await, self.cores.acquire().await))
         };
-        let Some((links, mut attachment)) = self.process(answer, context, is_small).await? else {
+        let Some(Processed { links, signature, mut attachment }) =
+            self.process(answer, context, is_small).await?
+        else {
             exchange.fail(Failure::new(
                 FailureKind::Refused,
                 "the answer could not be handled; please report this",
@@ -104,7 +115,10 @@ impl Visitor {
         }
         let for_reader = for_reader.map(|(pages, answer)| (pages, answer, attachment.info.flags.clone()));
         exchange.attach(attachment);
-        let Some(page) = exchange.settle().await? else { return Ok(()) };
+        exchange.set_signatures(signature, earlier);
+        let Some(mut page) = exchange.settle().await? else { return Ok(()) };
+        // Each link carries its page's `nofollow` to the scope filter.
+        page.ignore_nofollow();
 
         if let Some((pages, answer, flags)) = for_reader
             && !Page::new(page.job(), answer, flags, &self.fetcher.settings).deliver(pages).await
@@ -126,7 +140,7 @@ impl Visitor {
         answer: fetch::Exchange,
         context: JobContext,
         is_small: bool,
-    ) -> Result<Option<(Vec<Link>, Attachment)>, Error> {
+    ) -> Result<Option<Processed>, Error> {
         let this = self.clone();
         let work = move || {
             let settings = &*this.fetcher.settings;
@@ -134,7 +148,7 @@ impl Visitor {
             let previous = job_data.previous(&answer.url).cloned();
             let is_content = is_content(kind, &answer, previous.as_ref());
             let extracted = if is_content {
-                Extracted::of(&answer, job_data, depth, is_known, settings)
+                Extracted::of(&answer, job_data, depth, is_known, &this.fetcher.scope)
             } else {
                 Extracted::default()
             };
@@ -152,7 +166,9 @@ impl Visitor {
                 Err(cause) if cause.kind() == ErrorKind::InvalidInput => return Ok(None),
                 kept => kept.cannot("write to", &this.spool)?,
             };
-            Ok(Some((extracted.links, Attachment { info, records, _backlog_share: None })))
+            let signature = extracted.fingerprint.as_ref().map(Fingerprint::signature);
+            let attachment = Attachment { info, records, _backlog_share: None };
+            Ok(Some(Processed { links: extracted.links, signature, attachment }))
         };
         if is_small {
             return std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or(Ok(None));

@@ -108,6 +108,9 @@ impl Builder {
         let mut credentials = Credentials::of(&settings)?;
         self.check_seeds(&dir, &mut backend, &loaded.filter, &mut credentials)?;
         let secrets = check_secrets(&mut backend, &manifest.id, &credentials, &settings)?;
+        if credentials.identify_user(&settings) {
+            loaded.filter.note_credentials();
+        }
         let fetcher = Fetcher::new(settings.clone(), credentials, loaded.filter.clone(), dir.state(""))?;
         let cookies = fetcher.restore_cookies(&dir.cookies())?;
 

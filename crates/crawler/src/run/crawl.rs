@@ -251,7 +251,7 @@ async fn write_mirror(handle: &Handle, dir: &Directory) -> Result<Mirrored, Erro
     let dirs = [dir.clone()];
     let max_body = handle.session.settings.max_body;
     let stopper = stop.clone();
-    let mut build = spawn_blocking(move || build_mirror(&dirs, max_body, stopper));
+    let mut build = spawn_blocking(move || build_mirror(&dirs, max_body, None, stopper));
     let interruption = async {
         handle.stopped().await;
         tokio::time::sleep(STOP_GRACE).await;

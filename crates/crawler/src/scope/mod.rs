@@ -7,9 +7,11 @@ mod seed_warnings;
 mod sync;
 mod traps;
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 
 use frontier_fetch::Reach;
+use frontier_judge::Action;
 use frontier_scheduler::{Job, Kind};
 use regex::RegexSet;
 use url::{Host, Url};
@@ -25,6 +27,10 @@ use crate::state::JobData;
 /// The end of the reason of every refusal that `allow-private` would lift.
 pub(crate) const PRIVATE_HINT: &str = "(allow-private)";
 
+/// The ends of the reasons for links that are left out for what their page or their text says.
+pub(crate) const NOFOLLOW_HINT: &str = "(ignore-nofollow)";
+pub(crate) const ACTION_HINT: &str = "in a crawl with credentials (include)";
+
 /// Decides which URLs belong to the crawl. New seeds and exclusions change it while the crawl runs.
 #[derive(Debug)]
 pub(crate) struct ScopeFilter {
@@ -32,17 +38,37 @@ pub(crate) struct ScopeFilter {
     include: RegexSet,
     exclude: RwLock<RegexSet>,
     seed_index: RwLock<SeedIndex>,
+    has_credentials: AtomicBool,
 }
 
 impl ScopeFilter {
     pub(crate) fn new(settings: Arc<Settings>) -> Result<Self, Error> {
         let include = patterns("include", &settings.include)?;
         let exclude = patterns("exclude", &settings.exclude)?;
-        Ok(Self { settings, include, exclude: exclude.into(), seed_index: RwLock::default() })
+        Ok(Self {
+            settings,
+            include,
+            exclude: exclude.into(),
+            seed_index: RwLock::default(),
+            has_credentials: false.into(),
+        })
+    }
+
+    pub(crate) fn settings(&self) -> &Settings {
+        &self.settings
     }
 
     pub(crate) fn seed_index(&self) -> RwLockReadGuard<'_, SeedIndex> {
         self.seed_index.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Has links left out that would act as the user whose credentials this run sends.
+    pub(crate) fn note_credentials(&self) {
+        self.has_credentials.store(true, Ordering::Relaxed);
+    }
+
+    pub(crate) fn has_credentials(&self) -> bool {
+        self.has_credentials.load(Ordering::Relaxed)
     }
 
     pub(crate) fn widen(&self, block: &[u8]) {
@@ -64,7 +90,9 @@ impl ScopeFilter {
             (it.scope, it.assets, it.depth, it.reads_sitemaps(), it.allow_private, self.seed_index().len());
         let traps = [it.max_url_length, it.max_repeated_segments, it.max_repeated_pairs, it.max_number_chain];
         let kept = (&it.accept_type, &it.reject_type, it.reject_larger, it.legal_deposit);
-        let text = format!("{reach:?} {traps:?} {:?} {:?} {kept:?}", it.include, exclude.patterns());
+        let links = (it.ignore_nofollow, it.forget_secrets);
+        let text =
+            format!("{reach:?} {traps:?} {:?} {:?} {kept:?} {links:?}", it.include, exclude.patterns());
         xxhash_rust::xxh3::xxh3_64(text.as_bytes())
     }
 
@@ -92,7 +120,23 @@ impl ScopeFilter {
             _ => self.check_page(url, job.depth())?,
         }
         self.check_address(url)?;
-        traps::limits(&self.settings).check(url, &JobData::of(job).path)
+        let job_data = JobData::of(job);
+        if !job.stands_for_seed() {
+            self.check_action(url, job_data.action)?;
+        }
+        if job_data.nofollow && !self.settings.ignore_nofollow {
+            return Err(format!("linked from a page that says nofollow {NOFOLLOW_HINT}"));
+        }
+        traps::limits(&self.settings).check(url, &job_data.path)
+    }
+
+    /// `by_text` is what the link's text has said.
+    fn check_action(&self, url: &Url, by_text: Option<Action>) -> Result<(), String> {
+        let applies = self.has_credentials()
+            && self.seed_index().trusts_host(url)
+            && !self.include.is_match(url.as_str());
+        let action = applies.then(|| by_text.or_else(|| frontier_judge::action(url, &[]))).flatten();
+        action.map_or(Ok(()), |action| Err(format!("a link that {action}, {ACTION_HINT}")))
     }
 
     /// What a link to this page from a seed would meet.

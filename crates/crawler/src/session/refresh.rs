@@ -9,7 +9,7 @@ use url::Position;
 
 use super::Session;
 use crate::error::{Context, Error};
-use crate::record::Flag;
+use crate::record::{Flag, Record};
 use crate::state::{Directory, FetchInfo, RefreshPass, RefreshStage, meta};
 
 /// How many orders to read a robots.txt are given at once, so that they share a commit.
@@ -86,7 +86,7 @@ impl Session {
                 _ => false,
             };
             matches!(report.outcome, Outcome::Failed { .. })
-                || matches!(report.outcome.status(), Some(401 | 403))
+                || Record::settled(report, FetchInfo::default()).needs_login()
                 || info.flags.iter().any(may_end_whole)
         };
         self.requeue(again).await?;

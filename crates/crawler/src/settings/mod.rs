@@ -148,6 +148,8 @@ settings! {
         Crawl exclude: Vec<String> = Vec::new(),
         /// The most links from a seed, by the shortest way. Seeds and sitemap entries have depth 0; assets and redirects add none.
         Crawl depth: Option<u32> = None,
+        /// Follow the links of pages that say `nofollow`. It is for archives and your own staging site; robots.txt still binds.
+        Crawl ignore_nofollow: bool = false,
         /// Read the sitemaps that robots.txt names. On, unless there is a depth or the scope is `page`.
         Crawl sitemaps: Option<bool> = None,
         /// Also fetch assets that scripts name in plain strings. On for a mirror.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::codec::{ChangeV1, FlagV1, Pairs, Unreadable, convert, from_postcard, pairs};
 use super::job_data::JobData;
-use super::last_capture::{LastCapture, LastCaptureV1};
+use super::last_capture::{LastCapture, LastCaptureTailV2, LastCaptureV1};
 use crate::error::Error;
 use crate::record::{Change, Flag};
 
@@ -70,7 +70,7 @@ struct FetchInfoV1 {
 struct FetchInfoV2 {
     v1: FetchInfoV1,
     stated_size: Option<u64>,
-    last_capture_signals: Pairs,
+    last_capture_tail: LastCaptureTailV2,
 }
 
 fn encode(info: &FetchInfo) -> Vec<u8> {
@@ -86,18 +86,19 @@ fn encode(info: &FetchInfo) -> Vec<u8> {
         flags: convert(flags),
         signals: pairs(signals),
     };
-    let last_capture_signals =
-        last_capture.as_ref().map(|last_capture| pairs(&last_capture.signals)).unwrap_or_default();
-    versioned::encode(2, &FetchInfoV2 { v1, stated_size: *stated_size, last_capture_signals })
+    let last_capture_tail = last_capture.as_ref().map(LastCaptureTailV2::of).unwrap_or_default();
+    versioned::encode(2, &FetchInfoV2 { v1, stated_size: *stated_size, last_capture_tail })
 }
 
 /// No bytes give the default, since a URL that was never asked for stores none.
 pub(super) fn decode(bytes: &[u8]) -> Result<FetchInfo, Unreadable> {
-    let FetchInfoV2 { v1, stated_size, last_capture_signals } = match versioned::split(bytes) {
+    let FetchInfoV2 { v1, stated_size, last_capture_tail } = match versioned::split(bytes) {
         _ if bytes.is_empty() => return Ok(FetchInfo::default()),
-        (1, fields) => {
-            FetchInfoV2 { v1: from_postcard(fields)?, stated_size: None, last_capture_signals: Vec::new() }
-        }
+        (1, fields) => FetchInfoV2 {
+            v1: from_postcard(fields)?,
+            stated_size: None,
+            last_capture_tail: Default::default(),
+        },
         (2, fields) => from_postcard(fields)?,
         (version, _) => return Err(Unreadable::Version(version)),
     };
@@ -107,7 +108,7 @@ pub(super) fn decode(bytes: &[u8]) -> Result<FetchInfo, Unreadable> {
         size: v1.size,
         stated_size,
         capture: v1.capture.map(|(worker, file, offset, length)| (worker, Place { file, offset, length })),
-        last_capture: v1.last_capture.map(|last_capture| last_capture.with(last_capture_signals)),
+        last_capture: v1.last_capture.map(|last_capture| last_capture.with(last_capture_tail)),
         change: v1.change.map(Into::into),
         flags: convert(&v1.flags),
         signals: v1.signals.into_iter().collect(),

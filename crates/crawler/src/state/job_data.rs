@@ -1,12 +1,13 @@
 //! What the crawler keeps with each queued URL, and how that is stored.
 
+use frontier_judge::Action;
 use frontier_scheduler::store::versioned;
 use frontier_scheduler::{Job, LinkPath};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::codec::{Pairs, Unreadable, from_postcard, pairs};
-use super::last_capture::{LastCapture, LastCaptureV1};
+use super::codec::{Unreadable, from_postcard};
+use super::last_capture::{LastCapture, LastCaptureTailV2, LastCaptureV1};
 
 /// How a URL was reached. Seeds and sitemap entries have the default. It is the scheduler's [`Job::data`].
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -14,6 +15,10 @@ pub(crate) struct JobData {
     pub(crate) path: LinkPath,
     /// Whether the URL is only a guess from a string in a script.
     pub(crate) guessed: bool,
+    /// Whether the page that links to it says `nofollow`.
+    pub(crate) nofollow: bool,
+    /// What the link's text says that it does. Texts are read only in a crawl with credentials.
+    pub(crate) action: Option<Action>,
     /// What an earlier pass got, with a hash of the URL that gave it. A redirect hands this data on, and a revisit
     /// record has to name the very same spelling.
     pub(crate) previous: Option<Box<(u64, LastCapture)>>,
@@ -60,29 +65,42 @@ struct JobDataV1 {
 #[derive(Serialize, Deserialize)]
 struct JobDataV2 {
     v1: JobDataV1,
-    previous_signals: Pairs,
+    previous_tail: LastCaptureTailV2,
+    nofollow: bool,
+    action: Option<Action>,
 }
 
 fn encode(job_data: &JobData) -> Vec<u8> {
-    let JobData { path: LinkPath { shapes, repeats, nesting }, guessed, ref previous } = *job_data;
-    let previous_signals =
-        previous.as_deref().map(|(_, last_capture)| pairs(&last_capture.signals)).unwrap_or_default();
+    let JobData { path: LinkPath { shapes, repeats, nesting }, guessed, nofollow, action, ref previous } =
+        *job_data;
+    let previous_tail =
+        previous.as_deref().map(|(_, last_capture)| LastCaptureTailV2::of(last_capture)).unwrap_or_default();
     let previous = previous.as_deref().map(|(hash, last_capture)| (*hash, LastCaptureV1::of(last_capture)));
     versioned::encode(
         2,
-        &JobDataV2 { v1: JobDataV1 { shapes, repeats, nesting, guessed, previous }, previous_signals },
+        &JobDataV2 {
+            v1: JobDataV1 { shapes, repeats, nesting, guessed, previous },
+            previous_tail,
+            nofollow,
+            action,
+        },
     )
 }
 
 /// No bytes give the default, since a seed or a sitemap's entry stores none.
 pub(super) fn decode(bytes: &[u8]) -> Result<JobData, Unreadable> {
-    let JobDataV2 { v1, previous_signals } = match versioned::split(bytes) {
+    let JobDataV2 { v1, previous_tail, nofollow, action } = match versioned::split(bytes) {
         _ if bytes.is_empty() => return Ok(JobData::default()),
-        (1, fields) => JobDataV2 { v1: from_postcard(fields)?, previous_signals: Vec::new() },
+        (1, fields) => JobDataV2 {
+            v1: from_postcard(fields)?,
+            previous_tail: Default::default(),
+            nofollow: false,
+            action: None,
+        },
         (2, fields) => from_postcard(fields)?,
         (version, _) => return Err(Unreadable::Version(version)),
     };
     let JobDataV1 { shapes, repeats, nesting, guessed, previous } = v1;
-    let previous = previous.map(|(hash, last_capture)| Box::new((hash, last_capture.with(previous_signals))));
-    Ok(JobData { path: LinkPath { shapes, repeats, nesting }, guessed, previous })
+    let previous = previous.map(|(hash, last_capture)| Box::new((hash, last_capture.with(previous_tail))));
+    Ok(JobData { path: LinkPath { shapes, repeats, nesting }, guessed, nofollow, action, previous })
 }

@@ -3,10 +3,11 @@
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use frontier_archive::Digest;
+use frontier_judge::Signature;
 use frontier_robots::Usage;
 use serde::{Deserialize, Serialize};
 
-use super::codec::{FlagV1, Pairs, convert};
+use super::codec::{FlagV1, Pairs, convert, pairs};
 use crate::record::Flag;
 
 /// A URL's last whole 2xx answer, for a conditional request and a revisit record.
@@ -24,6 +25,8 @@ pub(crate) struct LastCapture {
     pub(crate) gone: bool,
     /// The usage signals of its headers, which a 304 need not repeat.
     pub(crate) signals: Usage,
+    /// What it showed, if it was a page.
+    pub(crate) signature: Option<Signature>,
 }
 
 impl LastCapture {
@@ -46,10 +49,22 @@ pub(super) struct LastCaptureV1 {
     gone: bool,
 }
 
-impl LastCaptureV1 {
-    /// Leaves out the signals, which version 2 stores beside this.
+/// What version 2 stores beside a [`LastCaptureV1`].
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct LastCaptureTailV2 {
+    signals: Pairs,
+    signature: Option<Signature>,
+}
+
+impl LastCaptureTailV2 {
     pub(super) fn of(last_capture: &LastCapture) -> Self {
-        let LastCapture { etag, last_modified, media_type, digest, archived, title, flags, gone, signals: _ } =
+        Self { signals: pairs(&last_capture.signals), signature: last_capture.signature }
+    }
+}
+
+impl LastCaptureV1 {
+    pub(super) fn of(last_capture: &LastCapture) -> Self {
+        let LastCapture { etag, last_modified, media_type, digest, archived, title, flags, gone, .. } =
             last_capture;
         Self {
             etag: etag.clone(),
@@ -63,11 +78,22 @@ impl LastCaptureV1 {
         }
     }
 
-    pub(super) fn with(self, signals: Pairs) -> LastCapture {
+    pub(super) fn with(self, LastCaptureTailV2 { signals, signature }: LastCaptureTailV2) -> LastCapture {
         let Self { etag, last_modified, media_type, digest, archived, title, flags, gone } = self;
         let archived = archived.and_then(|since| UNIX_EPOCH.checked_add(since));
         let flags = convert(&flags);
         let signals = signals.into_iter().collect();
-        LastCapture { etag, last_modified, media_type, digest, archived, title, flags, gone, signals }
+        LastCapture {
+            etag,
+            last_modified,
+            media_type,
+            digest,
+            archived,
+            title,
+            flags,
+            gone,
+            signals,
+            signature,
+        }
     }
 }

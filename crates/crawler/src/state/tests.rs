@@ -19,7 +19,8 @@ use crate::record::{Change, Flag};
 /// The SHA-256 of nothing.
 const DIGEST: &[u8] = b"\xe3\xb0\xc4\x42\x98\xfc\x1c\x14\x9a\xfb\xf4\xc8\x99\x6f\xb9\x24\
                         \x27\xae\x41\xe4\x64\x9b\x93\x4c\xa4\x95\x99\x1b\x78\x52\xb8\x55";
-const SIGNALS: &[u8] = b"\x01\x06search\x02no";
+/// A last capture's signals, and no signature.
+const TAIL: &[u8] = b"\x01\x06search\x02no\x00";
 
 fn last_capture_v1() -> Vec<u8> {
     [b"\x01\x01e\x01\x01m\x01\x03a/b", DIGEST, b"\x01\xac\x02\x07\x01\x01T\x01\x02\x01"].concat()
@@ -36,6 +37,7 @@ fn last_capture(signals: &[(&str, &str)]) -> LastCapture {
         flags: vec![Flag::Noarchive],
         gone: true,
         signals: signals.iter().copied().collect(),
+        signature: None,
     }
 }
 
@@ -78,7 +80,7 @@ fn fetch_info_is_read_in_each_version_and_written_in_the_last() {
 
     let new =
         FetchInfo { stated_size: Some(10), last_capture: Some(last_capture(&[("search", "no")])), ..old };
-    let v2 = [b"\x80\x00\x02", &fetch_info_v1()[..], b"\x01\x0a", SIGNALS].concat();
+    let v2 = [b"\x80\x00\x02", &fetch_info_v1()[..], b"\x01\x0a", TAIL].concat();
     assert_eq!((new.encode(), fetch_info::decode(&v2)), (v2, Ok(new)));
 }
 
@@ -95,12 +97,15 @@ fn job_data_is_read_in_each_version_and_written_in_the_last() {
     let with = |signals| JobData {
         path: frontier_scheduler::LinkPath { shapes: [128, 2, 3, 4], repeats: 5, nesting: 6 },
         guessed: true,
+        nofollow: false,
+        action: None,
         previous: Some(Box::new((8, last_capture(signals)))),
     };
     assert_eq!(job_data::decode(&job_data_v1()), Ok(with(&[])));
 
-    let new = with(&[("search", "no")]);
-    let v2 = [b"\x80\x00\x02", &job_data_v1()[..], SIGNALS].concat();
+    let new =
+        JobData { nofollow: true, action: Some(frontier_judge::Action::Edit), ..with(&[("search", "no")]) };
+    let v2 = [b"\x80\x00\x02", &job_data_v1()[..], TAIL, b"\x01\x01\x02"].concat();
     assert_eq!((new.encode(), job_data::decode(&v2)), (v2, Ok(new)));
 }
 

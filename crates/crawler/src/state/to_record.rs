@@ -11,6 +11,7 @@ use crate::record::{Kind, Outcome, Record, timestamp};
 impl Record {
     pub(crate) fn queued(job: &Job) -> Self {
         let kind = match job.kind() {
+            _ if job.is_check() => Kind::Check,
             scheduler::Kind::Asset if JobData::of(job).guessed => Kind::Guess,
             scheduler::Kind::Asset => Kind::Asset,
             scheduler::Kind::Sitemap => Kind::Sitemap,

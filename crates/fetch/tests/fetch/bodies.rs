@@ -98,6 +98,22 @@ async fn a_steady_body_outlasts_the_stall_timeout_but_not_the_whole_one() {
 }
 
 #[tokio::test]
+async fn a_stream_is_sampled_and_a_download_is_not() {
+    let slow = |media_type| Reply::bytes(media_type, vec![0; 1600]).chunked(1600).dripping(BRIEF / 5);
+    let fast = |media_type| Reply::bytes(media_type, vec![0; 1 << 20]).chunked(1 << 20);
+    let cut = async |reply| answered_with(reply).await.unwrap().cut;
+    let streams = tokio::join!(
+        cut(slow("audio/mpeg").repeated(u64::MAX)),
+        cut(Reply::raw("HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\n").then_stall()),
+        cut(Reply::raw("ICY 200 OK\r\nicy-name: FM\r\n\r\nsound").then_stall()),
+        cut(fast("multipart/x-mixed-replace").repeated(u64::MAX)),
+    );
+    assert_eq!(<[_; 4]>::from(streams), [Some(Cut::Stream); 4]);
+    let downloads = tokio::join!(cut(slow("video/mp4").repeated(50)), cut(fast("audio/mpeg").repeated(12)));
+    assert_eq!(downloads, (None, None));
+}
+
+#[tokio::test]
 async fn waiting_for_the_rate_limit_is_no_stall() {
     let client = client_with(|config| (config.stall_timeout, config.limit_rate) = (BRIEF, Some(100_000)));
     let site = serving(Reply::text("x".repeat(130_000)));

@@ -1,5 +1,6 @@
 //! What a page shows, as hashes.
 
+mod notice;
 mod signature;
 mod urls;
 mod words;
@@ -7,9 +8,11 @@ mod words;
 use url::Url;
 use xxhash_rust::xxh3::xxh3_64;
 
+pub use self::notice::Notice;
+use self::notice::Wording;
 pub use self::signature::Signature;
 use self::signature::Tally;
-use self::urls::stable_hash;
+pub(crate) use self::urls::stable_hash;
 use self::words::{Kind, OwnWords, Word, mix};
 
 /// The blocks kept for one page, which bounds its fingerprint. Later ones still count in its content and signature.
@@ -28,7 +31,6 @@ pub struct Fingerprint {
     links: Vec<u64>,
     content: u64,
     signature: Signature,
-    is_shell: bool,
 }
 
 impl Fingerprint {
@@ -68,7 +70,7 @@ impl Fingerprint {
 
     /// Whether the page is an empty frame that scripts fill, so that its markup says little about its content.
     pub fn is_shell(&self) -> bool {
-        self.is_shell
+        self.signature.is_shell
     }
 }
 
@@ -85,6 +87,7 @@ pub struct Fingerprinter {
     links: Vec<u64>,
     content: u64,
     tally: Tally,
+    wording: Wording,
     has_script: bool,
     has_empty_mount: bool,
     asks_for_scripts: bool,
@@ -103,6 +106,7 @@ impl Fingerprinter {
             links: Vec::new(),
             content: 0,
             tally: Tally::default(),
+            wording: Wording::default(),
             has_script: false,
             has_empty_mount: false,
             asks_for_scripts: false,
@@ -120,11 +124,17 @@ impl Fingerprinter {
     #[inline]
     pub fn end_block(&mut self) {
         if !self.text.is_empty() {
-            self.hash_block();
+            self.hash_block(false);
         }
     }
 
-    fn hash_block(&mut self) {
+    /// Ends the open block, which is the page's title or a main heading.
+    pub fn end_heading(&mut self) {
+        self.hash_block(true);
+    }
+
+    fn hash_block(&mut self, is_heading: bool) {
+        self.wording.add_block(&self.text, is_heading);
         let Self { text, own_words, tally, .. } = self;
         let mut block = 0;
         let mut content = self.content;
@@ -193,13 +203,13 @@ impl Fingerprinter {
         self.end_block();
         let is_bare = self.word_bytes < LITTLE_TEXT && self.links.len() < FEW_LINKS;
         let needs_scripts = self.asks_for_scripts && self.word_bytes < SHORT_PAGE;
+        let is_shell = self.has_script && (self.has_empty_mount || is_bare || needs_scripts);
         Fingerprint {
-            is_shell: self.has_script && (self.has_empty_mount || is_bare || needs_scripts),
             blocks: sorted_set(self.blocks),
             assets: sorted_set(self.assets),
             links: sorted_set(self.links),
             content: self.content,
-            signature: self.tally.signature(),
+            signature: self.tally.signature(is_shell, self.wording.notice()),
         }
     }
 }

@@ -1,6 +1,8 @@
-//! A page in 32 bytes, from which the size of its difference from another can be read.
+//! A page in 34 bytes, from which the size of its difference from another can be read.
 
 use serde::{Deserialize, Serialize};
+
+use super::Notice;
 
 /// The words in which alike pages may differ, however long they are. It is a count and not a share, since a
 /// site's menus can be most of every page.
@@ -18,9 +20,31 @@ pub struct Signature {
     words: [u8; 16],
     /// Numbers and URLs, of which one page may well have a few others each time that it is served.
     details: [u8; 16],
+    pub(crate) is_shell: bool,
+    notice: Option<Notice>,
 }
 
 impl Signature {
+    /// What the page's title or main heading says of it, or all of its text if that is short.
+    pub fn notice(&self) -> Option<Notice> {
+        self.notice
+    }
+
+    /// Whether the page is another one than it was. A new release of an application's shell is not.
+    pub fn has_turned_from(&self, earlier: &Self) -> bool {
+        !(self.is_like(earlier) || (self.is_shell && earlier.is_shell))
+    }
+
+    /// Whether it has no more words than a notice of a sentence or two.
+    pub fn is_short(&self) -> bool {
+        u128::from_le_bytes(self.words).count_ones() < 24
+    }
+
+    /// Whether it has too few words to tell its reader anything, as a placeholder has.
+    pub(crate) fn is_nearly_blank(&self) -> bool {
+        u128::from_le_bytes(self.words).count_ones() < 3 && !self.is_shell
+    }
+
     /// Whether the pages differ in no more than a few words, numbers and URLs.
     pub fn is_like(&self, other: &Self) -> bool {
         let bits = u128::from_le_bytes;
@@ -55,9 +79,9 @@ impl Tally {
         self.details[(hash >> 57) as usize] ^= true;
     }
 
-    pub(super) fn signature(&self) -> Signature {
+    pub(super) fn signature(&self, is_shell: bool, notice: Option<Notice>) -> Signature {
         let pack =
             |bits: &[bool]| bits.iter().fold(0u128, |all, bit| all << 1 | u128::from(*bit)).to_le_bytes();
-        Signature { words: pack(&self.words), details: pack(&self.details) }
+        Signature { words: pack(&self.words), details: pack(&self.details), is_shell, notice }
     }
 }

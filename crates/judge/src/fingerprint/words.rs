@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 /// The bytes whose blanks are found at once. A longer run without a blank is cut into pieces of this length.
 const WINDOW: usize = 64;
-/// The bytes of a word that fit one number.
+/// The bytes of a word that fit two numbers.
 const SHORT_WORD: usize = 16;
 /// The shortest run of hexadecimal digits and letters that is taken for a random token.
 pub(super) const MIN_TOKEN_BYTES: usize = 8;
@@ -18,7 +18,7 @@ const MIN_MIXED_TOKEN_BYTES: usize = 16;
 /// The words of a URL that are looked for in its page, which bounds the work for each word of the page.
 const MAX_OWN_WORDS: usize = 64;
 
-const EACH_BYTE: u128 = u128::from_le_bytes([1; 16]);
+const EACH_BYTE: u64 = u64::from_le_bytes([1; 8]);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -66,7 +66,7 @@ pub(super) fn split(text: &mut Vec<u8>, mut visit: impl FnMut(Word)) {
         let mut firsts = filled & !(filled << 1);
         let mut lasts = filled & !(filled >> 1);
         while firsts != 0 {
-            let first = firsts.trailing_zeros() as usize;
+            let first = firsts.trailing_zeros() as usize % WINDOW;
             let len = lasts.trailing_zeros() as usize + 1 - first;
             firsts &= firsts - 1;
             lasts &= lasts - 1;
@@ -96,38 +96,36 @@ fn is_letter(byte: u8) -> bool {
     byte >= 0x40
 }
 
-/// The first `len` bytes of `text` as one number, and the mask that covers them.
+/// The first `len` bytes of `text`, filled up with a letter, if they are few enough.
 #[inline]
-fn load(text: &[u8], len: usize) -> Option<(u128, u128)> {
-    const MASKS: [u128; SHORT_WORD + 1] = {
-        let mut masks = [0; _];
+fn load(text: &[u8], len: usize) -> Option<[u64; 2]> {
+    const MASKS: [[u64; 2]; SHORT_WORD + 1] = {
+        let mut masks = [[0; 2]; _];
         let mut len = 1;
         while len <= SHORT_WORD {
-            masks[len] = masks[len - 1] << 8 | 0xff;
+            let mask = u128::MAX >> (8 * (SHORT_WORD - len));
+            masks[len] = [mask as u64, (mask >> 64) as u64];
             len += 1;
         }
         masks
     };
-    let mask = *MASKS.get(len)?;
-    Some((u128::from_le_bytes(*text.first_chunk()?) & mask, mask))
+    let (masks, halves) = (MASKS.get(len)?, text.first_chunk::<SHORT_WORD>()?.as_chunks().0);
+    Some([0, 1].map(|half| u64::from_le_bytes(halves[half]) | !masks[half]))
 }
 
 /// The word, if it is short and has only letters.
 #[inline]
 fn plain_word(text: &[u8], len: usize) -> Option<Word> {
-    let (bytes, mask) = load(text, len)?;
-    let not_letters = !(bytes | bytes >> 1) & mask & (EACH_BYTE * 0x40);
-    (not_letters == 0).then(|| short_word(Kind::Letters, bytes, len))
+    let [low, high] = load(text, len)?;
+    let not_letters = !((low | low >> 1) & (high | high >> 1)) & (EACH_BYTE * 0x40);
+    (not_letters == 0).then(|| short_word(Kind::Letters, [low, high], len))
 }
 
 #[inline]
-fn short_word(kind: Kind, bytes: u128, len: usize) -> Word {
-    let halves = |number: u128| (number as u64, (number >> 64) as u64);
-    let (low, high) = halves(bytes | (EACH_BYTE * 0x20));
-    let product = u128::from(low ^ 0x243f_6a88_85a3_08d3) * u128::from(high ^ 0x9319_8a2e_0370_7345);
-    let (below, above) = halves(product);
-    let (first, second) = halves(bytes);
-    Word { kind, hash: below ^ above, spelling: first ^ second.rotate_left(29), len }
+fn short_word(kind: Kind, [low, high]: [u64; 2], len: usize) -> Word {
+    let lower_case = |half: u64| half | (EACH_BYTE * 0x20);
+    let product = u128::from(lower_case(low)) * u128::from(lower_case(high) ^ 0x9319_8a2e_0370_7345);
+    Word { kind, hash: product as u64 ^ (product >> 64) as u64, spelling: low ^ high.rotate_left(29), len }
 }
 
 /// Adds the words and the signs of the first `len` bytes of `text`, which has more bytes after them.
@@ -144,7 +142,7 @@ fn split_at_punctuation(text: &[u8], len: usize, words: &mut Vec<Word>) {
         };
         let len = piece.len();
         words.push(match load(&text[at..], len) {
-            Some((bytes, _)) => short_word(kind, bytes, len),
+            Some(bytes) => short_word(kind, bytes, len),
             None => Word { kind, hash: xxh3_64(&piece.to_ascii_lowercase()), spelling: xxh3_64(piece), len },
         });
         at += len;

@@ -137,3 +137,42 @@ fn a_transfer_coding_is_undone_and_a_repeated_type_keeps_its_charset() {
     assert_eq!(site.text("a.txt"), "plain");
     assert!(String::from_utf8_lossy(&site.files()["s.test/b.html"]).contains("windows-1251"));
 }
+
+#[test]
+fn a_retracted_capture_gives_way_to_the_last_one_or_to_none() {
+    let mut site = Site::new();
+    site.add("/old.txt", TEXT, "real");
+    site.add("/old.txt", TEXT, "banned");
+    site.add("/new.txt", TEXT, "banned");
+    site.build();
+    assert_eq!(site.files().len(), 2);
+
+    for offset in frontier_archive::capture_offsets(&site.warcs[0]).unwrap().split_off(1) {
+        let (url, file_name) = ("http://s.test/", &frontier_archive::file_name("w000", 0));
+        site.writer()
+            .retract(frontier_archive::Retraction { url, file_name, offset, reason: "a block" })
+            .unwrap();
+    }
+    site.build();
+    assert_eq!(site.files(), [("s.test/old.txt".into(), b"real".into())].into());
+}
+
+#[test]
+fn a_copy_can_be_made_as_it_was() {
+    let mut site = Site::new();
+    let then = site.add("/a.txt", TEXT, "first").started;
+    site.add("/a.txt", TEXT, "second");
+    site.add("/b.txt", TEXT, "later");
+    site.build();
+    let newest = site.files();
+
+    site.options.as_of = Some(UNIX_EPOCH);
+    assert!(matches!(site.try_build(), Err(Error::NothingYet)));
+    assert_eq!(site.files(), newest);
+    site.options.as_of = Some(then);
+    site.build();
+    assert_eq!(site.files(), [("s.test/a.txt".into(), b"first".into())].into());
+    site.options.as_of = None;
+    site.build();
+    assert_eq!(site.files(), newest);
+}

@@ -2,14 +2,17 @@
 
 use std::any::Any;
 
+use frontier_judge::Signature;
+
 use super::guard::Unsettled;
 use super::page::Page;
 use super::sitemap_reader;
 use crate::error::Error;
-use crate::gate::Conclusion;
+use crate::gate::{Conclusion, Evidence};
 use crate::model::failure::{Failure, FailureKind};
 use crate::model::job::{Job, Kind};
 use crate::model::robots_file::RobotsFile;
+use crate::wire::evidence;
 use crate::wire::header_times::freshness;
 use crate::wire::message::Response;
 use crate::wire::robots::read_robots;
@@ -20,11 +23,13 @@ use crate::wire::robots::read_robots;
 pub struct Exchange {
     job: Unsettled,
     answer: Result<Response, Failure>,
+    signature: Option<Signature>,
+    earlier_signature: Option<Signature>,
 }
 
 impl Exchange {
     pub(crate) fn new(job: Unsettled, answer: Result<Response, Failure>) -> Self {
-        Self { job, answer }
+        Self { job, answer, signature: None, earlier_signature: None }
     }
 
     /// The job.
@@ -37,14 +42,27 @@ impl Exchange {
         self.job.attach(Box::new(attachment));
     }
 
+    /// Gives the signatures by which blocks are told: of this page, if the spider has made it, which spares the
+    /// scheduler a pass over the body; and of the URL's last good page, without which no soft 404 is told.
+    pub fn set_signatures(&mut self, page: Option<Signature>, earlier: Option<Signature>) {
+        self.signature = page;
+        self.earlier_signature = earlier;
+    }
+
     /// Counts the exchange as a failed try whatever the answer was, as when the answer could not be handled.
     pub fn fail(mut self, failure: Failure) {
         self.job.conclude(Conclusion::Failed { status: None, failure });
     }
 
-    /// Absorbs a robots.txt, a sitemap, a redirect or a failure, or else yields the page.
+    /// Absorbs a robots.txt, a sitemap, a redirect, a check or a failure, or else yields the page.
     pub async fn settle(self) -> Result<Option<Page>, Error> {
-        let Self { mut job, answer } = self;
+        let Self { mut job, answer, signature, earlier_signature: earlier } = self;
+        let shown = match &answer {
+            _ if !job.job().is_listed() => None,
+            Ok(response) => evidence::of_response(job.job(), response, signature).await,
+            Err(failure) => evidence::of_failure(failure),
+        };
+        job.set_evidence(shown.map(|answer| Evidence { answer, earlier }));
         let core = job.guard.core.clone();
         let conclusion = match answer {
             Err(failure) => Conclusion::Failed { status: None, failure },
@@ -75,6 +93,9 @@ async fn absorb(unsettled: &Unsettled, response: &Response) -> Result<Option<Con
         status: Some(status),
         failure: Failure::new(kind, cause),
     };
+    if job.is_listed() && evidence::is_challenge(response) {
+        return Ok(Some(failed(FailureKind::Refused, &"the site sent a challenge for browsers")));
+    }
     if response.asks_for_retry() {
         return Ok(Some(failed(FailureKind::Exchange, &format_args!("HTTP {}", response.status))));
     }
@@ -84,6 +105,7 @@ async fn absorb(unsettled: &Unsettled, response: &Response) -> Result<Option<Con
         (Some(Err(cause)), _) => {
             Some(failed(if is_robots { FailureKind::Exchange } else { FailureKind::Refused }, &cause))
         }
+        (None, _) if job.is_check() => Some(Conclusion::Answered { status, links: Vec::new() }),
         (None, _) if is_robots => Some(match read_robots(response).await {
             Ok(body) => {
                 let fetched = core.driver.now().wall;

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use url::Url;
 
-use crate::gate::{Conclusion, Grant, HostToken};
+use crate::gate::{Conclusion, Evidence, Grant, HostToken};
 use crate::model::failure::Failure;
 use crate::model::job::Job;
 use crate::model::journal::Attachment;
@@ -67,6 +67,10 @@ impl Unsettled {
 
     pub(crate) fn attach(&mut self, attachment: Attachment) {
         self.attachment = Mutex::new(Some(attachment));
+    }
+
+    pub(crate) fn set_evidence(&mut self, evidence: Option<Evidence>) {
+        self.guard.grant.iter_mut().for_each(|grant| grant.evidence = evidence);
     }
 
     pub(crate) fn conclude(&mut self, conclusion: Conclusion) {

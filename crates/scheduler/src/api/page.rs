@@ -27,13 +27,14 @@ use crate::wire::page_rules::page_rules;
 pub struct Page {
     job: Unsettled,
     response: Response,
+    heeds_nofollow: bool,
 }
 
 impl Page {
     pub(crate) fn new(mut job: Unsettled, response: Response) -> Self {
         job.if_dropped =
             Some(Failure::new(FailureKind::Exchange, "the page was dropped before it was finished"));
-        Self { job, response }
+        Self { job, response, heeds_nofollow: true }
     }
 
     /// The URL that answered. Relative links go from here.
@@ -72,8 +73,8 @@ impl Page {
         page_rules(self.headers(), metas, &tokens)
     }
 
-    /// What a browser would follow or load from an HTML, SVG or CSS page. Nothing if it says `nofollow`, or
-    /// is no 2xx answer.
+    /// What a browser would follow or load from an HTML, SVG or CSS page. Only its assets if it says `nofollow`,
+    /// and nothing if it is no 2xx answer.
     #[cfg(feature = "links")]
     pub fn links(&self) -> Vec<crate::Link> {
         use frontier_links::{Format, Options, Source, find};
@@ -101,6 +102,11 @@ impl Page {
         self.job.attach(Box::new(attachment));
     }
 
+    /// Has [`finish`](Self::finish) take every link, for a spider that applies `nofollow` itself.
+    pub fn ignore_nofollow(&mut self) {
+        self.heeds_nofollow = false;
+    }
+
     /// Puts the job back as it was, with no try counted.
     pub fn put_back(mut self) {
         self.job.conclude(Conclusion::Undone);
@@ -109,7 +115,7 @@ impl Page {
     /// Marks the URL done and queues its links, in one commit.
     ///
     /// Text is resolved against the page's URL, and what is no `http` or `https` URL is ignored. So are all
-    /// links if `X-Robots-Tag` says `nofollow`. It waits only if the store is behind.
+    /// links but assets if `X-Robots-Tag` says `nofollow`. It waits only if the store is behind.
     pub fn finish<L: IntoIterator<Item: IntoLink>>(
         mut self,
         links: L,
@@ -117,9 +123,10 @@ impl Page {
         let core = self.job.guard.core.clone();
         let referrer: Arc<str> = self.url().as_str().into();
         let is_known = self.job.guard.known_links();
+        let assets_only = self.heeds_nofollow && self.rules([]).nofollow;
         let candidate = |link: L::Item| {
             let link = link.into_link(Some(self.url())).ok()?;
-            if link.is_ordinary() && is_known(&link.url) {
+            if (assets_only && !link.is_asset()) || (link.is_ordinary() && is_known(&link.url)) {
                 return None;
             }
             let job =
@@ -127,11 +134,7 @@ impl Page {
             let candidate = Candidate::new(job, &core.policy);
             (!SeenKey::of(&candidate).is_some_and(|key| core.seen_cache.contains(key))).then_some(candidate)
         };
-        let links = if self.rules([]).nofollow {
-            Vec::new()
-        } else {
-            links.into_iter().filter_map(candidate).collect()
-        };
+        let links = links.into_iter().filter_map(candidate).collect();
         self.job.conclude(Conclusion::Answered { status: self.response.status.as_u16(), links });
         async move { core.driver.keep_up().await }
     }

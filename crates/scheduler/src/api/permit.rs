@@ -81,6 +81,7 @@ impl Permit {
         let body_limit = match self.job().kind() {
             Kind::Robots => Some(frontier_robots::MAX_BYTES as u64 + 1),
             Kind::Sitemap => Some(frontier_sitemap::MAX_BYTES as u64 + 1),
+            _ if self.job().is_check() => Some(crate::wire::evidence::MAX_JUDGED_BYTES),
             Kind::Page | Kind::Asset => None,
         };
         let core = self.0.core.clone();

@@ -141,7 +141,10 @@ impl Gate {
     fn refund_after_outage(&mut self, now: Now) {
         let Some(refund) = self.outage.take_refund() else { return };
         for id in refund.abandoned {
-            self.with_host(id, now, |host, cx| host.reopen_origins(cx));
+            self.with_host(id, now, |host, cx| {
+                host.take_up_again();
+                host.reopen_origins(cx);
+            });
         }
         let policy = &self.policy;
         self.sync.offer(refund.given_up.into_iter().map(|job| Candidate::over(State::Failed, job, policy)));

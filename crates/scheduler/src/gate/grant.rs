@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use frontier_judge::{Answer, Signature};
 use frontier_robots::Robots;
 use url::Url;
 
@@ -22,13 +23,25 @@ pub(crate) struct Grant {
     /// The rules that allowed it.
     pub(crate) robots: Option<Arc<Robots>>,
     pub(crate) waiter: Option<Box<dyn Waiter>>,
+    /// What its answer shows of the host, once that is known.
+    pub(crate) evidence: Option<Evidence>,
     pub(super) token: HostToken,
-    /// `None` for a waiter's URL, and for the first request for a robots.txt, which the gate makes up.
+    /// `None` for a waiter's URL, and for a check or the first request for a robots.txt, which the gate makes up.
     pub(super) slot: Option<Slot>,
     pub(super) began: Tick,
     pub(super) address: Option<AddressSlot>,
     /// Its host counted as slow when it was handed out.
     pub(super) is_slow: bool,
+    /// It is the one request that a suspect or blocked host may be sent.
+    pub(super) is_probe: bool,
+}
+
+/// What an answer shows of whether its host gives its content.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Evidence {
+    pub(crate) answer: Answer,
+    /// The URL's last good page, if the spider knows it.
+    pub(crate) earlier: Option<Signature>,
 }
 
 impl Grant {

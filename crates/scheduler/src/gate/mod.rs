@@ -7,7 +7,7 @@
 //! |---|---|
 //! | [`Schedule`] | Each host's [`Phase`], and the order in which hosts come up |
 //! | [`Admission`] | What is in flight: in all, to slow hosts, and to each address |
-//! | [`HostQueue`] | One host's jobs, pace and robots.txt |
+//! | [`HostQueue`] | One host's jobs, pace, robots.txt and blocks |
 //! | [`StoreSync`] | What the next commit holds, the totals, and the lease |
 //! | [`Outage`] | Whether failures are the fault of our own network |
 
@@ -33,7 +33,7 @@ use std::time::Duration;
 use admission::Admission;
 use context::Context;
 use foldhash::HashMap;
-pub(crate) use grant::{Conclusion, Grant, HostToken, Waiter};
+pub(crate) use grant::{Conclusion, Evidence, Grant, HostToken, Waiter};
 use host::HostQueue;
 use outage::Outage;
 use phase::{HostId, Phase};
@@ -128,6 +128,9 @@ impl Gate {
             self.call_next_host(address, now);
         }
         let grant = self.next_grant(now);
+        if grant.is_none() {
+            self.give_up_unreachable_hosts(now);
+        }
         let hosts = &self.hosts;
         self.schedule.start_loads(self.policy.concurrency, |id| hosts[id as usize].is_slow());
         match grant {
@@ -137,7 +140,12 @@ impl Gate {
             }
             None => {
                 let linger = Some(self.linger_until).filter(|until| *until > now.steady);
-                let timers = [self.schedule.next_deadline(), linger, self.admission.next_timer()];
+                let timers = [
+                    self.schedule.next_deadline(),
+                    self.schedule.next_try(),
+                    linger,
+                    self.admission.next_timer(),
+                ];
                 Poll::Wait(timers.into_iter().flatten().min())
             }
         }
@@ -157,6 +165,18 @@ impl Gate {
             }
         }
         None
+    }
+
+    /// Gives up the unreachable hosts that have no seed, once nothing else is left to wait for.
+    fn give_up_unreachable_hosts(&mut self, now: Now) {
+        if self.schedule.has_unreachable_hosts()
+            && !self.sync.is_over_budget(&self.policy, 0)
+            && self.poll_resting(now)
+        {
+            for id in self.schedule.unreachable_hosts() {
+                self.with_host(id, now, HostQueue::give_up);
+            }
+        }
     }
 
     /// The one way to change a host. Afterwards it is put in the phase that it should now be in, and is saved with the

@@ -82,9 +82,9 @@ impl Outage {
             }
             _ => {}
         }
-        match self.network {
-            Network::DownSince(since) if now < since + MAX_OUTAGE => Blame::Ours,
-            _ if kind == FailureKind::NoSuchName && !host.has_answered => Blame::Hopeless,
+        match kind {
+            _ if self.excuses(now) => Blame::Ours,
+            FailureKind::NoSuchName if !host.has_answered => Blame::Hopeless,
             _ => Blame::Theirs,
         }
     }
@@ -104,6 +104,11 @@ impl Outage {
     /// Once an outage has been noticed, what was given up in it before that.
     pub(super) fn take_refund(&mut self) -> Option<Refund> {
         self.is_down().then(|| std::mem::take(&mut self.refund))
+    }
+
+    /// Whether a host that cannot be reached is excused, since the fault may be in our own network.
+    pub(super) fn excuses(&self, now: Tick) -> bool {
+        matches!(self.network, Network::DownSince(since) if now < since + MAX_OUTAGE)
     }
 
     fn is_down(&self) -> bool {

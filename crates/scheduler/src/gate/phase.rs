@@ -17,6 +17,8 @@ pub(super) enum Phase {
     Waiting(Tick),
     /// Until this moment it holds back a job that the census does not count, such as a redirect's target.
     Holding(Tick),
+    /// It does not answer, and is tried at this moment. No seed is on it, so the run does not wait for that.
+    Unreachable(Tick),
     /// It has a job that may go now.
     Ready,
     /// An exchange must end first.
@@ -34,7 +36,7 @@ pub(super) enum Phase {
 impl Phase {
     pub(super) fn deadline(self) -> Option<Tick> {
         match self {
-            Self::Waiting(due) | Self::Holding(due) => Some(due),
+            Self::Waiting(due) | Self::Holding(due) | Self::Unreachable(due) => Some(due),
             _ => None,
         }
     }

@@ -1,5 +1,7 @@
 //! What passes between the gate and the store worker.
 
+use frontier_judge::Ruling;
+
 use super::robots::Origin;
 use crate::model::candidate::Candidate;
 use crate::model::host::Host;
@@ -31,6 +33,8 @@ pub(crate) struct StoreRequest {
     pub(crate) batch: Batch,
     pub(crate) entries: Vec<Entry>,
     pub(crate) candidates: Vec<Candidate>,
+    /// Answers, of this commit or an earlier one, that have proved not to be their URLs' content.
+    pub(crate) rulings: Vec<(Host, Ruling)>,
     pub(crate) hosts: Vec<(Host, SavedHost)>,
     pub(crate) loads: Vec<Load>,
     /// Asks for a claim, and says whether the gate is resting.
@@ -42,7 +46,7 @@ impl StoreRequest {
         let batch = &self.batch;
         let lists = [self.entries.len(), self.candidates.len(), batch.removed.len(), batch.unparked.len()];
         let states = [self.hosts.len(), batch.rules.len(), batch.memos.len(), batch.released.len()];
-        batch.new_pass || lists.iter().chain(&states).any(|count| *count > 0)
+        batch.new_pass || !self.rulings.is_empty() || lists.iter().chain(&states).any(|count| *count > 0)
     }
 }
 

@@ -28,6 +28,7 @@ struct Tally {
     /// Waiting for a time, for rules or for the operator.
     waiting: usize,
     holding: usize,
+    unreachable: usize,
     over_budget: usize,
 }
 
@@ -40,17 +41,22 @@ impl Tally {
             Phase::AwaitingAddress => Some(&mut self.awaiting_address),
             Phase::Waiting(_) | Phase::AwaitingRules | Phase::Paused => Some(&mut self.waiting),
             Phase::Holding(_) => Some(&mut self.holding),
+            Phase::Unreachable(_) => Some(&mut self.unreachable),
             Phase::OverBudget => Some(&mut self.over_budget),
             Phase::Idle | Phase::Busy | Phase::Elsewhere => None,
         }
     }
 }
 
-/// `deadlines`, `ready` and `cold` hold every host in the matching phase. They may hold others, which are skipped.
+type Deadlines = BinaryHeap<Reverse<(Tick, HostId)>>;
+
+/// `deadlines`, `tries`, `ready` and `cold` hold every host in the matching phase. They may hold others, which are skipped.
 #[derive(Debug, Default)]
 pub(super) struct Schedule {
     phases: Vec<Phase>,
-    deadlines: BinaryHeap<Reverse<(Tick, HostId)>>,
+    deadlines: Deadlines,
+    /// Those of unreachable hosts, which hold up no run.
+    tries: Deadlines,
     ready: ReadyQueue,
     cold: ReadyQueue,
     /// Hosts in [`Phase::Loading`] that the store has not been asked for yet.
@@ -84,6 +90,7 @@ impl Schedule {
             Phase::Cold => self.cold.push(id),
             Phase::Loading => self.to_load.push(id),
             Phase::Waiting(due) | Phase::Holding(due) => self.deadlines.push(Reverse((due, id))),
+            Phase::Unreachable(due) => self.tries.push(Reverse((due, id))),
             _ => {}
         }
         debug_assert!(self.ready.len() >= self.tally.ready, "a ready host is in no queue");
@@ -97,7 +104,9 @@ impl Schedule {
             Phase::Waiting(due) | Phase::Holding(due) if self.tally.waiting > MANY_WAITING => {
                 due.since(now) > EVICT_AFTER_WAIT_AMONG_MANY
             }
-            Phase::Waiting(due) | Phase::Holding(due) => due.since(now) > EVICT_AFTER_WAIT,
+            Phase::Waiting(due) | Phase::Holding(due) | Phase::Unreachable(due) => {
+                due.since(now) > EVICT_AFTER_WAIT
+            }
             Phase::Cold => self.cold.len() > EVICT_BEHIND,
             Phase::AwaitingAddress => self.tally.awaiting_address > EVICT_BEHIND,
             Phase::Paused | Phase::OverBudget => true,
@@ -112,17 +121,32 @@ impl Schedule {
         {
             self.set_phase(id, Phase::Ready);
         }
+        while self.next_try().is_some_and(|due| due <= now)
+            && let Some(Reverse((_, id))) = self.tries.pop()
+        {
+            self.set_phase(id, Phase::Ready);
+        }
     }
 
     /// Drops the deadlines that no longer hold, and gives the first that does.
     pub(super) fn next_deadline(&mut self) -> Option<Tick> {
-        while let Some(&Reverse((due, id))) = self.deadlines.peek() {
-            if self.phase(id).deadline() == Some(due) {
-                return Some(due);
-            }
-            self.deadlines.pop();
-        }
-        None
+        let holds = |due, id| [Phase::Waiting(due), Phase::Holding(due)].contains(&self.phases[id as usize]);
+        first_that_holds(&mut self.deadlines, holds)
+    }
+
+    /// Like [`next_deadline`](Self::next_deadline), for unreachable hosts.
+    pub(super) fn next_try(&mut self) -> Option<Tick> {
+        first_that_holds(&mut self.tries, |due, id| self.phases[id as usize] == Phase::Unreachable(due))
+    }
+
+    /// The hosts in [`Phase::Unreachable`].
+    pub(super) fn unreachable_hosts(&self) -> Vec<HostId> {
+        let is_current = |(due, id): &(Tick, HostId)| self.phase(*id) == Phase::Unreachable(*due);
+        self.tries.iter().map(|entry| entry.0).filter(is_current).map(|(_, id)| id).collect()
+    }
+
+    pub(super) fn has_unreachable_hosts(&self) -> bool {
+        self.tally.unreachable > 0
     }
 
     /// Takes the next ready host, which is then busy.
@@ -181,4 +205,14 @@ impl Schedule {
     pub(super) fn has_hosts_over_budget(&self) -> bool {
         self.tally.over_budget > 0
     }
+}
+
+fn first_that_holds(deadlines: &mut Deadlines, holds: impl Fn(Tick, HostId) -> bool) -> Option<Tick> {
+    while let Some(&Reverse((due, id))) = deadlines.peek() {
+        if holds(due, id) {
+            return Some(due);
+        }
+        deadlines.pop();
+    }
+    None
 }

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use frontier_judge::Ruling;
+
 use super::grant::HostToken;
 use super::phase::HostId;
 use super::protocol::StoreRequest;
@@ -70,6 +72,10 @@ impl StoreSync {
 
     pub(super) fn report(&mut self, entry: Entry) {
         self.next.entries.push(entry);
+    }
+
+    pub(super) fn rule(&mut self, host: &Host, rulings: Vec<Ruling>) {
+        self.next.rulings.extend(rulings.into_iter().map(|ruling| (host.clone(), ruling)));
     }
 
     /// Takes a row that the host's window holds out of the store.

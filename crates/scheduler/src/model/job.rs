@@ -79,6 +79,11 @@ pub(crate) enum Task {
     Deliver(Box<RobotsResult>),
     /// No request: the operator wants this host's rules read again.
     Reread,
+    /// No request: stands at the end of a host's queue until its answers have their verdict, so that no run ends,
+    /// and no kill forgets the host, before that.
+    Review,
+    /// A page that is asked for again, to tell whether its host is blocked. It is never stored.
+    Check,
     /// No request: offers this job to the store once the host's demands have passed. An urgent one goes before all
     /// else in its host's queue, and another after all else.
     Forward {
@@ -176,10 +181,12 @@ impl Job {
     /// What it is fetched for.
     pub fn kind(&self) -> Kind {
         match self.task {
-            Task::Page => Kind::Page,
+            Task::Page | Task::Check => Kind::Page,
             Task::Asset => Kind::Asset,
             Task::Sitemap(_) => Kind::Sitemap,
-            Task::Robots { .. } | Task::Deliver(_) | Task::Reread | Task::Forward { .. } => Kind::Robots,
+            Task::Robots { .. } | Task::Deliver(_) | Task::Reread | Task::Review | Task::Forward { .. } => {
+                Kind::Robots
+            }
         }
     }
 
@@ -217,6 +224,11 @@ impl Job {
         self.from_seed
     }
 
+    /// Whether a page is only asked for again, to tell whether its host is blocked. Its answer yields no page.
+    pub fn is_check(&self) -> bool {
+        self.task == Task::Check
+    }
+
     /// How many tries have failed.
     pub fn tries(&self) -> u8 {
         self.tries
@@ -238,7 +250,7 @@ impl Job {
     }
 
     pub(crate) fn spends_budget(&self) -> bool {
-        matches!(self.kind(), Kind::Page | Kind::Asset)
+        matches!(self.task, Task::Page | Task::Asset)
     }
 
     pub(crate) fn goes_before_pages(&self) -> bool {
@@ -272,7 +284,7 @@ impl Job {
     }
 
     pub(crate) fn waits_for_whole_queue(&self) -> bool {
-        matches!(self.task, Task::Forward { .. }) && !self.urgent
+        matches!(self.task, Task::Forward { .. } | Task::Review) && !self.urgent
     }
 
     /// Its place in the host's queue; the lowest goes first.

@@ -50,4 +50,25 @@ pub struct Entry {
     pub report: Report,
     /// What was given to [`Exchange::attach`](crate::Exchange::attach).
     pub attachment: Option<Box<dyn Any + Send>>,
+    /// Why the answer must not stand for its URL. If that is found only after the answer's commit, the entry comes a
+    /// second time: with the report's stored `note`, and no attachment.
+    pub not_content: Option<NotContent>,
+}
+
+impl Entry {
+    pub(crate) fn new(report: Report) -> Self {
+        Self { report, attachment: None, not_content: None }
+    }
+}
+
+/// What an answer was, if not its URL's content.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum NotContent {
+    /// Part of a block, or a challenge.
+    Block,
+    /// The site's "not found" page, under a status of success.
+    NotFound,
+    /// The answer to a [check](crate::Job::is_check).
+    Check,
 }

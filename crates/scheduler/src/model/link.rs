@@ -56,6 +56,10 @@ impl Link {
         Self { data: data.into().into(), ..self }
     }
 
+    pub(crate) fn is_asset(&self) -> bool {
+        self.task == Task::Asset
+    }
+
     /// Whether it is a page or an asset at the depth that is counted for it.
     pub(crate) fn is_ordinary(&self) -> bool {
         self.depth.is_none() && matches!(self.task, Task::Page | Task::Asset)

@@ -138,6 +138,10 @@ impl Policy {
         if !job.is_listed() {
             return None;
         }
+        // A check has been in scope, by a way that is no longer known. So only what would bar a seed bars it.
+        if job.is_check() {
+            return self.refusal(&Job { task: Task::Page, from_seed: true, ..job.clone() });
+        }
         if let Some(hosts) = &self.only_hosts
             && !hosts.contains(Host::name_of(job.site().unwrap_or(&job.url)))
         {

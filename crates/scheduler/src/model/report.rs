@@ -122,7 +122,7 @@ impl Report {
     /// The fingerprint and state to store it under, if it ends the job.
     pub(crate) fn filing(&self) -> Option<(Fingerprint, State)> {
         let state = match self.outcome {
-            _ if !self.job.is_listed() => return None,
+            _ if !self.job.is_listed() || self.job.is_check() => return None,
             Outcome::Retrying { .. } => return None,
             Outcome::Fetched { .. } | Outcome::Redirected { .. } => State::Fetched,
             Outcome::Failed { .. } => State::Failed,

@@ -2,6 +2,8 @@
 
 use std::time::{Duration, SystemTime};
 
+use frontier_judge::Watch;
+
 use super::status::Reason;
 use crate::time::Tick;
 
@@ -22,6 +24,10 @@ pub(crate) struct HostStats {
     pub(crate) pages: u64,
     pub(crate) pass: u32,
     pub(crate) cookie_rounds: CookieRounds,
+    /// Runs in a row that found it unreachable.
+    pub(crate) unreachable_runs: u8,
+    /// A `Task::Review` is in its queue.
+    pub(crate) has_review: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -34,6 +40,10 @@ pub(crate) struct SavedHost {
     pub(crate) closed_for: Duration,
     /// The origins whose rules were unused, by `Origin::key`.
     pub(crate) unused_rules: Vec<u64>,
+    /// `None` until it has answered for a page.
+    pub(crate) watch: Option<Box<Watch>>,
+    /// The wait for the next try, if it is blocked. It is only shown: a new run tries at once.
+    pub(crate) blocked_for: Duration,
 }
 
 /// What of a pace is stored. Moments are relative to the time of saving.

@@ -26,6 +26,8 @@ pub enum Reason {
     RetryAfter,
     /// Another crawl on this machine has the host's turn.
     OtherCrawl,
+    /// The interval between two tries of a host that is blocked or unreachable.
+    Block,
 }
 
 impl fmt::Display for Reason {
@@ -38,6 +40,7 @@ impl fmt::Display for Reason {
             Self::VisitTime => "Visit-time",
             Self::BackOff => "back-off",
             Self::RetryAfter => "Retry-After",
+            Self::Block => "a block",
             Self::OtherCrawl => "another crawl on this machine",
         })
     }
@@ -59,6 +62,10 @@ pub enum HostState {
     OverBudget,
     /// Its robots.txt could not be read, so its URLs wait for the next run.
     Postponed,
+    /// It answers with something other than its content. It is tried at growing intervals, and goes on by itself.
+    Blocked,
+    /// It has stopped answering. It is tried in the same way, until it is given up.
+    Unreachable,
 }
 
 /// One host's queue and pace.
@@ -87,6 +94,8 @@ pub struct HostStatus {
     pub wait: Duration,
     /// The time from one request to the next at its pace, answer included.
     pub turn: Duration,
+    /// If it is blocked, unreachable or suspected of either: what it gives in place of its content.
+    pub seen: Option<String>,
 }
 
 impl HostStatus {

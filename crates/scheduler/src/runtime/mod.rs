@@ -3,6 +3,7 @@
 pub(crate) mod core;
 pub(crate) mod dedup;
 pub(crate) mod driver;
+mod rulings;
 pub(crate) mod seed_origins;
 pub(crate) mod seen_cache;
 pub(crate) mod store_worker;

@@ -16,6 +16,7 @@ use crate::model::report::Report;
 use crate::model::robots_file::SavedRules;
 use crate::model::saved_host::SavedHost;
 use crate::runtime::dedup::{Dedup, Deduplicated, below};
+use crate::runtime::rulings;
 use crate::runtime::seed_origins::SeedOrigins;
 use crate::runtime::seen_cache::{SeenCache, SeenKey};
 use crate::store::{Batch, Load, Loaded, Record, Row, State, Store, StoreError, memo};
@@ -89,6 +90,7 @@ impl StoreWorker {
             request.batch.memos.extend(memos::of_url_key(self.policy.url_key));
         }
         if request.has_changes() {
+            rulings::apply(&mut request, &mut *self.store, &self.policy)?;
             request.batch.hosts =
                 request.hosts.into_iter().map(|(host, saved)| (host, saved.encode())).collect();
             self.commit(request.batch, request.entries, request.candidates, clock(), &mut reply)?;
@@ -155,7 +157,7 @@ impl StoreWorker {
         let keys: Vec<SeenKey> = candidates.iter().filter_map(SeenKey::of).collect();
         let dedup = Dedup::new(&mut *self.store, self.journal.as_deref_mut(), &self.policy, now);
         let Deduplicated { accepted, left_out, rewritten, lowered } = dedup.run(&mut entries, candidates)?;
-        entries.extend(left_out.into_iter().map(|report| Entry { report, attachment: None }));
+        entries.extend(left_out.into_iter().map(Entry::new));
         batch.records.extend(rewritten.iter().filter_map(|report| record(report, Some)));
         batch.depths = lowered.iter().map(|(_, fingerprint, depth)| (*fingerprint, *depth)).collect();
         if let Some(journal) = self.journal.as_mut().filter(|_| !entries.is_empty()) {

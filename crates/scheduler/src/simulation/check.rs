@@ -13,6 +13,9 @@ use crate::model::report::{Outcome, Report};
 /// A demand that was heard this shortly before a kill may be lost.
 const INSTANT: Duration = Duration::from_millis(150);
 
+/// A block that touches so many URLs in a row must be told. Fewer are enough, unless answers are settled out of order.
+const TELLING_STREAK: usize = 7;
+
 static NO_RULES: std::sync::LazyLock<Edition> = std::sync::LazyLock::new(Edition::default);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -54,6 +57,13 @@ fn since_opening((from, _): Hours, wall: SystemTime) -> Duration {
 fn covers((from, to): Hours, wall: SystemTime) -> bool {
     // A window that ends at 1659 runs up to 1700.
     since_opening((from, to), wall).as_secs() / 60 < (to + 1440 - from) % 1440 + u64::from(to % 60 == 59)
+}
+
+/// Whether a host's exchanges have given grounds to take it for blocked or dead.
+fn may_be_blocked(exchanges: &[&Exchange]) -> bool {
+    exchanges.iter().any(|it| it.is_check && (it.failed() || it.met_block()))
+        || (exchanges.iter().filter(|it| it.failed()).count() >= 3
+            && exchanges.iter().any(|it| matches!(it.answer, Some(Answer::None(_)))))
 }
 
 impl Edition {
@@ -243,7 +253,15 @@ impl<'a> Checker<'a> {
         }
 
         let (mut back_off, mut previous_end) = (Duration::ZERO, Duration::ZERO);
+        // A new run, or a host's new owner, tries a blocked host at once, and backs off from the start.
+        let may_start_anew = may_be_blocked(earlier);
+        let carried_over = |back_off: Duration, run: usize, next: &Exchange| {
+            let is_anew = may_start_anew && (run != next.run || self.settings.shared);
+            if is_anew { back_off.min(SECOND) } else { back_off }
+        };
+        let mut previous_run = 0;
         for exchange in earlier {
+            back_off = carried_over(back_off, std::mem::replace(&mut previous_run, exchange.run), exchange);
             let sure = self.is_sure(exchange, INSTANT);
             if let Some(retry_after) = exchange.retry_after().filter(|_| sure) {
                 wait(exchange, retry_after, "Retry-After")?;
@@ -255,7 +273,7 @@ impl<'a> Checker<'a> {
             };
             previous_end = exchange.end;
         }
-        wait(last, back_off, "back-off")
+        wait(last, carried_over(back_off, last.run, request), "back-off")
     }
 
     /// A worker keeps to the limits on one address, whichever names lead there.
@@ -290,6 +308,10 @@ impl<'a> Checker<'a> {
             }
             pause = pause.max(((exchange.end - exchange.start) * 2).min(SECOND * 30));
         }
+        if may_be_blocked(earlier) {
+            let tries = earlier.iter().filter(|it| it.failed() || (it.met_block() && it.is_check)).count();
+            pause = pause.max((SECOND * 4 * 3_u32.pow(tries.min(7) as u32)).min(MINUTE * 60));
+        }
         let upsets = self.log.upsets.iter().filter(|upset| upset.from <= handed);
         let ends =
             upsets.map(|upset| upset.to + self.settings.takeover).chain(earlier.last().map(|last| last.end));
@@ -319,10 +341,18 @@ impl<'a> Checker<'a> {
             if !seen.insert(url) {
                 continue;
             }
-            let exchanges = || self.log.exchanges.iter().filter(|exchange| exchange.url == *url);
-            let answered = || exchanges().filter(|it| it.answer.is_some() && !it.failed() && !it.dropped);
+            let exchanges = || self.log.exchanges.iter().filter(|it| it.url == *url && !it.is_check);
+            let answered = || {
+                exchanges().filter(|it| it.answer.is_some() && !it.failed() && !it.dropped && !it.met_block())
+            };
             let root = url.join("/").unwrap();
             let accounted_for = match (outcomes.get(url), &self.world.resources[url]) {
+                (Some(Outcome::Fetched { .. }), _)
+                    if let Some(last) = exchanges().next_back().filter(|it| it.met_block()) =>
+                {
+                    !self.was_block_plain(last)
+                }
+                (Some(Outcome::Failed { .. }), _) if self.has_fallen_silent(url) => true,
                 (Some(Outcome::Fetched { .. }), Resource::Page(links)) => {
                     let for_good = answered().filter(|exchange| self.is_sure(exchange, SECOND * 3)).count();
                     require(for_good <= 1, Breach::Repeated, || {
@@ -354,10 +384,50 @@ impl<'a> Checker<'a> {
         Ok(())
     }
 
+    /// Whether this answer was one of a long row of a block's, after a good page that could be asked for again.
+    fn was_block_plain(&self, answer: &Exchange) -> bool {
+        let host = host_number(&answer.url);
+        let of_host = || self.log.exchanges.iter().filter(move |it| host_number(&it.url) == host);
+        let pages: Vec<&Exchange> =
+            of_host().filter(|it| !self.world.speaks_for.contains_key(&it.url)).collect();
+        let is_kept = |it: &Exchange| self.is_sure(it, SECOND * 3);
+        let mut rows = pages.chunk_by(|one, next| [one, next].iter().all(|it| it.met_block() && is_kept(it)));
+        let row = rows.find(|row| row.iter().any(|it| std::ptr::eq(*it, answer))).unwrap();
+        let before = pages.iter().take_while(|it| !it.met_block());
+        let has_good_page =
+            before.filter(|it| matches!(it.answer, Some(Answer::Page(_)))).any(|it| is_kept(it));
+        // Rules that change, or cannot be read, may bar the pages that would show it.
+        let rules =
+            self.log.exchanges.iter().filter(|it| {
+                self.world.speaks_for.get(&it.url).is_some_and(|root| host_number(root) == host)
+            });
+        let rules_stay = rules.clone().all(|it| !it.failed() && !matches!(it.answer, Some(Answer::Banned)))
+            && self.served.get(&host).is_some_and(|served| {
+                served.iter().all(|it| {
+                    it.closed_folders == served[0].closed_folders && it.exceptions == served[0].exceptions
+                })
+            });
+        has_good_page && rules_stay && row.iter().filter(|it| !it.is_check).count() >= TELLING_STREAK
+    }
+
+    /// Whether the URL's host has failed to answer a check, or so many requests that it may have been given up.
+    fn has_fallen_silent(&self, url: &Url) -> bool {
+        let of_host = self
+            .log
+            .exchanges
+            .iter()
+            .filter(|it| host_number(&it.url) == host_number(url) && it.answer.is_some());
+        let pages: Vec<&Exchange> =
+            of_host.filter(|it| !self.world.speaks_for.contains_key(&it.url)).collect();
+        let is_silent = |it: &Exchange| matches!(it.answer, Some(Answer::None(_)));
+        pages.iter().any(|it| it.is_check && is_silent(it))
+            || pages.iter().filter(|it| is_silent(it)).count() >= 5
+    }
+
     fn is_hopeless<'e>(&self, tries: impl Iterator<Item = &'e Exchange>) -> bool {
         let weight = |exchange: &Exchange| match exchange.answer {
             Some(Answer::None(crate::FailureKind::NoSuchName)) => self.settings.retries + 1,
-            _ => usize::from(exchange.failed() || exchange.dropped),
+            _ => usize::from(exchange.failed() || exchange.dropped || exchange.met_block()),
         };
         tries.map(weight).sum::<usize>() > self.settings.retries
     }

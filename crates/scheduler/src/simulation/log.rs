@@ -22,6 +22,8 @@ pub(super) enum Answer {
         sets_cookie: bool,
         retry_after: Option<Duration>,
     },
+    /// A block's page in place of the URL's own, with this status.
+    Block(u16),
     /// A 403 for a robots.txt.
     Banned,
     /// A 429 or 5xx, with its Retry-After.
@@ -44,6 +46,8 @@ pub(super) struct Exchange {
     pub(super) answer: Option<Answer>,
     /// The spider dropped the page.
     pub(super) dropped: bool,
+    /// The permit said that it was a check, whose answer the spider gets no page of.
+    pub(super) is_check: bool,
 }
 
 impl Exchange {
@@ -52,6 +56,10 @@ impl Exchange {
             Some(Answer::Busy(retry_after) | Answer::Redirect { retry_after, .. }) => retry_after,
             _ => None,
         }
+    }
+
+    pub(super) fn met_block(&self) -> bool {
+        matches!(self.answer, Some(Answer::Block(_)))
     }
 
     pub(super) fn failed(&self) -> bool {
@@ -63,6 +71,7 @@ impl fmt::Debug for Exchange {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { url, run, handed, start, end, .. } = self;
         write!(f, "[run {run}, handed {handed:.3?}, {start:.3?} to {end:.3?}, {url} ")?;
+        f.write_str(if self.is_check { "check " } else { "" })?;
         match &self.answer {
             Some(Answer::Page(_)) => write!(f, "{}]", if self.dropped { "dropped" } else { "page" }),
             Some(Answer::Rules { edition, .. }) => write!(f, "edition {edition}]"),

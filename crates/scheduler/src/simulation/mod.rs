@@ -3,6 +3,7 @@
 //! `SIMULATION_SEEDS=100000` runs more seeds than the usual 300, and `SIMULATION_SEED=N` replays one with its log.
 
 mod addresses;
+mod blocks;
 mod check;
 mod database;
 mod engine;

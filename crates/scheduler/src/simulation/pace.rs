@@ -176,7 +176,9 @@ fn a_run_of_failing_urls_does_not_keep_the_healthy_ones_waiting() {
         sim.finish();
         let (good, requests) = (sim.starts("good"), sim.requests());
         assert!(good[29] < if broken > 4 { 400 } else { 130 }, "{good:?}");
-        assert_eq!(requests.split(' ').position(|url| url.contains("good")), Some(2 + broken), "{requests}");
+        // Three failures in a row bring a check of the seed, and its good answer one early retry.
+        let before_good = 2 + broken + if broken < 3 { 0 } else { 2 };
+        assert_eq!(requests.split(' ').position(|url| url.contains("good")), Some(before_good), "{requests}");
         assert_eq!(sim.starts("bad").len(), broken * 4);
     }
 }

@@ -75,5 +75,6 @@ fn a_site_that_sets_a_cookie_with_every_redirect_costs_few_requests() {
     });
     sim.seeds = numbered("a.test/members", 50);
     sim.finish();
-    assert_eq!((sim.starts("members").len(), sim.starts("login").len()), (53, 1));
+    let checks = sim.log.exchanges.iter().filter(|exchange| exchange.is_check).count();
+    assert_eq!((sim.starts("members").len() + sim.starts("login").len() - checks, checks), (53 + 1, 3));
 }

@@ -187,6 +187,7 @@ fn the_checker_catches_each_planted_fault() {
         (Fault::ForgetRulesWhenBanned, Breach::Forbidden),
         (Fault::FloodAddress, Breach::Early),
         (Fault::DropUrl, Breach::Lost),
+        (Fault::BelieveBlocks, Breach::Lost),
         (Fault::Oversleep, Breach::Idle),
     ] {
         PLANTED.set(Some(fault));

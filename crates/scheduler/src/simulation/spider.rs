@@ -2,11 +2,14 @@
 
 use std::time::Duration;
 
+use frontier_judge::{self as judge, Fingerprinter};
+use url::Url;
+
 use super::engine::{Event, Sim};
 use super::log::{Answer, Exchange};
 use super::world::address_of;
 use super::{MILLI, SECOND, within};
-use crate::gate::{Conclusion, Grant};
+use crate::gate::{Conclusion, Evidence, Grant};
 use crate::model::candidate::Candidate;
 use crate::model::failure::Feedback;
 use crate::model::failure::{Failure, FailureKind};
@@ -99,6 +102,7 @@ impl Sim {
             wall: now.wall,
             answer: Some(answer).filter(|_| !cancels),
             dropped: false,
+            is_check: grant.job.is_check(),
         });
         let receive = SpiderStep::Receive(grant, self.log.exchanges.len() - 1);
         self.after(took.min(lease.unwrap_or(took)), worker, Event::Spider(receive));
@@ -134,6 +138,9 @@ impl Sim {
         self.run(worker).0.gate.on_exchange_end(&mut grant, feedback, now);
         self.free_room(worker);
 
+        let shown = answer.as_ref().and_then(|answer| shown_by(answer, &grant.job.url));
+        grant.evidence =
+            shown.filter(|_| grant.job.is_listed()).map(|answer| Evidence { answer, earlier: None });
         let failed = |status, kind| Conclusion::Failed { status, failure: Failure::new(kind, "simulated") };
         let parsing =
             if matches!(answer, Some(Answer::Page(_))) && self.slips() { SECOND * 2 } else { MILLI * 10 };
@@ -144,12 +151,13 @@ impl Sim {
             Some(Answer::Redirect { to, sets_cookie, .. }) => {
                 Conclusion::Redirected { status: 302, to, sets_cookie }
             }
+            Some(Answer::Block(status)) => Conclusion::Answered { status, links: Vec::new() },
             Some(Answer::Banned) => Conclusion::Rules { status: 403, file: None },
             Some(Answer::Rules { text, max_age, .. }) => Conclusion::Rules {
                 status: 200,
                 file: Some(RobotsFile { body: text.into(), fetched: now.wall, max_age }),
             },
-            Some(Answer::Page(_)) if self.slips() => {
+            Some(Answer::Page(_)) if !grant.job.is_check() && self.slips() => {
                 self.log.exchanges[index].dropped = true;
                 failed(None, FailureKind::Exchange)
             }
@@ -162,4 +170,27 @@ impl Sim {
         };
         self.later(parsing, worker, SpiderStep::Settle(grant, conclusion));
     }
+}
+
+/// What the scheduler's client side would make of the answer. Each page has words of its own.
+fn shown_by(answer: &Answer, url: &Url) -> Option<judge::Answer> {
+    let signature = |topic: &str| {
+        let mut dice = fastrand::Rng::with_seed(xxhash_rust::xxh3::xxh3_64(topic.as_bytes()));
+        let mut page = Fingerprinter::new(url);
+        for _ in 0..24 {
+            page.text(&[(); 5].map(|()| dice.u8(b'a'..=b'z')));
+        }
+        page.finish().signature()
+    };
+    Some(match answer {
+        Answer::Page(_) => judge::Answer::Page(signature(url.as_str())),
+        Answer::Block(200) => judge::Answer::Page(signature("block")),
+        Answer::Block(status) => judge::Answer::Refusal(*status, signature("block")),
+        Answer::Redirect { to, .. } => judge::Answer::redirect(url, to),
+        Answer::Busy(_) => judge::Answer::Failure(503),
+        Answer::None(FailureKind::Ours | FailureKind::Refused) | Answer::Rules { .. } | Answer::Banned => {
+            return None;
+        }
+        Answer::None(_) => judge::Answer::Silence,
+    })
 }

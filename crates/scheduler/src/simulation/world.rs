@@ -86,6 +86,8 @@ pub(super) struct Site {
     down: Range<Duration>,
     /// Its robots.txt is answered with a 403.
     bans: Range<Duration>,
+    /// Its pages are answered with a block's, which has this status.
+    block: (Range<Duration>, u16),
     slowest: Duration,
 }
 
@@ -123,7 +125,11 @@ impl World {
             if brisk { SECOND * 100 } else { pick(dice, [SECOND * 100, SECOND * 600, SECOND * 200_000]) };
         let mut world = Self { outage: span(dice, 8, long), longest_retry_after: long, ..Self::default() };
         let mut roots = Vec::new();
+        // A block needs many pages to show, so at most one site has one.
+        let has_block = dice.u8(..3) == 0;
         for host in 0..dice.u8(1..=5) {
+            let begins = pick(dice, [SECOND * 3, SECOND * 30, SECOND * 200]).mul_f64(dice.f64());
+            let lasts = pick(dice, [SECOND * 10, long]).mul_f64(dice.f64());
             world.sites.push(Site {
                 flakiness: pick(dice, [u32::MAX, u32::MAX, 12, 4]),
                 down: span(dice, 6, long),
@@ -132,6 +138,10 @@ impl World {
                     1 | 2 => within(dice, SECOND * 20)..Duration::MAX,
                     _ => Range::default(),
                 },
+                block: (
+                    if has_block && host == 0 { begins..begins + lasts } else { Range::default() },
+                    pick(dice, [200, 403]),
+                ),
                 slowest: pick(dice, [MILLI * 5, MILLI * 300, SECOND * 9]),
             });
             roots.push(Url::parse(&format!("http://{host}.test/")).unwrap());
@@ -142,7 +152,7 @@ impl World {
         let mut pages = Vec::new();
         for (index, root) in roots.iter().enumerate() {
             world.add_rules(dice, index, &roots, brisk);
-            let count = pick(dice, [1, 3, 6, 12]);
+            let count = if has_block && index == 0 { 40 } else { pick(dice, [1, 3, 6, 12]) };
             pages.extend((0..count).map(|page| root.join(&format!("{}/{page}", dice.u8(..4))).unwrap()));
         }
         let any = |dice: &mut Rng| dice.choice(&pages).unwrap().clone();
@@ -192,6 +202,9 @@ impl World {
                     2 => Answer::Busy(Some(within(&mut dice, SECOND * 20))),
                     _ => Answer::Busy(Some(within(&mut dice, self.longest_retry_after))),
                 },
+                _ if site.block.0.contains(&time) && !self.speaks_for.contains_key(url) => {
+                    Answer::Block(site.block.1)
+                }
                 Resource::Page(links) => Answer::Page(links.clone()),
                 Resource::Redirect(to) => Answer::Redirect {
                     to: to.clone(),

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
+use frontier_judge::Watch;
 use serde::{Deserialize, Serialize};
 
 use super::codec::{Stored, read, same_variants};
@@ -37,6 +38,10 @@ struct HostV1 {
 struct HostTailV2 {
     cookie_rounds_help: bool,
     futile_cookie_rounds: u8,
+    unreachable_runs: u8,
+    has_review: bool,
+    watch: Option<Box<Watch>>,
+    blocked_for: Duration,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -50,10 +55,12 @@ enum ReasonV1 {
     RetryAfter,
     // Since version 2.
     OtherCrawl,
+    Block,
 }
 
 same_variants!(
-    Reason, ReasonV1: Delay, ResponseTime, CrawlDelay, RequestRate, VisitTime, BackOff, RetryAfter, OtherCrawl
+    Reason, ReasonV1: Delay, ResponseTime, CrawlDelay, RequestRate, VisitTime, BackOff, RetryAfter, OtherCrawl,
+    Block
 );
 
 impl Stored for SavedHost {
@@ -82,7 +89,14 @@ impl Stored for SavedHost {
             unused_rules: self.unused_rules.clone(),
         };
         let CookieRounds { have_helped, futile } = stats.cookie_rounds;
-        let tail = HostTailV2 { cookie_rounds_help: have_helped, futile_cookie_rounds: futile };
+        let tail = HostTailV2 {
+            cookie_rounds_help: have_helped,
+            futile_cookie_rounds: futile,
+            unreachable_runs: stats.unreachable_runs,
+            has_review: stats.has_review,
+            watch: self.watch.clone(),
+            blocked_for: self.blocked_for,
+        };
         versioned::encode(2, &(fields, tail))
     }
 
@@ -101,6 +115,8 @@ impl Stored for SavedHost {
             pages: host.pages,
             pass: host.pass,
             cookie_rounds,
+            unreachable_runs: tail.unreachable_runs,
+            has_review: tail.has_review,
         };
         let pace_stats = PaceStats {
             asked_ns: host.asked_ns,
@@ -121,6 +137,8 @@ impl Stored for SavedHost {
             },
             closed_for: host.closed_for,
             unused_rules: host.unused_rules,
+            watch: tail.watch,
+            blocked_for: tail.blocked_for,
         })
     }
 }

@@ -53,6 +53,7 @@ enum TaskV1<'a> {
     Reread,
     // Since version 2.
     Forward { job: Vec<u8>, replaces: u8 },
+    Review,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -139,12 +140,13 @@ impl Stored for SavedRules {
 
 fn split_job(job: &Job) -> (JobV1<'_>, JobTailV2<'_>) {
     let task = match &job.task {
-        Task::Page => TaskV1::Page,
+        Task::Page | Task::Check => TaskV1::Page,
         Task::Asset => TaskV1::Asset,
         Task::Sitemap(naming) => TaskV1::Sitemap { level: naming.level, named_by: naming.by.as_str() },
         Task::Robots { of } => TaskV1::Robots { of: of.as_str() },
         Task::Deliver(result) => TaskV1::Deliver((&**result).into()),
         Task::Reread => TaskV1::Reread,
+        Task::Review => TaskV1::Review,
         Task::Forward { job, replaces } => TaskV1::Forward { job: job.encode(), replaces: *replaces as u8 },
     };
     let fields = JobV1 {
@@ -185,6 +187,7 @@ fn join_job(job: JobV1, tail: JobTailV2) -> Result<Job, StoreError> {
         TaskV1::Robots { of } => Task::Robots { of: Box::new(url(of)?) },
         TaskV1::Deliver(result) => Task::Deliver(Box::new(result.into())),
         TaskV1::Reread => Task::Reread,
+        TaskV1::Review => Task::Review,
         TaskV1::Forward { job, replaces } => Task::Forward {
             job: Box::new(Job::decode(&job)?),
             replaces: *State::ALL.get(usize::from(replaces)).ok_or_else(|| damaged("an unknown state"))?,

@@ -24,9 +24,9 @@ pub struct LinkSource<'a> {
 
 impl LinkSource<'_> {
     /// Of the links `found` in the body and that of a `Refresh` header, those to follow, each with its kind.
-    /// Only a 2xx answer that does not say `nofollow` has any.
+    /// Only a 2xx answer has any, and one that says `nofollow` has only its assets.
     pub fn links(self, found: impl IntoIterator<Item = (Url, LinkKind)>) -> Vec<(Link, LinkKind)> {
-        if self.rules.nofollow || !self.status.is_success() {
+        if !self.status.is_success() {
             return Vec::new();
         }
         let values =
@@ -37,6 +37,12 @@ impl LinkSource<'_> {
             LinkKind::Refresh => (Link::new(url).depth(self.depth), kind),
             _ => (Link::asset(url), kind),
         };
-        found.into_iter().chain(refreshes.map(|url| (url, LinkKind::Refresh))).map(link).collect()
+        let all = found.into_iter().chain(refreshes.map(|url| (url, LinkKind::Refresh)));
+        all.filter(|(_, kind)| !(self.rules.nofollow && Self::nofollow_binds(*kind))).map(link).collect()
+    }
+
+    /// Whether a page's `nofollow` covers this kind of link. Its own images, styles and scripts are part of it.
+    pub fn nofollow_binds(kind: LinkKind) -> bool {
+        !matches!(kind, LinkKind::Asset | LinkKind::Guess)
     }
 }

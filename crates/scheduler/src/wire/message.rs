@@ -21,7 +21,7 @@ pub struct Request {
     pub url: Url,
     /// The `User-Agent` header.
     pub user_agent: HeaderValue,
-    /// For a robots.txt or a sitemap, how many bytes of the body to read, whatever the spider's own limit is.
+    /// For a robots.txt, a sitemap or a check, how many bytes of the body to read, whatever the spider's own limit is.
     pub body_limit: Option<u64>,
     /// Whether the URL is a seed, or on a seed's host at the seed's port, 80 or 443. A seed is a URL that was given to
     /// [`Scheduler::add`](crate::Scheduler::add) or to a [`Door`](crate::Door). Any other was chosen by a page, so send

@@ -1,5 +1,6 @@
 //! What passes to and from an HTTP client, and what its headers and bodies mean.
 
+pub(crate) mod evidence;
 pub(crate) mod header_times;
 #[cfg(feature = "links")]
 pub(crate) mod links;

@@ -28,7 +28,7 @@ pub(crate) const MAX_READ_BODY: u64 = 64 << 20;
 pub(crate) struct Fetcher {
     client: Client,
     credentials: Credentials,
-    scope: Arc<ScopeFilter>,
+    pub(super) scope: Arc<ScopeFilter>,
     pub(crate) settings: Arc<Settings>,
     /// Stores the ports that seeds' redirects open. A probe has none.
     pub(crate) scope_sync: Option<Arc<ScopeSync>>,
@@ -170,7 +170,7 @@ fn response(answer: &fetch::Exchange) -> Response {
     let response = Response::streamed(url, answer.status, headers, size, move || body.decoded(MAX_READ_BODY));
     match answer.cut {
         Some(Cut::Time) => response.broken("the body stalled, or took longer than the timeout"),
-        Some(Cut::Length | Cut::Unwanted) | None => response,
+        Some(Cut::Length | Cut::Unwanted | Cut::Stream) | None => response,
         Some(_) => response.broken("the connection broke before the body ended"),
     }
 }

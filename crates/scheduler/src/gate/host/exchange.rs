@@ -31,6 +31,7 @@ impl HostQueue {
                 self.window.take(index).map(|queued| (Some(queued.slot), queued.job, None))?
             }
             Choice::Waiter(_) => self.waiters.pop().map(|(job, waiter)| (None, job, Some(waiter)))?,
+            Choice::Check(_) => (None, self.blocks.check_job(cx.policy)?, None),
             Choice::Rules(origin) => {
                 let url = self.robots.url(origin).clone();
                 (None, Job::new(url.clone(), Task::Robots { of: Box::new(url) }, cx.policy.url_key), None)
@@ -50,10 +51,13 @@ impl HostQueue {
             .and_then(|_| self.robots.latest_rules(&job.url))
             .map(|rules| rules.robots.clone());
         debug_assert_eq!(robots.is_some(), job.is_listed(), "every URL but a robots.txt is allowed by rules");
+        let is_probe = job.is_listed() && waiter.is_none() && self.blocks.begin_probe();
         Some(Box::new(Grant {
             job,
             robots,
             waiter,
+            evidence: None,
+            is_probe,
             token: HostToken { host: cx.id, lease_epoch: cx.sync.lease_epoch() },
             slot,
             began: Tick::default(),
@@ -67,7 +71,8 @@ impl HostQueue {
     }
 
     pub(in crate::gate) fn pauses(&self, limits: HostLimits) -> Pauses {
-        self.pace.pauses(limits.delay, self.stats.has_answered)
+        // The next run must be free to try a blocked host once.
+        self.pace.pauses(limits.delay, self.stats.has_answered && !self.blocks.is_due_a_try())
     }
 
     pub(in crate::gate) fn turn_request(
@@ -99,6 +104,7 @@ impl HostQueue {
         });
         if !is_still_allowed
             || cx.limits.paused
+            || (grant.slot.is_some() && origin.is_some() && !grant.is_probe && !self.blocks.allows_any())
             || cx.policy.refusal(&grant.job).is_some()
             || self.apply_pace(origin, cx).is_err()
         {
@@ -167,6 +173,9 @@ impl HostQueue {
     /// Frees what a grant holds between the end of its exchange and its settling.
     pub(super) fn release(&mut self, grant: &Grant) {
         self.reserved_pages -= u32::from(grant.job.spends_budget());
+        if grant.is_probe {
+            self.blocks.end_probe();
+        }
         if !grant.job.is_listed() {
             debug_assert_eq!(self.activity, Activity::ReadingRules);
             self.activity = Activity::Pages(0);
@@ -178,7 +187,7 @@ impl HostQueue {
         self.cookie_job.take_if(|slot| Some(*slot) == grant.slot);
         match grant.slot {
             Some(slot) => self.window.put_back(QueuedJob::new(slot, grant.job)),
-            // A waiter asks again by itself.
+            // A waiter asks again by itself, and a check is made up anew.
             None if grant.job.is_listed() => {}
             None => self.robots.want(&grant.job.url),
         }

@@ -72,6 +72,10 @@ impl HostQueue {
         if let Some(saved) = &saved {
             self.restore(saved);
         }
+        // Each run tries a blocked host once, without waiting out the back-off of the last.
+        if self.blocks.is_due_a_try() {
+            self.pace.shorten_back_off();
+        }
         let unused = saved.as_ref().map_or(&[][..], |saved| &saved.unused_rules);
         self.robots.resume(unused, self.pause(cx.limits), self.parked.exist, cx.now);
         if self.stats.reread {

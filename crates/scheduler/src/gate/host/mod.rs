@@ -1,6 +1,7 @@
 //! All that the gate knows of one host. Its methods are in one file for each stage of a job: `load` from the store,
-//! `select`, `exchange`, then `settle`, `redirect` and `rules`.
+//! `select`, `exchange`, then `settle`, `redirect`, `rules` and `blocks`.
 
+mod blocks;
 mod exchange;
 mod load;
 mod pace;
@@ -13,6 +14,7 @@ mod window;
 
 use std::time::Duration;
 
+use blocks::Blocks;
 use pace::Pace;
 use waiters::Waiters;
 use window::Window;
@@ -95,6 +97,7 @@ pub(super) struct HostQueue {
     pace: Pace,
     stats: HostStats,
     robots: RobotsState,
+    blocks: Blocks,
     window: Window,
     waiters: Waiters,
     /// Rows in the store, the window's included.
@@ -117,6 +120,7 @@ impl HostQueue {
             pace: Pace::default(),
             stats: HostStats::default(),
             robots: RobotsState::default(),
+            blocks: Blocks::default(),
             window: Window::default(),
             waiters: Waiters::default(),
             queued: 0,
@@ -139,9 +143,9 @@ impl HostQueue {
         self.pace.is_slow()
     }
 
-    /// When its pace next allows a request.
+    /// When its pace, and any block, next allow a request.
     pub(super) fn next_turn(&self, limits: HostLimits) -> Tick {
-        self.pace.deadline(limits.delay).0
+        self.pace.deadline(limits.delay).0.max(self.blocks.next_try())
     }
 
     fn pause(&self, limits: HostLimits) -> Duration {
@@ -151,6 +155,11 @@ impl HostQueue {
     /// When its pace and its Visit-time next allow a page.
     fn due(&self, limits: HostLimits) -> (Tick, Reason) {
         let by_pace = self.pace.deadline(limits.delay);
+        let by_pace = if self.blocks.next_try() > by_pace.0 {
+            (self.blocks.next_try(), Reason::Block)
+        } else {
+            by_pace
+        };
         let closed_until = self.robots.closed_until();
         if closed_until > by_pace.0 { (closed_until, Reason::VisitTime) } else { by_pace }
     }
@@ -193,6 +202,7 @@ impl HostQueue {
     /// Frees what can be loaded again.
     pub(super) fn evict(&mut self) {
         self.window.evict();
+        self.blocks.shrink();
         if self.loaded == Loaded::PaceAndRules && self.is_clear() && self.robots.evict() {
             self.loaded = Loaded::Pace;
         }
@@ -227,6 +237,8 @@ impl HostQueue {
             pace: self.pace.save(now.steady),
             closed_for: self.robots.closed_until().since(now.steady),
             unused_rules: self.robots.unused_keys(),
+            watch: self.blocks.saved_watch(),
+            blocked_for: self.blocks.next_try().since(now.steady),
         }
     }
 
@@ -234,17 +246,20 @@ impl HostQueue {
         self.stats = saved.stats;
         self.pace = Pace::restore(&saved.pace, saved.saved_at);
         self.robots.restore(saved);
+        self.blocks = Blocks::restore(saved);
     }
 
     pub(super) fn status(&self, limits: HostLimits, pass: u32, now: Now) -> HostStatus {
         let (pause, pause_reason) = self.pace.pause(limits.delay);
         let (due, reason) = self.due(limits);
         let wait = due.since(now.steady);
+        let queued = self.queued.saturating_sub(self.stats.has_review.into());
         let state = match self.queued {
             0 if self.stats.has_postponed => HostState::Postponed,
             _ if limits.paused => HostState::Paused,
             0 => HostState::Done,
             _ if limits.max_pages.is_some_and(|max| self.pages_in_pass(pass) >= max) => HostState::OverBudget,
+            _ if let Some(state) = self.blocks.state() => state,
             _ if wait > pause || (reason == Reason::BackOff && !wait.is_zero()) => HostState::Waiting(reason),
             _ => HostState::Active,
         };
@@ -252,7 +267,7 @@ impl HostQueue {
         HostStatus {
             host: self.host.clone(),
             state,
-            queued: self.queued,
+            queued,
             parked: 0,
             requests: self.stats.requests,
             pause,
@@ -261,6 +276,7 @@ impl HostQueue {
             shortest_gap: self.pace.shortest_gap(),
             wait,
             turn: (pause + self.pace.typical_response()) / at_once,
+            seen: self.blocks.seen(),
         }
     }
 
@@ -275,6 +291,7 @@ impl HostQueue {
         let mut host = Self { queued: claim.queued, ..Self::new(claim.host) };
         if let Some(saved) = saved {
             host.restore(saved);
+            host.blocks.show_wait(saved);
         }
         HostStatus { parked: claim.parked, ..host.status(limits, pass, now) }
     }

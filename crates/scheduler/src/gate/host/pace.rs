@@ -196,6 +196,11 @@ impl Pace {
         }
     }
 
+    /// Drops the back-off to its first step, for a host whose failures were those of a block.
+    pub(super) fn shorten_back_off(&mut self) {
+        self.stats.back_off = self.stats.back_off.min(1);
+    }
+
     pub(super) fn is_backing_off(&self) -> bool {
         self.stats.back_off > 0
     }

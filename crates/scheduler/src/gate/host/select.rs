@@ -1,7 +1,9 @@
 //! What a host sends next, and when.
 
+use frontier_judge::Watch;
 use url::Url;
 
+use super::settle::entry;
 use super::{Activity, HostQueue, Loaded, Ownership};
 use crate::gate::context::Context;
 use crate::gate::phase::Phase;
@@ -24,6 +26,8 @@ pub(in crate::gate) enum Choice {
     Rules(OriginIndex),
     /// The URL of the host's first waiter, on this origin.
     Waiter(OriginIndex),
+    /// The page, on this origin, that tells whether the host is blocked.
+    Check(OriginIndex),
 }
 
 impl Choice {
@@ -31,7 +35,7 @@ impl Choice {
     pub(super) fn allowed_by(self) -> Option<OriginIndex> {
         match self {
             Self::Queued(_, origin) => origin,
-            Self::Waiter(origin) => Some(origin),
+            Self::Waiter(origin) | Self::Check(origin) => Some(origin),
             Self::Rules(_) => None,
         }
     }
@@ -61,8 +65,17 @@ impl HostQueue {
     /// Settles the jobs at the head of the queue that need no request. Gives the request that the host may send now,
     /// or else the phase that it is in.
     pub(in crate::gate) fn advance(&mut self, cx: &mut Context) -> Result<Choice, Phase> {
+        self.choose(cx).map_err(|phase| match phase {
+            Phase::Waiting(due) if self.is_expendable(cx) => Phase::Unreachable(due),
+            Phase::Waiting(due) if self.stats.has_review && self.queued == 1 => Phase::Holding(due),
+            other => other,
+        })
+    }
+
+    fn choose(&mut self, cx: &mut Context) -> Result<Choice, Phase> {
         match (cx.phase, self.ownership, self.activity) {
             (Phase::Loading | Phase::Elsewhere, ..) => return Err(cx.phase),
+            _ if self.blocks.is_probing() => return Err(Phase::Busy),
             (_, Ownership::Leaving, _) if self.is_clear() => return Err(Phase::Elsewhere),
             (_, Ownership::Leaving, _) | (.., Activity::FetchingRules | Activity::ReadingRules) => {
                 return Err(Phase::Busy);
@@ -84,7 +97,9 @@ impl HostQueue {
             choice = self.select(cx)?;
         }
         let origin = match choice {
-            Choice::Queued(_, Some(origin)) | Choice::Waiter(origin) => Some(origin),
+            // A probe goes alone.
+            _ if self.in_flight() > 0 && !self.blocks.allows_any() => return Err(Phase::Busy),
+            Choice::Queued(_, Some(origin)) | Choice::Waiter(origin) | Choice::Check(origin) => Some(origin),
             _ if self.in_flight() > 0 => return Err(Phase::Busy),
             // Rules that expire while the site is closed are read again when it opens.
             Choice::Rules(origin)
@@ -142,17 +157,26 @@ impl HostQueue {
                 Task::Forward { .. } if self.pace.held_until() > cx.now.steady => {
                     return Err(Phase::Holding(self.pace.held_until()));
                 }
+                // The links of a page that is not yet committed may fill the queue again.
+                Task::Review if !self.is_clear() || self.reserved_pages > 0 => return Err(Phase::Busy),
+                Task::Review => match self.review(cx) {
+                    Some(next) => return next,
+                    None => self.take_message(index, cx),
+                },
                 Task::Deliver(_) | Task::Reread | Task::Forward { .. } => self.take_message(index, cx),
                 _ if cx.limits.max_pages.is_some_and(|max| spent >= max) => return Err(Phase::OverBudget),
                 _ if job.is_seed() && !self.stats.seeded => {
                     self.stats.seeded = true;
                     self.offer_sitemaps(cx);
                 }
-                _ => {
-                    if let Some(next) = self.clear_or_dismiss(index, cx) {
-                        return next;
+                _ => match self.clear_or_dismiss(index, cx) {
+                    Some(Ok(Choice::Queued(..))) if let Some(outcome) = self.blocks.given_up(cx.now) => {
+                        self.dismiss(index, outcome, None, cx);
                     }
-                }
+                    Some(next @ Ok(Choice::Queued(..))) => return self.select_check(cx).unwrap_or(next),
+                    Some(next) => return next,
+                    None => {}
+                },
             }
         }
     }
@@ -196,7 +220,7 @@ impl HostQueue {
             cx.outage.on_given_up(&job);
         }
         cx.sync.offer(instead);
-        self.finish(Some(slot), job, outcome, None, cx);
+        self.finish(Some(slot), entry(job, outcome, cx), cx);
     }
 
     /// Acts on a job that is a message to the host, not a request.
@@ -209,11 +233,27 @@ impl HostQueue {
                 cx.sync
                     .offer([Candidate { was_forwarded: true, ..Candidate::over(replaces, *job, cx.policy) }]);
             }
+            Task::Review => self.stats.has_review = false,
             _ => {
                 debug_assert_eq!(job.task, Task::Reread);
                 self.stats.reread = true;
                 self.robots.want_all_again(Some(&job.url));
             }
+        }
+    }
+
+    /// What the check needs, if one is due. A page that may no longer be asked for gives way to another.
+    pub(super) fn select_check(&mut self, cx: &mut Context) -> Option<Result<Choice, Phase>> {
+        loop {
+            let job = self.blocks.check_job(cx.policy)?;
+            let origin = self.robots.find_or_add(&job.url);
+            match Verdict::of(self.robots.lookup(origin, cx.now), origin, &job.url, cx.policy) {
+                _ if cx.policy.refusal(&job).is_some() => {}
+                Verdict::Allowed(_) => return Some(Ok(Choice::Check(origin))),
+                Verdict::Unknown(next) => return Some(next),
+                Verdict::Refused(_) => {}
+            }
+            self.judge(Watch::on_check_refused, cx);
         }
     }
 
@@ -266,7 +306,11 @@ impl HostQueue {
     /// A host that was evicted to wait does not load its window again before its time.
     fn phase_without_window(&self, cx: &Context) -> Phase {
         match cx.phase {
-            Phase::Waiting(due) if due > cx.now.steady && due == self.next_turn(cx.limits) => cx.phase,
+            Phase::Waiting(due) | Phase::Unreachable(due)
+                if due > cx.now.steady && due == self.next_turn(cx.limits) =>
+            {
+                Phase::Waiting(due)
+            }
             Phase::Holding(due) if due > cx.now.steady && due == self.pace.held_until() => cx.phase,
             _ => Phase::Cold,
         }

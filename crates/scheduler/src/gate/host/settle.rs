@@ -1,5 +1,7 @@
 //! What becomes of a job once its exchange has ended.
 
+use frontier_judge::Answer;
+
 use super::HostQueue;
 use crate::gate::context::Context;
 use crate::gate::grant::{Conclusion, Grant};
@@ -7,7 +9,7 @@ use crate::gate::outage::{Blame, FailedHost};
 use crate::model::candidate::Candidate;
 use crate::model::failure::{Failure, FailureKind};
 use crate::model::job::{Job, Task};
-use crate::model::journal::{Attachment, Entry};
+use crate::model::journal::{Attachment, Entry, NotContent};
 use crate::model::report::{Outcome, Report};
 use crate::store::{Slot, Spent};
 
@@ -21,6 +23,9 @@ impl HostQueue {
     ) {
         self.release(&grant);
         self.learn_of_cookies(&mut grant.job, &conclusion);
+        if grant.job.is_check() && !matches!(conclusion, Conclusion::Undone) {
+            return self.settle_check(grant, conclusion, attachment, cx);
+        }
         let job = &grant.job;
         let outcome = match (conclusion, &job.task) {
             (Conclusion::Undone, _) => return self.put_back(grant),
@@ -44,24 +49,23 @@ impl HostQueue {
         if job.detour.as_ref().is_some_and(|detour| detour.cookie_set) {
             self.cookie_job = grant.slot;
         }
-        self.finish(grant.slot, grant.job, outcome, attachment, cx);
+        self.observe(&grant, cx);
+        let is_challenge = grant.evidence.is_some_and(|evidence| evidence.answer == Answer::Challenge);
+        let entry = Entry {
+            attachment,
+            not_content: is_challenge.then_some(NotContent::Block),
+            ..entry(grant.job, outcome, cx)
+        };
+        self.finish(grant.slot, entry, cx);
     }
 
     /// Reports the job, and takes it out of its queue in the same commit.
-    pub(super) fn finish(
-        &self,
-        slot: Option<Slot>,
-        job: Job,
-        outcome: Outcome,
-        attachment: Option<Attachment>,
-        cx: &mut Context,
-    ) {
-        tracing::debug!(url = job.url.as_str(), "{outcome}");
+    pub(super) fn finish(&self, slot: Option<Slot>, entry: Entry, cx: &mut Context) {
+        tracing::debug!(url = entry.report.job.url.as_str(), "{}", entry.report.outcome);
         if let Some(slot) = slot {
             cx.sync.remove(cx.id, &self.host, slot);
         }
-        cx.sync
-            .report(Entry { report: Report { job, outcome, at: cx.now.wall, note: Vec::new() }, attachment });
+        cx.sync.report(entry);
     }
 
     pub(super) fn blame(&self, job: &Job, kind: FailureKind, cx: &mut Context) -> Blame {
@@ -87,4 +91,9 @@ impl HostQueue {
         cx.sync.offer([Candidate::again(Job { tries, urgent, ..job.clone() }, cx.policy)]);
         Outcome::Retrying { status, cause: failure.cause }
     }
+}
+
+/// The entry for a job that is settled now.
+pub(super) fn entry(job: Job, outcome: Outcome, cx: &Context) -> Entry {
+    Entry::new(Report { job, outcome, at: cx.now.wall, note: Vec::new() })
 }

@@ -1,0 +1,195 @@
+//! Tells links that act from links that lead somewhere, for a crawl that is logged in.
+
+use std::fmt;
+
+use url::Url;
+
+const LOG_OUT: &str = "logout logoff signout signoff abmelden ausloggen deconnexion déconnexion";
+const DELETE: &str =
+    "delete del remove destroy trash purge erase unsubscribe deactivate revoke löschen supprimer";
+const EDIT: &str = "edit revert rollback undo approve unapprove publish unpublish bearbeiten modifier";
+/// What else a link changes. As a path's segment these are as often nouns, so they count only as a parameter's value.
+const CHANGE: &str = "add addtocart save update submit vote like follow unfollow subscribe watch unwatch move rename \
+    restore reset cancel ban block lock unlock activate enable disable markread";
+/// The names of parameters whose value says what to do.
+const COMMANDS: &str = "action do op cmd act mode task method veaction";
+/// How the names of parameters end that prove an action to be the user's own.
+const TOKENS: &str = "nonce csrf csrftoken xsrf xsrftoken sectok sesskey authenticitytoken formkey actiontoken \
+    securitytoken logouthash csrfkey csrfmiddlewaretoken atltoken";
+/// The words that may go with a verb in an action's name, as in `delete_account` and "Edit this page".
+const OBJECTS: &str = "this my me the all now here it from of user account profile page post comment item entry file \
+    message record source section session cart list topic thread reply article photo image permanently confirm \
+    everywhere wp ajax do action php asp aspx jsp cgi html htm";
+/// The folders of pages about things, where a verb is a subject: `/docs/git/remove`, `/wiki/Delete`.
+const SUBJECT_FOLDERS: &str = "wiki docs doc documentation manual reference help faq tag tags category glossary \
+    dictionary man commands";
+
+/// What a link would do. Crawls store it, so a new variant goes at the end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[non_exhaustive]
+pub enum Action {
+    /// End the session.
+    LogOut,
+    /// Delete something.
+    Delete,
+    /// Change something, or open it for editing.
+    Edit,
+    /// It carries a token that only actions need.
+    Token,
+}
+
+impl fmt::Display for Action {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::LogOut => "would log out",
+            Self::Delete => "would delete something",
+            Self::Edit => "would edit something",
+            Self::Token => "carries an action's token",
+        })
+    }
+}
+
+/// What following a link would do in its user's name, by its URL and its `texts`.
+///
+/// A verb counts only where it is the whole of a name, apart from words such as "this" and "account". So
+/// `/posts/7/delete` and "Log out" are actions, and `/blog/how-to-log-out-safely` is not.
+pub fn action(url: &Url, texts: &[String]) -> Option<Action> {
+    let in_query = || url.query_pairs().find_map(|(name, value)| in_parameter(&name, &value));
+    let mut segments =
+        url.path_segments()?.map(|it| percent_encoding::percent_decode_str(it).decode_utf8_lossy());
+    let is_about_things = segments.clone().any(|segment| is_in(SUBJECT_FOLDERS, &segment.to_lowercase()));
+    // Under such a folder a verb alone is a subject, but not after an item's number or in a special page's name.
+    let counts = |action: &Action| {
+        !is_about_things || url.query().is_some() || url.path().contains(':') || has_number(url) || {
+            *action == Action::LogOut && texts.iter().any(|text| named_by(text) == Some(*action))
+        }
+    };
+    in_query()
+        .or_else(|| segments.find_map(|segment| named_by(segment.rsplit(':').next()?)).filter(counts))
+        .or_else(|| texts.iter().find_map(|text| in_text(text)).filter(counts))
+}
+
+fn has_number(url: &Url) -> bool {
+    url.path().split('/').any(|segment| segment.parse::<u64>().is_ok())
+}
+
+fn in_parameter(name: &str, value: &str) -> Option<Action> {
+    let plain = words(name).concat();
+    if TOKENS.split_whitespace().any(|token| plain.ends_with(token)) {
+        return Some(Action::Token);
+    }
+    if is_in(COMMANDS, &plain) {
+        let words = words(value);
+        let changes = || words.first().is_some_and(|word| is_in(CHANGE, word)).then_some(Action::Edit);
+        return named_by(value).or_else(|| words.iter().find_map(|word| verb(word))).or_else(changes);
+    }
+    // A route or a page's name may stand in a parameter, but a search for a word is no action.
+    let is_route = is_in("route r page p view module controller title", &plain);
+    let route = || {
+        named_by(value.rsplit(['/', ':']).next()?).filter(|it| *it == Action::LogOut || value.contains('/'))
+    };
+    named_by(name).or((plain == "addtocart").then_some(Action::Edit)).or_else(|| is_route.then(route)?)
+}
+
+fn in_text(text: &str) -> Option<Action> {
+    // "Log out (alice)", "Log out alice"
+    let words = words(text);
+    let logs_out =
+        words.len() <= 3 && words.first_chunk::<2>().is_some_and(|two| is_in(LOG_OUT, &two.concat()));
+    named_by(text.split(['(', '[']).find(|part| !part.trim().is_empty())?)
+        .or((logs_out && words.last().is_some_and(|last| !last.ends_with("ly"))).then_some(Action::LogOut))
+}
+
+/// The action, if the name is a verb and otherwise only objects and numbers.
+fn named_by(name: &str) -> Option<Action> {
+    let mut words = words(name);
+    words.retain(|word| !is_in(OBJECTS, word) && !word.bytes().all(|byte| byte.is_ascii_digit()));
+    verb(&words.concat())
+}
+
+fn verb(word: &str) -> Option<Action> {
+    let verbs = [(LOG_OUT, Action::LogOut), (DELETE, Action::Delete), (EDIT, Action::Edit)];
+    verbs.into_iter().find(|(list, _)| is_in(list, word)).map(|(_, action)| action)
+}
+
+fn is_in(list: &str, word: &str) -> bool {
+    list.split_whitespace().any(|entry| entry == word)
+}
+
+/// The lower-case words of a text or of a name in any style, such as `UserLogout` and `delete_item`.
+fn words(text: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    for (letter, before) in text.chars().zip(" ".chars().chain(text.chars())) {
+        if letter.is_uppercase() && before.is_lowercase() {
+            spaced.push(' ');
+        }
+        spaced.extend(letter.to_lowercase());
+    }
+    spaced
+        .split(|letter: char| !letter.is_alphanumeric())
+        .filter(|it| !it.is_empty())
+        .map(String::from)
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn of(target: &str, text: &str) -> Option<Action> {
+        action(&format!("http://a.test{target}").parse().unwrap(), &[text.to_owned()])
+    }
+
+    #[test]
+    fn actions_are_told_by_their_url() {
+        let log_out = "/logout /users/sign_out /Account/LogOff /logout.php?x=1 /ucp.php?mode=logout /?logout \
+            /wiki/Special:UserLogout /index.php?title=Special:UserLogout /index.php?route=account/logout /log-out/";
+        let delete = "/posts/7/delete /delete/7 /delete_account /item.php?delete=7 /a?action=delete_post /docs/7/delete";
+        let edit =
+            "/doku.php?id=start&do=edit /node/3/edit /w?action=rollback /?add-to-cart=5 /a?action=vote";
+        let token = "/a?_wpnonce=1a2b /a?csrf_token=x /a?sesskey=1 /a?authenticity_token=1";
+        let lists = [
+            (log_out, Action::LogOut),
+            (delete, Action::Delete),
+            (edit, Action::Edit),
+            (token, Action::Token),
+        ];
+        for (targets, action) in lists {
+            targets
+                .split_whitespace()
+                .for_each(|target| assert_eq!(of(target, ""), Some(action), "{target}"));
+        }
+    }
+
+    #[test]
+    fn actions_are_told_by_their_text() {
+        for text in [
+            "Log out",
+            "SIGN OUT",
+            "Logout (alice)",
+            "Log out alice",
+            "Abmelden",
+            "Delete my account",
+            "[edit]",
+        ] {
+            assert!(of("/x?k=1", text).is_some(), "{text}");
+        }
+    }
+
+    #[test]
+    fn articles_that_have_such_words_are_no_actions() {
+        for (target, text) in [
+            ("/blog/how-to-log-out-safely", "How to log out safely"),
+            ("/news/delete-facebook-movement", "Delete Facebook, they say"),
+            ("/editorial/credits", "Editor's note"),
+            ("/docs/commands/remove", "remove"),
+            ("/wiki/Delete", "Delete"),
+            ("/search?q=logout", "Search"),
+            ("/w?title=Edit_distance&action=history", "History"),
+            ("/list?page=2&pageToken=abc", "Next"),
+            ("/", ""),
+        ] {
+            assert_eq!(of(target, text), None, "{target}");
+        }
+    }
+}

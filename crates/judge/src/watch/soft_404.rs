@@ -1,0 +1,58 @@
+//! Tells pages that have turned into their site's "not found" page, though it comes with status 200.
+
+use serde::{Deserialize, Serialize};
+
+use super::run::{Past, Run};
+use crate::{Answer, Signature};
+
+/// So many pages must turn into one page before that is taken for "not found". Two may just have been merged.
+const MIN_TURNED: usize = 3;
+/// The pages that are kept in case more turn into them.
+const MAX_CANDIDATES: usize = 8;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Soft404s {
+    /// The site's "not found" page, once it is known.
+    page: Option<Signature>,
+    /// Pages that too few have turned into so far, and those URLs. The latest is last.
+    candidates: Vec<(Signature, Vec<u64>)>,
+}
+
+impl Soft404s {
+    /// Takes a run that was no block. Returns the URLs that are now known to be gone.
+    pub(super) fn on_run(&mut self, run: &Run) -> Vec<u64> {
+        let mut turned: Vec<u64> = run.turned().collect();
+        let Answer::Page(page) = run.answer else { return Vec::new() };
+        if turned.is_empty() || self.page.is_some_and(|known| known.is_like(&page)) {
+            return turned;
+        }
+        let newly_says_so = match &run.past {
+            Past::OnePage(earlier) => page
+                .notice()
+                .is_some_and(|notice| notice == crate::Notice::NotFound && earlier.notice() != Some(notice)),
+            _ => page.notice() == Some(crate::Notice::NotFound),
+        };
+        if run.edited_from().is_some() && !newly_says_so {
+            return Vec::new();
+        }
+        if let Some(index) = self.candidates.iter().position(|(candidate, _)| candidate.is_like(&page)) {
+            turned.extend(self.candidates.remove(index).1);
+            turned.sort_unstable();
+            turned.dedup();
+        }
+        if newly_says_so || turned.len() >= MIN_TURNED {
+            self.page = Some(page);
+            return turned;
+        }
+        if self.candidates.len() == MAX_CANDIDATES {
+            self.candidates.remove(0);
+        }
+        self.candidates.push((page, turned));
+        Vec::new()
+    }
+
+    /// Forgets what the URL had turned into, since it has answered again.
+    pub(super) fn forget(&mut self, id: u64) {
+        self.candidates.iter_mut().for_each(|(_, turned)| turned.retain(|other| *other != id));
+    }
+}

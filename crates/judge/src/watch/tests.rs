@@ -1,0 +1,270 @@
+use std::collections::{BTreeMap, VecDeque};
+
+use super::*;
+use crate::Fingerprinter;
+
+const SEED: u64 = 0;
+
+fn signature(text: &str, is_shell: bool) -> Signature {
+    let mut page = Fingerprinter::new(&"http://a.test/".parse().unwrap());
+    page.text(text.as_bytes());
+    if is_shell {
+        page.script();
+    }
+    page.finish().signature()
+}
+
+fn text(text: &str) -> Answer {
+    Answer::Page(signature(text, false))
+}
+
+/// A page that only this topic has.
+fn prose(topic: u64) -> Answer {
+    let mut random = fastrand::Rng::with_seed(topic);
+    text(&(0..300).map(|at| if at % 7 == 6 { ' ' } else { random.lowercase() }).collect::<String>())
+}
+
+fn refusal(status: u16, body: &str) -> Answer {
+    Answer::Refusal(status, signature(body, false))
+}
+
+fn captcha() -> Answer {
+    text("One more step. Show that you are human.")
+}
+
+fn blocks() -> [Answer; 7] {
+    let (ban, missing) = (refusal(403, "banned"), refusal(404, ""));
+    [ban, missing, captcha(), Answer::Redirect(1), Answer::Failure(503), Answer::Challenge, Answer::Silence]
+}
+
+/// A crawl of one host, whose URLs are numbers.
+#[derive(Default)]
+struct Crawl {
+    watch: Watch,
+    queue: VecDeque<u64>,
+    current: BTreeMap<u64, Answer>,
+    earlier: BTreeMap<u64, Answer>,
+    gone: Vec<u64>,
+    requests: u64,
+}
+
+impl Crawl {
+    fn of(pages: u64) -> Self {
+        Self { queue: (0..pages).collect(), ..Self::default() }
+    }
+
+    /// A crawl that has fetched every page, and is about to do so again.
+    fn refreshing(pages: u64, site: impl Fn(u64) -> Answer) -> Self {
+        let mut first = Self::of(pages);
+        first.run(|id, _| site(id));
+        Self { watch: first.watch, earlier: first.current, ..Self::of(pages) }
+    }
+
+    /// Goes on until the queue is empty or the host is found blocked. `site` is told the URL and the requests so far.
+    fn run(&mut self, site: impl Fn(u64, u64) -> Answer) -> &mut Self {
+        loop {
+            let rulings = match self.watch.next() {
+                Next::Check(url) => {
+                    let answer = site(url.parse().unwrap(), self.requests);
+                    self.requests += 1;
+                    self.watch.on_check(answer)
+                }
+                _ if self.queue.is_empty() => self.watch.on_queue_empty(),
+                _ => self.fetch(&site),
+            };
+            for Ruling { id, finding } in rulings {
+                self.current.remove(&id);
+                if finding == Finding::NotFound { self.gone.push(id) } else { self.queue.push_back(id) }
+            }
+            let is_done = self.queue.is_empty() && self.watch.clone().on_queue_empty().is_empty() && {
+                let mut after = self.watch.clone();
+                after.on_queue_empty();
+                after == self.watch && after.next() == Next::Any
+            };
+            if is_done || self.watch.block().is_some() {
+                return self;
+            }
+        }
+    }
+
+    fn fetch(&mut self, site: impl Fn(u64, u64) -> Answer) -> Vec<Ruling> {
+        let id = self.queue.pop_front().unwrap();
+        let answer = site(id, self.requests);
+        self.requests += 1;
+        self.current.insert(id, answer);
+        let earlier =
+            self.earlier.get(&id).and_then(|it| if let Answer::Page(it) = it { Some(*it) } else { None });
+        let seen =
+            Observation { id, url: &id.to_string(), answer, earlier, is_seed: id == SEED, is_asset: false };
+        if self.watch.next() == Next::Trial { self.watch.on_trial(seen) } else { self.watch.on_answer(seen) }
+    }
+
+    fn is_blocked(&self) -> bool {
+        self.watch.block().is_some()
+    }
+
+    fn has_only(&self, site: impl Fn(u64) -> Answer) -> bool {
+        self.current.iter().all(|(id, answer)| *answer == site(*id))
+    }
+}
+
+#[test]
+fn a_block_of_any_kind_is_told_soon_and_loses_nothing() {
+    for block in blocks() {
+        let mut crawl = Crawl::of(100);
+        crawl.run(|id, sent| if sent < 20 { prose(id) } else { block });
+        assert!(crawl.requests <= 31, "{block}");
+        assert_eq!(crawl.watch.block().map(Block::answer), Some(block));
+        assert_eq!(crawl.watch.next(), Next::Check("0"));
+        assert!(crawl.has_only(prose));
+
+        assert_eq!(crawl.run(|_, _| block).watch.blocked_tries(), 2);
+        assert!(!crawl.run(|id, _| prose(id)).is_blocked());
+        assert_eq!(crawl.current.len(), 100);
+        assert!(crawl.has_only(prose));
+    }
+}
+
+#[test]
+fn a_block_may_take_turns_among_answers() {
+    let mut crawl = Crawl::of(100);
+    crawl.run(
+        |id, sent| if sent < 20 { prose(id) } else { [Answer::Redirect(1), captcha()][sent as usize % 2] },
+    );
+    assert!(crawl.is_blocked() && crawl.has_only(prose) && crawl.requests <= 32);
+}
+
+#[test]
+fn a_block_is_told_at_the_end_of_the_queue_and_on_a_small_site() {
+    assert!(Crawl::of(26).run(|id, sent| if sent < 20 { prose(id) } else { captcha() }).is_blocked());
+    for block in [captcha(), refusal(403, ""), refusal(404, ""), Answer::Redirect(1)] {
+        let mut crawl = Crawl::refreshing(2, prose);
+        assert!(crawl.run(|_, _| block).is_blocked() && crawl.current.is_empty(), "{block}");
+    }
+}
+
+#[test]
+fn a_block_that_lifts_by_itself_loses_nothing() {
+    for length in 5..14 {
+        let mut crawl = Crawl::of(60);
+        let site = |id, sent| if (20..20 + length).contains(&sent) { captcha() } else { prose(id) };
+        while crawl.run(site).is_blocked() {}
+        assert!(crawl.current.len() == 60 && crawl.has_only(prose), "{length}");
+    }
+}
+
+#[test]
+fn a_members_area_costs_few_requests_and_hides_no_later_ban() {
+    let site = |id| if (1..=300).contains(&id) { refusal(403, "members only") } else { prose(id) };
+    let mut crawl = Crawl::of(320);
+    assert!(!crawl.run(|id, _| site(id)).is_blocked());
+    assert!(crawl.requests <= 326 && crawl.current.len() == 320, "{}", crawl.requests);
+
+    crawl.requests = 0;
+    crawl.queue.extend(400..500);
+    assert!(crawl.run(|_, _| refusal(403, "members only")).is_blocked());
+    assert!(crawl.requests <= 21);
+
+    let mut crawl = Crawl::of(320);
+    crawl.run(|id, sent| if sent < 100 { site(id) } else { refusal(403, "you are banned") });
+    assert!(crawl.is_blocked() && crawl.requests <= 111);
+}
+
+#[test]
+fn with_no_good_page_there_is_no_block() {
+    for answer in [captcha(), refusal(403, ""), Answer::Failure(500)] {
+        let mut crawl = Crawl::of(500);
+        assert!(!crawl.run(|_, _| answer).is_blocked());
+        assert_eq!(crawl.requests, 500);
+    }
+}
+
+#[test]
+fn a_redesign_a_new_shell_and_304s_are_no_block() {
+    let shell = |words| Answer::Page(signature(words, true));
+    let mut redesigned = Crawl::refreshing(50, prose);
+    redesigned.run(|id, _| prose(id + 1000));
+    let mut released = Crawl::refreshing(50, |_| shell("Loading the shop"));
+    released.run(|_, _| shell("Please wait"));
+    let mut edited = Crawl::refreshing(50, |_| prose(1));
+    edited.run(|_, _| prose(2));
+    let mut unchanged = Crawl::refreshing(50, prose);
+    unchanged.run(|_, _| Answer::Unchanged);
+    for crawl in [redesigned, released, edited, unchanged] {
+        assert_eq!((crawl.is_blocked(), crawl.requests, crawl.gone), (false, 50, Vec::new()));
+    }
+    assert!(Crawl::refreshing(50, |_| shell("Loading the shop")).run(|_, _| captcha()).is_blocked());
+}
+
+#[test]
+fn a_challenge_is_checked_at_once() {
+    let mut crawl = Crawl::of(10);
+    crawl.run(|id, _| if id == 5 { Answer::Challenge } else { prose(id) });
+    assert_eq!((crawl.is_blocked(), crawl.requests), (false, 11));
+
+    let mut crawl = Crawl::of(10);
+    crawl.run(|_, _| Answer::Challenge);
+    assert_eq!((crawl.watch.next(), crawl.requests, crawl.queue.len()), (Next::Trial, 1, 10));
+    assert_eq!(crawl.run(|_, _| Answer::Challenge).queue.len(), 10);
+    assert_eq!(crawl.run(|id, _| prose(id)).current.len(), 10);
+}
+
+#[test]
+fn pages_that_turn_into_one_page_are_gone() {
+    let lost = text("Oh dear. Try the search box, or go to our front page.");
+    for deleted in [vec![3, 17, 31], (10..25).collect(), (1..40).step_by(3).collect()] {
+        let mut crawl = Crawl::refreshing(40, prose);
+        crawl.run(|id, _| if deleted.contains(&id) { lost } else { prose(id) });
+        crawl.gone.sort_unstable();
+        assert_eq!((crawl.is_blocked(), crawl.gone), (false, deleted));
+    }
+}
+
+#[test]
+fn one_page_is_gone_only_if_it_newly_says_so() {
+    let gone = |before: Answer, after: Answer| {
+        let mut crawl = Crawl::refreshing(10, |id| if id == 4 { before } else { prose(id) });
+        crawl.run(|id, _| if id == 4 { after } else { prose(id) });
+        crawl.gone
+    };
+    assert_eq!(gone(prose(4), text("Sorry, we could not find that.")), [4]);
+    assert_eq!(gone(prose(4), prose(44)), []);
+    assert_eq!(gone(text("What is a 404 error?"), text("All about status 404 and how to mend it")), []);
+}
+
+#[test]
+fn a_check_that_is_refused_gives_way_to_another_page() {
+    let mut crawl = Crawl::of(30);
+    while crawl.watch.next() == Next::Any {
+        crawl.fetch(|id, sent| if sent < 5 { prose(id) } else { captcha() });
+    }
+    crawl.watch.on_check_refused();
+    assert_eq!(crawl.watch.next(), Next::Check("4"));
+}
+
+#[test]
+fn the_stored_form_and_its_hashes_do_not_change() {
+    let mut crawl = Crawl::refreshing(20, prose);
+    crawl.run(|id, sent| if sent < 5 { prose(id + 100) } else { captcha() });
+    let stored = postcard::to_stdvec(&crawl.watch).unwrap();
+    assert_eq!(postcard::from_bytes::<Watch>(&stored).unwrap(), crawl.watch);
+    assert_eq!(xxhash_rust::xxh3::xxh3_64(&stored), 17_470_265_326_468_424_336);
+}
+
+#[test]
+fn any_answers_leave_a_small_record() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut crawl = Crawl::refreshing(3000, prose);
+    let answers: Vec<Answer> = (0..5000)
+        .scan(captcha(), |answer, at| {
+            if random.u8(..if at < 2500 { 2 } else { 200 }) == 0 {
+                *answer = if random.bool() { prose(random.u64(..)) } else { blocks()[random.usize(..7)] };
+            }
+            Some(*answer)
+        })
+        .collect();
+    while crawl.requests < 4000 && !crawl.queue.is_empty() {
+        crawl.run(|id, sent| if id == SEED { prose(id) } else { answers[sent as usize % 5000] });
+        assert!(postcard::to_stdvec(&crawl.watch).unwrap().len() < 4000);
+    }
+}

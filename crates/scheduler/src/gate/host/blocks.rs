@@ -1,0 +1,273 @@
+//! What a host does about answers that are not its content. The verdicts are those of [`Watch`].
+
+use std::time::Duration;
+
+use frontier_judge::{Answer, Next, Observation, Ruling, Watch};
+
+use super::HostQueue;
+use super::select::Choice;
+use super::settle::entry;
+use crate::gate::context::Context;
+use crate::gate::grant::{Conclusion, Evidence, Grant};
+use crate::gate::phase::Phase;
+use crate::model::candidate::Candidate;
+use crate::model::failure::FailureKind;
+use crate::model::job::{Job, Kind, Task};
+use crate::model::journal::{Attachment, Entry, NotContent};
+use crate::model::policy::Policy;
+use crate::model::report::Outcome;
+use crate::model::saved_host::SavedHost;
+use crate::model::status::HostState;
+use crate::time::{Now, Tick};
+
+/// The seconds before each try of a blocked host. They begin as the back-off goes on, which binds as well.
+const TRY_INTERVALS: [u64; 9] = [5, 11, 25, 57, 120, 240, 600, 1800, 3600];
+/// A seed's host is given up in the run that makes this many in which it did not answer.
+const MAX_UNREACHABLE_RUNS: u8 = 3;
+/// For how long the URLs of a host that was given up fail unasked, in a run that goes on.
+const GIVEN_UP_FOR: Duration = Duration::from_secs(3600);
+
+/// A host's [`Watch`], and what this run has done about it.
+#[derive(Debug, Default)]
+pub(super) struct Blocks {
+    /// `None` until the host has answered for a page.
+    watch: Option<Box<Watch>>,
+    /// The one request that a suspect or blocked host may be sent has not been settled.
+    is_probing: bool,
+    was_unreachable_this_run: bool,
+    next_try: Tick,
+    given_up_until: Tick,
+}
+
+impl Blocks {
+    pub(super) fn restore(saved: &SavedHost) -> Self {
+        Self { watch: saved.watch.clone(), ..Self::default() }
+    }
+
+    /// Takes on the wait of the run that saved it, for a status.
+    pub(super) fn show_wait(&mut self, saved: &SavedHost) {
+        self.next_try = saved.saved_at + saved.blocked_for;
+    }
+
+    pub(super) fn saved_watch(&self) -> Option<Box<Watch>> {
+        self.watch.clone()
+    }
+
+    pub(super) fn shrink(&mut self) {
+        self.watch.iter_mut().for_each(|watch| watch.shrink());
+    }
+
+    fn next(&self) -> Next<'_> {
+        self.watch.as_ref().map_or(Next::Any, |watch| watch.next())
+    }
+
+    pub(super) fn allows_any(&self) -> bool {
+        self.next() == Next::Any
+    }
+
+    pub(super) fn next_try(&self) -> Tick {
+        self.next_try
+    }
+
+    pub(super) fn is_probing(&self) -> bool {
+        self.is_probing
+    }
+
+    /// Says whether the request that is being granted is a probe.
+    pub(super) fn begin_probe(&mut self) -> bool {
+        self.is_probing = !self.allows_any();
+        self.is_probing
+    }
+
+    pub(super) fn end_probe(&mut self) {
+        self.is_probing = false;
+    }
+
+    pub(super) fn check_job(&self, policy: &Policy) -> Option<Job> {
+        let Next::Check(url) = self.next() else { return None };
+        Some(Job::new(url.parse().ok()?, Task::Check, policy.url_key))
+    }
+
+    pub(super) fn given_up(&self, now: Now) -> Option<Outcome> {
+        let cause = "its host has stopped answering";
+        (now.steady < self.given_up_until).then(|| Outcome::Failed { status: None, cause: cause.into() })
+    }
+
+    /// The host's state, if it is in a block.
+    pub(super) fn state(&self) -> Option<HostState> {
+        let answer = self.watch.as_ref()?.block()?.answer();
+        Some(if answer == Answer::Silence { HostState::Unreachable } else { HostState::Blocked })
+    }
+
+    /// Whether the host has stopped answering, checked or not.
+    fn is_silent(&self) -> bool {
+        self.state() == Some(HostState::Unreachable)
+            || self.watch.as_ref().is_some_and(|watch| watch.suspicion() == Some(Answer::Silence))
+    }
+
+    /// Whether a new run tries the host at once, whatever the back-off of the last.
+    pub(super) fn is_due_a_try(&self) -> bool {
+        self.state().is_some() || self.is_silent()
+    }
+
+    /// What the host gives in place of its content, in words.
+    pub(super) fn seen(&self) -> Option<String> {
+        let watch = self.watch.as_ref()?;
+        let Some(block) = watch.block() else { return watch.suspicion().map(|answer| answer.to_string()) };
+        let checked = block.checked_url().map(|url| format!(", even for {url}"));
+        Some(format!("{}{}", block.answer(), checked.unwrap_or_default()))
+    }
+}
+
+impl HostQueue {
+    /// Shows the watch the answer to a queued job.
+    pub(super) fn observe(&mut self, grant: &Grant, cx: &mut Context) {
+        let Some(Evidence { answer, earlier }) = usable_evidence(grant, cx) else { return };
+        #[cfg(test)]
+        if crate::fault::Fault::BelieveBlocks.is_planted() {
+            return;
+        }
+        let job = &grant.job;
+        let seen = Observation {
+            id: job.fingerprint.0,
+            url: job.url.as_str(),
+            answer,
+            earlier,
+            is_seed: job.from_seed && job.kind() == Kind::Page,
+            is_asset: job.kind() != Kind::Page,
+        };
+        match grant.is_probe {
+            true => self.judge(|watch| watch.on_trial(seen), cx),
+            false => self.judge(|watch| watch.on_answer(seen), cx),
+        }
+        if !self.stats.has_review && self.blocks.watch.as_ref().is_some_and(|watch| watch.has_doubts()) {
+            self.stats.has_review = true;
+            cx.sync.offer([Candidate::again(
+                Job::new(job.url.clone(), Task::Review, cx.policy.url_key),
+                cx.policy,
+            )]);
+        }
+    }
+
+    /// Settles a check. Nothing comes of it but the verdict: no link, no redirect and no further try.
+    pub(super) fn settle_check(
+        &mut self,
+        grant: Grant,
+        conclusion: Conclusion,
+        attachment: Option<Attachment>,
+        cx: &mut Context,
+    ) {
+        let is_refused =
+            matches!(&conclusion, Conclusion::Failed { failure, .. } if failure.kind == FailureKind::Refused);
+        let outcome = match conclusion {
+            Conclusion::Answered { status, .. } | Conclusion::Rules { status, .. } => {
+                Outcome::Fetched { status }
+            }
+            Conclusion::Redirected { status, to, .. } => Outcome::Redirected { status, to: to.into() },
+            Conclusion::Failed { status, failure } => {
+                self.blame(&grant.job, failure.kind, cx);
+                Outcome::Failed { status, cause: failure.cause }
+            }
+            Conclusion::Undone => return,
+        };
+        match usable_evidence(&grant, cx) {
+            Some(Evidence { answer, .. }) => self.judge(|watch| watch.on_check(answer), cx),
+            None if is_refused => self.judge(Watch::on_check_refused, cx),
+            None => {}
+        }
+        let entry =
+            Entry { attachment, not_content: Some(NotContent::Check), ..entry(grant.job, outcome, cx) };
+        self.finish(None, entry, cx);
+    }
+
+    /// At the end of the queue, gives what the last verdicts need. `None` once they are all in.
+    pub(super) fn review(&mut self, cx: &mut Context) -> Option<Result<Choice, Phase>> {
+        while self.blocks.watch.as_ref()?.has_doubts() {
+            self.judge(Watch::on_queue_empty, cx);
+            if let Some(next) = self.blocks.state().is_none().then(|| self.select_check(cx)).flatten() {
+                return Some(next);
+            }
+        }
+        None
+    }
+
+    /// Tells the watch of an event, and acts on what it makes of that.
+    pub(super) fn judge(&mut self, event: impl FnOnce(&mut Watch) -> Vec<Ruling>, cx: &mut Context) {
+        let watch = self.blocks.watch.get_or_insert_default();
+        let was_blocked = watch.block().is_some();
+        let tries_before = watch.blocked_tries();
+        cx.sync.rule(&self.host, event(watch));
+        cx.sync.mark_dirty(cx.id);
+        match watch.block().map(|block| block.answer()) {
+            Some(answer) if !was_blocked || watch.blocked_tries() != tries_before => {
+                let step =
+                    watch.blocked_tries().saturating_sub(1) as usize + usize::from(answer.is_failure());
+                self.on_found_blocked(step, was_blocked, cx);
+            }
+            None if was_blocked => {
+                tracing::info!("{} gives its content again", self.host);
+                self.pace.shorten_back_off();
+                cx.sync.flush_soon();
+            }
+            _ => {}
+        }
+        self.count_unreachable_run(cx);
+    }
+
+    /// A run that ends before its check counts too, or a short `max_wait` would keep a dead host for ever.
+    fn count_unreachable_run(&mut self, cx: &mut Context) {
+        if !self.blocks.is_silent() {
+            self.stats.unreachable_runs = 0;
+            self.blocks.was_unreachable_this_run = false;
+        } else if !std::mem::replace(&mut self.blocks.was_unreachable_this_run, true) {
+            self.stats.unreachable_runs = self.stats.unreachable_runs.saturating_add(1);
+        }
+        if self.stats.unreachable_runs >= MAX_UNREACHABLE_RUNS && self.blocks.state().is_some() {
+            self.give_up(cx);
+        }
+    }
+
+    /// `step` is the index of the interval before the next try.
+    fn on_found_blocked(&mut self, step: usize, was_blocked: bool, cx: &mut Context) {
+        let interval = Duration::from_secs(TRY_INTERVALS[step.min(TRY_INTERVALS.len() - 1)]);
+        self.blocks.next_try = cx.now.steady + interval;
+        cx.sync.flush_soon();
+        let is_unreachable = self.blocks.state() == Some(HostState::Unreachable);
+        if !was_blocked {
+            let state = if is_unreachable { "has stopped answering" } else { "has blocked the crawl" };
+            let seen = self.blocks.seen().unwrap_or_default();
+            tracing::warn!(
+                "{} {state}: it gives {seen}. Its URLs wait, and it is tried now and then",
+                self.host
+            );
+        }
+    }
+
+    /// Whether it is unreachable, and the run's end does not wait for it.
+    pub(super) fn is_expendable(&self, cx: &Context) -> bool {
+        !self.stats.seeded
+            && self.blocks.state() == Some(HostState::Unreachable)
+            && !cx.outage.excuses(cx.now.steady)
+    }
+
+    /// Has the URLs of an unreachable host fail with no request.
+    pub(in crate::gate) fn give_up(&mut self, cx: &mut Context) {
+        tracing::info!("{} is given up, since it does not answer", self.host);
+        self.blocks.watch.iter_mut().for_each(|watch| watch.end_block());
+        self.blocks.next_try = Tick::default();
+        self.blocks.given_up_until = cx.now.steady + GIVEN_UP_FOR;
+        self.stats.unreachable_runs = 0;
+        cx.sync.mark_dirty(cx.id);
+        cx.outage.on_abandoned(cx.id);
+    }
+
+    /// Undoes [`give_up`](Self::give_up), since the fault was in our own network.
+    pub(in crate::gate) fn take_up_again(&mut self) {
+        self.blocks.given_up_until = Tick::default();
+    }
+}
+
+/// Silence says nothing of a host while our own network may be down.
+fn usable_evidence(grant: &Grant, cx: &Context) -> Option<Evidence> {
+    grant.evidence.filter(|evidence| evidence.answer != Answer::Silence || !cx.outage.excuses(cx.now.steady))
+}
