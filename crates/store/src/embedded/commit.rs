@@ -12,9 +12,6 @@ use super::ledgers::{Ledger, Ledgers};
 use super::seen::{self, Seen, SeenEntry};
 use super::tree::{Change, Changes, Tree};
 
-/// Changes of the seen set in one value, which an open holds in memory at once.
-const SEEN_PER_VALUE: usize = 4096;
-
 struct Pending {
     rank: u32,
     item: Item,
@@ -111,7 +108,7 @@ impl<'a> Commit<'a> {
             ledgers.push(ledger);
         }
         self.ledgers.write(ledgers, &mut self.changes);
-        for seen_entries in self.seen_entries.chunks(SEEN_PER_VALUE) {
+        for seen_entries in self.seen_entries.chunks(seen::PER_VALUE) {
             let key = layout::numbered(layout::SEEN, self.totals.new_block());
             self.changes.insert(key, Change::Add(seen::encode(seen_entries)));
         }

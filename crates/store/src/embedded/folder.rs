@@ -13,6 +13,10 @@ const FORMAT: &str = "format";
 const DRAFT: &str = "format.new";
 const LOCK: &str = "lock";
 const DATABASE: &str = "sled";
+/// The compacted copy while it is made.
+const NEW_DATABASE: &str = "sled.new";
+/// What the copy replaces. It is the database for as long as there is no other.
+const OLD_DATABASE: &str = "sled.old";
 const SIGNATURE: &str = "frontier-store ";
 /// What a folder may hold and still count as empty.
 const LITTER: [&str; 3] = [LOCK, "lost+found", ".DS_Store"];
@@ -51,7 +55,30 @@ impl Folder {
     }
 
     pub(super) fn database(&self) -> PathBuf {
-        self.dir.join(DATABASE)
+        database_in(&self.dir)
+    }
+
+    /// A free path for a compacted copy.
+    pub(super) fn new_database(&self) -> io::Result<PathBuf> {
+        self.remove_leftovers().map(|()| self.dir.join(NEW_DATABASE))
+    }
+
+    /// Puts the copy in the database's place. A kill leaves one of the two in force, and they hold the same.
+    pub(super) fn replace_database(&self) -> io::Result<()> {
+        sync_database(&self.dir.join(NEW_DATABASE))?;
+        for (from, to) in [(self.database(), OLD_DATABASE), (self.dir.join(NEW_DATABASE), DATABASE)] {
+            fs::rename(from, self.dir.join(to))?;
+            sync_folder(&self.dir)?;
+        }
+        self.remove_leftovers()
+    }
+
+    fn remove_leftovers(&self) -> io::Result<()> {
+        let paths = [NEW_DATABASE, OLD_DATABASE].map(|name| self.dir.join(name));
+        paths
+            .iter()
+            .filter(|path| path.exists() && **path != self.database())
+            .try_for_each(fs::remove_dir_all)
     }
 
     fn draft(&self) -> io::Result<()> {
@@ -75,15 +102,22 @@ impl Folder {
 
     /// Declares a new store whole.
     pub(super) fn seal(&mut self) -> io::Result<()> {
-        File::options().append(true).open(self.database().join("conf"))?.sync_all()?;
-        sync_folder(&self.database())?;
+        sync_database(&self.database())?;
         self.adopt_draft()?;
         sync_folder(&self.dir.join(".."))
     }
 
+    /// Readies the folder for a first write, after whatever ended the last run.
+    pub(super) fn prepare(&mut self) -> io::Result<()> {
+        // The rename that made the database may not be on the disk yet.
+        sync_folder(&self.dir)?;
+        self.remove_leftovers()?;
+        self.migrate()
+    }
+
     /// Version 2 reads the values of version 1 as they are, so one rename migrates a store. It must come before the
     /// first value that version 1 cannot read.
-    pub(super) fn migrate(&mut self) -> io::Result<()> {
+    fn migrate(&mut self) -> io::Result<()> {
         if self.format == Some(SledStore::FORMAT) {
             return Ok(());
         }
@@ -124,7 +158,7 @@ fn format_of(dir: &Path) -> Result<Option<u32>, Error> {
     File::open(dir.join(FORMAT)).and_then(|file| file.take(256).read_to_end(&mut text)).map_err(failed)?;
     let version = |text: &str| text.strip_prefix(SIGNATURE)?.lines().next()?.parse().ok();
     match version(&String::from_utf8_lossy(&text)) {
-        Some(found @ 1..=SledStore::FORMAT) => match fs::metadata(dir.join(DATABASE).join("db")) {
+        Some(found @ 1..=SledStore::FORMAT) => match fs::metadata(database_in(dir).join("db")) {
             Ok(file) if file.len() > 0 => Ok(Some(found)),
             Err(error) if error.kind() != ErrorKind::NotFound => Err(failed(error)),
             _ => Err(Fault::damaged("sled/db is missing or empty").at(dir)),
@@ -132,6 +166,17 @@ fn format_of(dir: &Path) -> Result<Option<u32>, Error> {
         Some(found) if found > SledStore::FORMAT => Err(Error::NewerFormat { dir: dir.into(), found }),
         _ => Err(not_ours()),
     }
+}
+
+fn database_in(dir: &Path) -> PathBuf {
+    let is_between_renames = !dir.join(DATABASE).exists() && dir.join(OLD_DATABASE).exists();
+    dir.join(if is_between_renames { OLD_DATABASE } else { DATABASE })
+}
+
+/// Syncs what the writer does not.
+fn sync_database(database: &Path) -> io::Result<()> {
+    File::options().append(true).open(database.join("conf"))?.sync_all()?;
+    sync_folder(database)
 }
 
 pub(super) fn sync_folder(dir: &Path) -> io::Result<()> {

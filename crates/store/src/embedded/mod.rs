@@ -2,6 +2,7 @@
 
 mod checksum;
 mod commit;
+mod compaction;
 mod fault;
 mod folder;
 mod layout;
@@ -24,6 +25,7 @@ use frontier_scheduler::store::{
 use frontier_scheduler::{Fingerprint, Host};
 
 use self::commit::Commit;
+use self::compaction::Occasion;
 use self::fault::Fault;
 use self::folder::Folder;
 use self::layout::Totals;
@@ -129,7 +131,8 @@ impl Store for SledStore {
 
     fn commit(&mut self, batch: Batch) -> Result<Committed, StoreError> {
         self.with(|store| {
-            store.tree.begin_writing(|| store.folder.migrate())?;
+            store.compact_if_due(Occasion::Commit)?;
+            store.tree.begin_writing(|| store.folder.prepare())?;
             let committed = store.apply(batch);
             store.broken = committed.is_err();
             committed
@@ -156,9 +159,7 @@ impl Store for SledStore {
             let mut records = Vec::new();
             let mut next = None;
             store.tree.records(from, |place, item| {
-                if item.fingerprint.and_then(|fingerprint| store.seen.get(fingerprint)?.place())
-                    == Some(place)
-                {
+                if store.seen.is_latest(&item, place) {
                     if records.len() == limit {
                         next = Some(place);
                         return ControlFlow::Break(());
@@ -192,7 +193,10 @@ impl Store for SledStore {
     }
 
     fn close(&mut self) -> Result<(), StoreError> {
-        self.with(|store| store.tree.end_run(tree::MOST_BACKLOG))
+        self.with(|store| {
+            store.compact_if_due(Occasion::Close)?;
+            store.tree.end_run(tree::MOST_BACKLOG)
+        })
     }
 }
 

@@ -5,7 +5,10 @@ use frontier_scheduler::store::{State, versioned};
 use serde::{Deserialize, Serialize};
 
 use super::fault::Fault;
-use super::layout;
+use super::layout::{self, Item};
+
+/// Changes of the seen set in one value, which an open holds in memory at once.
+pub(super) const PER_VALUE: usize = 4096;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct SeenEntry {
@@ -38,6 +41,10 @@ impl SeenEntry {
 
     pub(super) fn place(self) -> Option<u64> {
         (self.bits != State::Queued as u64).then_some(self.bits >> 4)
+    }
+
+    fn supersedes_record_of(self, earlier: Self) -> bool {
+        earlier.place().is_some_and(|place| self.place() != Some(place))
     }
 
     pub(super) fn depth(self) -> u8 {
@@ -86,12 +93,27 @@ impl Packed {
 }
 
 /// Sorted shards, which grow a little at a time. A hash table would need twice the memory, and thrice to grow.
-pub(super) struct Seen(Vec<Vec<Packed>>);
+pub(super) struct Seen {
+    shards: Vec<Vec<Packed>>,
+    /// How many stored records are no longer their URLs' latest.
+    pub(super) superseded: u64,
+}
 
 impl Seen {
+    pub(super) fn entries(&self) -> impl Iterator<Item = (Fingerprint, SeenEntry)> {
+        (0_u64..).zip(&self.shards).flat_map(|(number, shard)| {
+            shard.iter().map(move |packed| (Fingerprint(number << KEY_BITS | packed.key()), packed.unpack()))
+        })
+    }
+
+    /// Whether the record at this place is its URL's latest.
+    pub(super) fn is_latest(&self, record: &Item, place: u64) -> bool {
+        record.fingerprint.and_then(|fingerprint| self.get(fingerprint)?.place()) == Some(place)
+    }
+
     pub(super) fn get(&self, fingerprint: Fingerprint) -> Option<SeenEntry> {
         let (shard, key) = split(fingerprint);
-        search(&self.0[shard], key).ok().map(|index| self.0[shard][index].unpack())
+        search(&self.shards[shard], key).ok().map(|index| self.shards[shard][index].unpack())
     }
 
     pub(super) fn state(&self, fingerprint: Fingerprint) -> Option<State> {
@@ -103,7 +125,7 @@ impl Seen {
         for group in fingerprints.chunks(64) {
             // These reads do not depend on each other, so their cache misses overlap, as those of searches cannot.
             for (shard, key) in group.iter().copied().map(split) {
-                std::hint::black_box(self.0[shard].get(guess(&self.0[shard], key)).copied());
+                std::hint::black_box(self.shards[shard].get(guess(&self.shards[shard], key)).copied());
             }
             states.extend(group.iter().map(|fingerprint| self.state(*fingerprint)));
         }
@@ -113,12 +135,13 @@ impl Seen {
     /// Gives the entry that it comes [`after`](SeenEntry::after).
     pub(super) fn set(&mut self, fingerprint: Fingerprint, entry: SeenEntry) -> Option<SeenEntry> {
         let (shard, key) = split(fingerprint);
-        let shard = &mut self.0[shard];
+        let shard = &mut self.shards[shard];
         match search(shard, key) {
             Ok(index) => {
-                let earlier = Some(shard[index].unpack());
-                shard[index] = Packed::new(key, entry.after(earlier));
-                earlier
+                let earlier = shard[index].unpack();
+                shard[index] = Packed::new(key, entry.after(Some(earlier)));
+                self.superseded += u64::from(entry.supersedes_record_of(earlier));
+                Some(earlier)
             }
             Err(index) => {
                 if shard.len() == shard.capacity() {
@@ -132,38 +155,45 @@ impl Seen {
 }
 
 /// Builds the set from every change in its order, several times faster than by [`Seen::set`].
-pub(super) struct Replay(Vec<Vec<Packed>>);
+pub(super) struct Replay(Seen);
 
 impl Replay {
     pub(super) fn new() -> Self {
-        Self(vec![Vec::new(); 1 << SHARD_BITS])
+        Self(Seen { shards: vec![Vec::new(); 1 << SHARD_BITS], superseded: 0 })
     }
 
     pub(super) fn push(&mut self, fingerprint: Fingerprint, entry: SeenEntry) {
         let (shard, key) = split(fingerprint);
-        let shard = &mut self.0[shard];
+        let shard = &mut self.0.shards[shard];
         if shard.len() == shard.capacity() {
-            keep_latest(shard);
+            self.0.superseded += keep_latest(shard);
             shard.reserve_exact(shard.len() / 2 + 8);
         }
         shard.push(Packed::new(key, entry));
     }
 
     pub(super) fn finish(mut self) -> Seen {
-        self.0.iter_mut().for_each(keep_latest);
-        Seen(self.0)
+        self.0.superseded += self.0.shards.iter_mut().map(keep_latest).sum::<u64>();
+        self.0
     }
 }
 
-fn keep_latest(shard: &mut Vec<Packed>) {
+/// Says how many records it found superseded.
+fn keep_latest(shard: &mut Vec<Packed>) -> u64 {
+    if shard.len() < 2 {
+        return 0;
+    }
+    let mut superseded = 0;
     shard.sort_by_key(Packed::key);
     shard.dedup_by(|later, kept| {
         let same = later.key() == kept.key();
         if same {
+            superseded += u64::from(later.unpack().supersedes_record_of(kept.unpack()));
             *kept = *later;
         }
         same
     });
+    superseded
 }
 
 fn split(fingerprint: Fingerprint) -> (usize, u64) {

@@ -61,6 +61,15 @@ impl Tree {
         Ok(())
     }
 
+    pub(super) fn is_writing(&self) -> bool {
+        matches!(self.access, Access::Writing(_))
+    }
+
+    /// Lets go of the files.
+    pub(super) fn close(&mut self) {
+        self.access = Access::Lost;
+    }
+
     /// Spares the next open a long log.
     pub(super) fn end_run(&mut self, most_backlog: u64) -> Result<(), Fault> {
         if let Access::Writing(writer) = &self.access

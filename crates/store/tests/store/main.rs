@@ -1,6 +1,7 @@
 //! One contract for every store, and what is particular to each.
 #![allow(clippy::unwrap_used)]
 
+mod compaction;
 mod contract;
 mod damage;
 mod folder;
