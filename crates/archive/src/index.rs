@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::{BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::error::Context;
 use crate::info::Link;
@@ -11,23 +11,31 @@ use crate::retraction::{self, RETRACTS};
 use crate::sorter::{Sorter, write_line};
 use crate::{Error, Reader, cdxj, disk, files, names};
 
+pub(crate) const BUFFER: usize = 256 << 10;
+
 /// Replaces `out`, atomically, with the sorted CDXJ index of the closed files in `warc_dir`.
 ///
 /// The writer notes each line in a hidden `.lines` file beside its WARC, so this normally inflates only each file's
 /// first record. Whatever the notes lack is read from the WARC, and noted for the next time.
 /// It sorts 16 MiB of lines in memory, and more in temporary files beside `out`.
 pub fn update_index(warc_dir: &Path, out: &Path) -> Result<(), Error> {
+    let sorter = sorted_lines(&files(warc_dir).cannot("list", warc_dir)?, out)?;
+    disk::replace(out, |file| {
+        let mut index = BufWriter::with_capacity(BUFFER, file);
+        sorter.finish(|line| write_line(&mut index, line)).and_then(|()| index.flush()).cannot("write", out)
+    })
+}
+
+/// The index lines of `files`, on their way into `out`.
+pub(crate) fn sorted_lines<'a>(files: &[PathBuf], out: &'a Path) -> Result<Sorter<'a>, Error> {
     let mut sorter = Sorter::new(disk::parent(out));
-    for path in files(warc_dir).cannot("list", warc_dir)? {
-        scan(&path, &mut Scanned::default(), |line| match retraction::target_in(line) {
+    for path in files {
+        scan(path, &mut Scanned::default(), |line| match retraction::target_in(line) {
             Some(_) => Ok(()),
             None => sorter.push(line).cannot("write", out),
         })?;
     }
-    disk::replace(out, |file| {
-        let mut index = BufWriter::with_capacity(256 << 10, file);
-        sorter.finish(|line| write_line(&mut index, line)).and_then(|()| index.flush()).cannot("write", out)
-    })
+    Ok(sorter)
 }
 
 /// Where each response and revisit in a file starts, in order, for [`Reader::seek`].

@@ -73,6 +73,10 @@ impl Retracted {
         }
     }
 
+    pub(crate) fn has_any_in(&self, file: &Path) -> bool {
+        self.0.contains_key(&names::name_of(file))
+    }
+
     /// Whether the record at `offset` of this file is one of them.
     pub(crate) fn contains(&self, file: &Path, offset: u64) -> bool {
         !self.0.is_empty()

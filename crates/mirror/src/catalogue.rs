@@ -1,30 +1,48 @@
 //! Decides, from the heads of all captures, which file each URL has and where each link leads.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
 
+use foldhash::{HashMap, HashSet};
 use frontier_archive::captures::{
-    CaptureReader, CaptureRef, CurrentCaptures, Meaning, StoredCapture, web_url,
+    Bookmark, CaptureReader, CaptureRef, CurrentCaptures, Meaning, StoredCapture, web_url,
 };
 use frontier_links::Format;
+use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::build_cache::BuildCache;
 use crate::clean_params::CleanParams;
 use crate::error::Error;
 use crate::extension;
+use crate::folder::Folder;
 use crate::hash::fingerprint;
 use crate::names::Names;
 use crate::options::Options;
 use crate::representation::Representation;
 
+const FILE: &str = "catalogue";
+
 /// The capture that is a URL's copy.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Page {
+    pub(crate) identity: u64,
     pub(crate) path: Box<str>,
     pub(crate) capture: CaptureRef,
     /// A hash of everything in the capture that shapes the file.
     pub(crate) content: u64,
     pub(crate) treatment: Treatment,
+}
+
+impl Page {
+    /// A hash of all that shapes the file, but for where its links lead.
+    pub(crate) fn made_from(&self) -> u64 {
+        self.place() ^ self.content
+    }
+
+    fn place(&self) -> u64 {
+        fingerprint(&[self.path.as_bytes()]) ^ self.identity
+    }
 }
 
 impl AsRef<CaptureRef> for Page {
@@ -33,22 +51,39 @@ impl AsRef<CaptureRef> for Page {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) enum Treatment {
-    Rewrite(Format),
+    RewriteHtml,
+    RewriteCss,
     Decode,
     Verbatim,
 }
 
+impl Treatment {
+    /// The format in which links are rewritten, if they are.
+    pub(crate) fn format(self) -> Option<Format> {
+        match self {
+            Self::RewriteHtml => Some(Format::Html),
+            Self::RewriteCss => Some(Format::Css),
+            Self::Decode | Self::Verbatim => None,
+        }
+    }
+}
+
 /// The first page captured on a host.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct FirstPage {
     pub(crate) url: Url,
     identity: u64,
     unix_millis: u64,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Catalogue {
+    /// How far the WARC files have been read, and with which [`Options::max_body`].
+    bookmark: Bookmark,
+    max_body: u64,
+    names: Names,
     current: CurrentCaptures<Page>,
     /// By the host's name.
     first_pages: BTreeMap<String, FirstPage>,
@@ -58,21 +93,44 @@ pub(crate) struct Catalogue {
 }
 
 impl Catalogue {
-    /// `None` if the build was stopped.
+    /// The catalogue of an earlier build if `captures` only add to it, or else an empty one.
+    pub(crate) fn resume(
+        folder: &Folder,
+        captures: &CaptureReader,
+        options: &Options,
+    ) -> Result<Self, Error> {
+        let saved = folder.load::<Self>(FILE).filter(|it| it.max_body == options.max_body);
+        Ok(match saved {
+            Some(saved) if options.as_of.is_none() && captures.continues(&saved.bookmark)? => saved,
+            _ => Self::default(),
+        })
+    }
+
+    /// A catalogue as of an earlier time is not one to go on from.
+    pub(crate) fn save(&self, folder: &Folder, options: &Options) -> Result<(), Error> {
+        if options.as_of.is_some() { folder.forget(FILE) } else { folder.save(FILE, self) }
+    }
+
+    /// Adds the captures that it has not seen. `None` if the build was stopped.
     pub(crate) fn read(
+        mut self,
         captures: &mut CaptureReader,
-        cache: &BuildCache,
+        undecodable: &HashSet<u64>,
         options: &Options,
     ) -> Result<Option<Self>, Error> {
-        let mut builder = Builder { catalogue: Self::default(), names: Names::new(), cache, options };
-        let flow = captures.for_each(|capture| {
+        let bookmark = std::mem::replace(&mut self.bookmark, captures.bookmark()?);
+        self.max_body = options.max_body;
+        let builder = RefCell::new(Builder { catalogue: self, undecodable, options });
+        let earlier =
+            |url: &Url| Some(builder.borrow().catalogue.current.content(identity_of(url, options))?.capture);
+        let flow = captures.for_each_after(&bookmark, earlier, |capture| {
             if options.stopped() {
                 return ControlFlow::Break(());
             }
-            builder.add(capture);
+            builder.borrow_mut().add(capture);
             ControlFlow::Continue(())
         })?;
-        let mut catalogue = builder.catalogue;
+        let mut catalogue = builder.into_inner().catalogue;
         for page in catalogue.current.contents() {
             catalogue.withdrawn.remove(&*page.path);
         }
@@ -88,18 +146,38 @@ impl Catalogue {
         self.current.contents()
     }
 
-    /// The page that a link to this URL opens.
-    pub(crate) fn target_of(&self, url: &Url, options: &Options) -> Option<&Page> {
-        let by_another_spelling = || self.current.get(identity_of(&self.clean_params.apply(url)?, options));
-        self.current.get(identity_of(url, options)).or_else(by_another_spelling)
+    /// The page that a link to this URL opens. `missing` is given each identity that was tried and has no page.
+    pub(crate) fn target_of(
+        &self,
+        url: &Url,
+        options: &Options,
+        mut missing: impl FnMut(u64),
+    ) -> Option<&Page> {
+        let mut look_up = |url: &Url| {
+            let identity = identity_of(url, options);
+            let page = self.current.get(identity);
+            if page.is_none() {
+                missing(identity);
+            }
+            page
+        };
+        look_up(url).or_else(|| look_up(&self.clean_params.apply(url)?))
     }
 
-    /// A hash that changes whenever any link would lead to another file.
-    pub(crate) fn links_fingerprint(&self) -> u64 {
-        let links = self.current.pages().filter_map(|identity| Some((identity, self.current.get(identity)?)));
-        links
-            .map(|(identity, page)| fingerprint(&[&identity.to_le_bytes(), page.path.as_bytes()]))
-            .fold(0, u64::wrapping_add)
+    pub(crate) fn has_content(&self, identity: u64) -> bool {
+        self.current.content(identity).is_some()
+    }
+
+    /// A hash of where the first `count` pages lie, and of which other spellings lead to them.
+    pub(crate) fn layout(&self, count: usize) -> u64 {
+        let places = self.pages().iter().take(count).map(Page::place);
+        places.fold(self.clean_params.fingerprint(), |all, place| all.rotate_left(1).wrapping_add(place))
+    }
+
+    /// The identities that redirects lead from to another page, each with that page's place.
+    pub(crate) fn aliases(&self) -> HashMap<u64, u64> {
+        let target = |alias| self.current.get(alias).filter(|page| page.identity != alias);
+        self.current.redirected().filter_map(|alias| Some((alias, target(alias)?.place()))).collect()
     }
 
     /// Each host's first page, by the host's name.
@@ -129,8 +207,7 @@ enum Standing {
 /// A catalogue, with what is needed only while the heads are read.
 struct Builder<'a> {
     catalogue: Catalogue,
-    names: Names,
-    cache: &'a BuildCache,
+    undecodable: &'a HashSet<u64>,
     options: &'a Options,
 }
 
@@ -179,7 +256,8 @@ impl Builder<'_> {
         let essence = head.essence();
         let format = head.format(&start);
         let (treatment, essence) = match format {
-            Some(format @ (Format::Html | Format::Css)) => (Treatment::Rewrite(format), &*essence),
+            Some(Format::Html) => (Treatment::RewriteHtml, &*essence),
+            Some(Format::Css) => (Treatment::RewriteCss, &*essence),
             _ if head.is_gzip_file(&start) => (Treatment::Verbatim, ""),
             _ => (Treatment::Decode, &*essence),
         };
@@ -187,13 +265,13 @@ impl Builder<'_> {
         let named_as = (identity != head.url.as_str()).then(|| web_url(&identity)).flatten();
         let identity = fingerprint(&[identity.as_bytes()]);
         let needed = |own: &str| extension::needed(essence, format, &start, own);
-        let path = self.names.give(identity, named_as.as_ref().unwrap_or(&head.url), needed);
+        let path = self.catalogue.names.give(identity, named_as.as_ref().unwrap_or(&head.url), needed);
         if standing == Standing::Withdrawn {
             self.catalogue.withdrawn.insert(path);
             return;
         }
         // An undecodable capture keeps its name, or other pages would move once it proved broken.
-        if self.cache.is_undecodable(content) {
+        if self.undecodable.contains(&content) {
             return;
         }
 
@@ -206,7 +284,7 @@ impl Builder<'_> {
             });
         }
         let path = path.as_str().into();
-        self.catalogue.current.add_content(identity, Page { path, capture, content, treatment });
+        self.catalogue.current.add_content(identity, Page { identity, path, capture, content, treatment });
     }
 }
 

@@ -6,11 +6,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::UNIX_EPOCH;
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
 use crate::error::Error;
+use crate::hash::fingerprint;
 
 /// Holds the lock, the build cache, and files that are unfinished or were in the way. No page's name starts with a dot.
 const PRIVATE: &str = ".frontier";
 const UNFINISHED: &str = "partial";
+/// Goes into the checksum of each note, since another version may write or decode differently.
+const VERSION: &[u8] = env!("CARGO_PKG_VERSION").as_bytes();
 
 pub(crate) struct Folder {
     root: PathBuf,
@@ -43,8 +49,28 @@ impl Folder {
         path.split('/').fold(self.root.clone(), |whole, part| whole.join(part))
     }
 
-    pub(crate) fn private(&self, name: &str) -> PathBuf {
+    fn private(&self, name: &str) -> PathBuf {
         self.root.join(PRIVATE).join(name)
+    }
+
+    /// A note of an earlier build, unless it is missing, damaged or from another version.
+    pub(crate) fn load<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        let bytes = fs::read(self.private(name)).ok()?;
+        let (note, checksum) = bytes.split_last_chunk()?;
+        (fingerprint(&[VERSION, note]) == u64::from_le_bytes(*checksum))
+            .then(|| postcard::from_bytes(note).ok())?
+    }
+
+    pub(crate) fn save(&self, name: &str, note: &impl Serialize) -> Result<(), Error> {
+        let path = self.private(name);
+        let mut bytes =
+            postcard::to_extend(note, Vec::new()).map_err(io::Error::other).map_err(Error::writing(&path))?;
+        bytes.extend(fingerprint(&[VERSION, &bytes]).to_le_bytes());
+        self.put(0, &path, &bytes)
+    }
+
+    pub(crate) fn forget(&self, name: &str) -> Result<(), Error> {
+        self.remove(&format!("{PRIVATE}/{name}"))
     }
 
     /// Starts a new version of `target`. Each thread needs a `slot` of its own.
@@ -83,7 +109,7 @@ impl Folder {
     }
 }
 
-/// A file under a temporary name. It is not synced: its stamp in the build cache shows if power loss cut it, and the WARC has its content.
+/// A file under a temporary name. It is not synced: its receipt in the build cache shows if power loss cut it, and the WARC has its content.
 pub(crate) struct Draft<'a> {
     file: File,
     path: Unfinished,

@@ -50,6 +50,7 @@ mod names;
 mod options;
 mod representation;
 mod spelling;
+mod spot_check;
 mod write;
 
 use std::path::{Path, PathBuf};
@@ -63,6 +64,7 @@ pub use crate::extension::media_type;
 use crate::folder::Folder;
 pub use crate::locate::locate;
 pub use crate::options::Options;
+use crate::spot_check::SpotCheck;
 
 /// What [`build`] left in the folder.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -84,26 +86,61 @@ pub struct Summary {
 /// The files must be closed; they may be in any order, and from several writers. Each file of the copy is replaced
 /// atomically. One that is missing or was changed is written again, and one that is up to date is left alone.
 pub fn build(warc_files: &[PathBuf], into: &Path, options: &Options) -> Result<Summary, Error> {
+    make(warc_files, into, options, Extent::All)
+}
+
+/// As [`build`], but it reads only the WARC files that are new since the last build, and writes only the pages in them
+/// and those that link to a new one. [`Options::identity`] must be the same as then.
+///
+/// It looks at up to 4,096 of the other files, in turns. It looks at all if one of those is missing or was changed, if
+/// the last build did not end, or if the machine may have been restarted since.
+pub fn update(warc_files: &[PathBuf], into: &Path, options: &Options) -> Result<Summary, Error> {
+    make(warc_files, into, options, Extent::News)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Extent {
+    All,
+    News,
+}
+
+fn make(warc_files: &[PathBuf], into: &Path, options: &Options, extent: Extent) -> Result<Summary, Error> {
     let mut captures = CaptureReader::of_files(warc_files, options.for_reader())?;
     let folder = Folder::open(into)?;
     let mut cache = BuildCache::load(&folder);
+    let spot_check = SpotCheck::take(&folder)?;
+    let mut earlier = match extent {
+        Extent::All => Catalogue::default(),
+        Extent::News => Catalogue::resume(&folder, &captures, options)?,
+    };
     // Only decoding a body shows that it is broken. Then an older capture, or the live site, has to take its place.
     loop {
-        let Some(catalogue) = Catalogue::read(&mut captures, &cache, options)? else {
+        let Some(catalogue) =
+            std::mem::take(&mut earlier).read(&mut captures, &cache.undecodable, options)?
+        else {
             return Ok(Summary { stopped: true, ..Summary::default() });
         };
-        if options.as_of.is_some() && catalogue.pages().is_empty() {
+        let pages = catalogue.pages();
+        if options.as_of.is_some() && pages.is_empty() {
             return Err(Error::NothingYet);
         }
         catalogue.withdrawn().try_for_each(|path| folder.remove(path))?;
-        let (written, outcome) = write::all(&catalogue, &captures, &folder, &cache, options);
-        let files = written.stamps.len() as u64;
-        let bytes = written.bytes;
-        let whole = written.stamps.len() == catalogue.pages().len();
-        cache.add(written.stamps, written.undecodable, whole);
+        cache.follow(&catalogue);
+        let is_trusted = extent == Extent::News && spot_check.passes(pages, &cache, &folder);
+        let wanted: Vec<_> =
+            (0..pages.len()).filter(|page| !is_trusted || cache.receipts[*page].is_none()).collect();
+        let (written, outcome) = write::all(&wanted, &catalogue, &captures, &folder, &cache, options);
+        let is_whole = written.pages.len() == wanted.len();
+        for (page, receipt) in written.pages.into_iter().filter(|(_, receipt)| receipt.is_some()) {
+            cache.receipts[page] = receipt;
+        }
+        cache.undecodable.extend(written.undecodable);
         outcome.and(cache.save(&folder))?;
-        if whole {
+        let (files, bytes) = cache.totals();
+        if is_whole {
             let entry = front_page::write(&catalogue, &folder)?;
+            catalogue.save(&folder, options)?;
+            spot_check.leave(&folder)?;
             return Ok(Summary { files, bytes, stopped: false, entry });
         } else if options.stopped() {
             return Ok(Summary { files, bytes, stopped: true, entry: None });

@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::{Deserialize, Serialize};
 use url::Url;
 
 use crate::hash::fingerprint;
@@ -18,15 +19,18 @@ const MAX_FOLDER_NAME: usize = 80;
 const MAX_EXTENSION: usize = 12;
 
 /// Who has which path. The first to ask for one keeps it.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Names {
     owners: HashMap<u64, u64>,
 }
 
-impl Names {
-    pub(crate) fn new() -> Self {
+impl Default for Names {
+    fn default() -> Self {
         Self { owners: [(fingerprint(&[INDEX_FILE.as_bytes()]), 0)].into_iter().collect() }
     }
+}
 
+impl Names {
     /// The path, with `/` between its parts, of the page `owner` at `url`. Asking again gives the same one.
     ///
     /// `needed` is asked which extension must be added to the URL's own.

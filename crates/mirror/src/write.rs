@@ -9,7 +9,7 @@ use std::{fs, panic, thread};
 use frontier_archive::captures::CaptureReader;
 use frontier_links::Source;
 
-use crate::build_cache::{BuildCache, stamp};
+use crate::build_cache::{BuildCache, Receipt, short};
 use crate::catalogue::{Catalogue, Page, Treatment};
 use crate::error::Error;
 use crate::folder::{Draft, Folder};
@@ -26,23 +26,22 @@ const PIECE_BYTES: u64 = 256 << 10;
 
 #[derive(Default)]
 pub(crate) struct Written {
-    /// One for each file that is up to date.
-    pub(crate) stamps: Vec<u64>,
-    pub(crate) bytes: u64,
+    /// Each page that was found up to date, with its new receipt if it was written.
+    pub(crate) pages: Vec<(usize, Option<Receipt>)>,
     /// The contents that could not be decoded.
     pub(crate) undecodable: Vec<u64>,
 }
 
-/// Returns what was written even if an error ended the work.
+/// Looks at the files of the pages `wanted`, and writes those that are not up to date. Returns what was done even if an error ended the work.
 pub(crate) fn all(
+    wanted: &[usize],
     catalogue: &Catalogue,
     captures: &CaptureReader,
     folder: &Folder,
     cache: &BuildCache,
     options: &Options,
 ) -> (Written, Result<(), Error>) {
-    let links = catalogue.links_fingerprint();
-    let job = &Job { catalogue, captures, folder, cache, options, links, next: AtomicUsize::new(0) };
+    let job = &Job { catalogue, captures, folder, cache, options, wanted, next: AtomicUsize::new(0) };
     let threads = thread::available_parallelism().map_or(1, NonZero::get).min(MAX_THREADS);
     thread::scope(|scope| {
         // If the system refuses a thread, the others do its share.
@@ -51,9 +50,8 @@ pub(crate) fn all(
         let (mut all, mut outcome) = job.work(0);
         for other in others {
             let (written, result) = other.join().unwrap_or_else(|cause| panic::resume_unwind(cause));
-            all.stamps.extend(written.stamps);
+            all.pages.extend(written.pages);
             all.undecodable.extend(written.undecodable);
-            all.bytes += written.bytes;
             outcome = outcome.and(result);
         }
         (all, outcome)
@@ -66,8 +64,8 @@ struct Job<'a> {
     folder: &'a Folder,
     cache: &'a BuildCache,
     options: &'a Options,
-    links: u64,
-    /// The first page that no thread has taken.
+    wanted: &'a [usize],
+    /// The first of `wanted` that no thread has taken.
     next: AtomicUsize,
 }
 
@@ -96,12 +94,10 @@ impl Job<'_> {
         let mut worker = Worker { slot, captures: self.captures.clone(), buffer: Vec::new() };
         let pages = self.catalogue.pages();
         let mut written = Written::default();
-        while let Some(page) = pages.get(self.next.fetch_add(1, Ordering::Relaxed)) {
-            match self.update(page, &mut worker) {
-                Ok((stamp, bytes)) => {
-                    written.stamps.push(stamp);
-                    written.bytes += bytes;
-                }
+        while let Some(&index) = self.wanted.get(self.next.fetch_add(1, Ordering::Relaxed)) {
+            let page = &pages[index];
+            match self.update(page, self.cache.receipts[index].as_ref(), &mut worker) {
+                Ok(receipt) => written.pages.push((index, receipt)),
                 Err(NotWritten::Undecodable) => written.undecodable.push(page.content),
                 Err(NotWritten::Stopped) => break,
                 Err(NotWritten::Failed(error)) => {
@@ -113,31 +109,32 @@ impl Job<'_> {
         (written, Ok(()))
     }
 
-    /// Returns the file's stamp and size.
-    fn update(&self, page: &Page, worker: &mut Worker) -> Result<(u64, u64), NotWritten> {
+    /// Gives a new receipt, unless the old one holds.
+    fn update(
+        &self,
+        page: &Page,
+        old: Option<&Receipt>,
+        worker: &mut Worker,
+    ) -> Result<Option<Receipt>, NotWritten> {
         self.check_stop()?;
-        let target = self.folder.join(&page.path);
-        let links = if matches!(page.treatment, Treatment::Rewrite(_)) { self.links } else { 0 };
-        let look = || {
-            fs::metadata(&target).map(|file| (stamp(&page.path, [page.content, links], &file), file.len()))
-        };
-        match look() {
-            Ok(found @ (stamp, _)) if self.cache.has(stamp) => Ok(found),
-            _ => {
-                self.write(page, &target, worker)?;
-                Ok(look().map_err(Error::writing(&target))?)
-            }
+        if old.is_some_and(|receipt| receipt.holds(page, self.folder)) {
+            return Ok(None);
         }
+        let target = self.folder.join(&page.path);
+        let missing_links = self.write(page, &target, worker)?;
+        let file = fs::metadata(&target).map_err(Error::writing(&target))?;
+        Ok(Some(Receipt::new(page, &file, missing_links)))
     }
 
-    fn write(&self, page: &Page, target: &Path, worker: &mut Worker) -> Result<(), NotWritten> {
+    /// If it rewrites links, it gives those that lead to no file.
+    fn write(&self, page: &Page, target: &Path, worker: &mut Worker) -> Result<Option<Vec<u32>>, NotWritten> {
         let Worker { slot, captures, buffer } = worker;
         let mut capture = captures.reopen(page.capture)?;
         let head = Representation::of(&capture);
         let max_body = self.options.max_body;
         let draft = || self.folder.draft(*slot, target);
         let spilled = match page.treatment {
-            Treatment::Rewrite(_) => {
+            Treatment::RewriteHtml | Treatment::RewriteCss => {
                 self.read(capture.decoded(max_body), MAX_REWRITTEN_BYTES + 1, buffer, draft)
             }
             Treatment::Decode => self.read(capture.decoded(max_body), PIECE_BYTES, buffer, draft),
@@ -147,19 +144,25 @@ impl Job<'_> {
             // Only the record's checksum tells whether a fault is the server's.
             capture.finish()?;
         }
-        match (spilled?, page.treatment) {
+        match (spilled?, page.treatment.format()) {
             (Some(draft), _) => draft.publish()?,
-            (None, Treatment::Rewrite(format)) => {
+            (None, Some(format)) => {
+                let mut missing = Vec::new();
                 let source = Source::new(format, buffer, &head.url, head.content_type.as_deref());
                 let text = frontier_links::rewrite(&source, |url| {
-                    let to = self.catalogue.target_of(url, self.options)?;
+                    let to = self
+                        .catalogue
+                        .target_of(url, self.options, |identity| missing.push(short(identity)))?;
                     Some(names::link(&page.path, &to.path))
                 });
                 self.folder.put(*slot, target, &text)?;
+                missing.sort_unstable();
+                missing.dedup();
+                return Ok(Some(missing));
             }
-            (None, _) => self.folder.put(*slot, target, buffer)?,
+            (None, None) => self.folder.put(*slot, target, buffer)?,
         }
-        Ok(())
+        Ok(None)
     }
 
     /// Reads a body of less than `first_piece` bytes into `buffer`, and any other into a draft.

@@ -1,6 +1,7 @@
 //! The rule for which of a URL's captures is its current one.
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 
 use super::stored::CaptureRef;
 
@@ -10,14 +11,14 @@ pub(super) const MAX_REDIRECTS: usize = 20;
 /// The newest content and the newest redirect of each page, from captures that are added in any order.
 ///
 /// A page is named by a hash of its identity, of the caller's choosing. `T` is what the caller keeps of a capture.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct CurrentCaptures<T> {
     contents: Vec<T>,
     content_of: HashMap<u64, usize>,
     redirects: HashMap<u64, Redirect>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 struct Redirect {
     to: u64,
     unix_millis: u64,
@@ -58,9 +59,9 @@ impl<T: AsRef<CaptureRef>> CurrentCaptures<T> {
         &self.contents
     }
 
-    /// The pages that have content, then those that have a redirect. A page with both comes twice.
-    pub fn pages(&self) -> impl Iterator<Item = u64> {
-        self.content_of.keys().chain(self.redirects.keys()).copied()
+    /// The pages that have had a redirect, in no order.
+    pub fn redirected(&self) -> impl Iterator<Item = u64> {
+        self.redirects.keys().copied()
     }
 
     /// Where the page redirects to, if that redirect is newer than its content.
@@ -70,7 +71,8 @@ impl<T: AsRef<CaptureRef>> CurrentCaptures<T> {
         self.content(page).is_none_or(is_older).then_some(redirect.to)
     }
 
-    fn content(&self, page: u64) -> Option<&T> {
+    /// The page's own newest content, wherever it redirects to.
+    pub fn content(&self, page: u64) -> Option<&T> {
         self.content_of.get(&page).map(|&index| &self.contents[index])
     }
 }

@@ -32,4 +32,4 @@ mod warc_set;
 pub use current::CurrentCaptures;
 pub use reader::{CaptureReader, Options};
 pub use stored::{CaptureRef, Meaning, StoredCapture};
-pub use warc_set::web_url;
+pub use warc_set::{Bookmark, web_url};

@@ -10,7 +10,7 @@ use url::Url;
 
 use super::current::{CurrentCaptures, MAX_REDIRECTS};
 use super::stored::{CaptureRef, Head, Meaning, StoredCapture};
-use super::warc_set::{Offset, WarcSet, page_of, web_url};
+use super::warc_set::{Bookmark, Offset, WarcSet, page_of, web_url};
 use crate::index::capture_offsets;
 use crate::reader::Heads;
 use crate::{Error, Kind, Original, Reader, Record, names};
@@ -48,6 +48,8 @@ impl Clone for CaptureReader {
         Self { warcs: self.warcs.clone(), options: self.options, open: None }
     }
 }
+
+type Earlier<'a> = &'a dyn Fn(&Url) -> Option<CaptureRef>;
 
 /// A capture whose body the open file is at. Unlike a [`StoredCapture`], it does not borrow the reader.
 struct Located {
@@ -135,16 +137,39 @@ impl CaptureReader {
     /// its original is in a later file, as it can be with several writers, and not at all if that is in none.
     pub fn for_each(
         &mut self,
+        visit: impl FnMut(StoredCapture<'_>) -> ControlFlow<()>,
+    ) -> Result<ControlFlow<()>, Error> {
+        self.for_each_after(&Bookmark::default(), |_| None, visit)
+    }
+
+    /// Marks the end of the files, which must be closed.
+    pub fn bookmark(&self) -> Result<Bookmark, Error> {
+        self.warcs().bookmark()
+    }
+
+    /// Whether all that was read up to the bookmark still holds: those files come first, unchanged, and no later
+    /// one takes a capture of theirs back.
+    pub fn continues(&self, bookmark: &Bookmark) -> Result<bool, Error> {
+        self.warcs().continues(bookmark)
+    }
+
+    /// As [`for_each`](Self::for_each), for the files after a bookmark that this reader [continues](Self::continues).
+    ///
+    /// `earlier` may give a URL's latest content. If a revisit has that payload, no index need be built for it.
+    pub fn for_each_after(
+        &mut self,
+        bookmark: &Bookmark,
+        earlier: impl Fn(&Url) -> Option<CaptureRef>,
         mut visit: impl FnMut(StoredCapture<'_>) -> ControlFlow<()>,
     ) -> Result<ControlFlow<()>, Error> {
         let mut deferred = Vec::new();
-        self.warcs().read_retractions()?;
+        self.warcs().read_retractions(bookmark)?;
         let files = self.warcs().numbers();
-        for file in files {
+        for file in files.into_iter().filter(|file| *file as usize >= bookmark.files.len()) {
             let closed = self.warcs().path_of(Offset { file, byte: 0 })?;
             for byte in names::closed_or_open(&closed, capture_offsets)? {
                 let at = Offset { file, byte };
-                let Some(located) = self.locate(at)? else { continue };
+                let Some(located) = self.locate_with(at, &earlier)? else { continue };
                 let is_retracted = self.warcs().is_retracted(at);
                 let located = Located { is_retracted, ..located };
                 if located.reference.body > at && !is_retracted {
@@ -207,6 +232,10 @@ impl CaptureReader {
 
     /// `None` for a URL that is not of the web, and for a revisit whose original is in none of the files.
     fn locate(&mut self, at: Offset) -> Result<Option<Located>, Error> {
+        self.locate_with(at, &|_| None)
+    }
+
+    fn locate_with(&mut self, at: Offset, earlier: Earlier<'_>) -> Result<Option<Located>, Error> {
         let record = self.record(at)?;
         match record.kind() {
             Kind::Response => Ok(Located::response(at, record)),
@@ -214,7 +243,7 @@ impl CaptureReader {
                 let unix_millis = time_of(&record);
                 let Some(original) = record.original() else { return Ok(None) };
                 let own_head = (!matches!(record.status(), None | Some(304))).then(|| Head::of(&record));
-                let Some(found) = self.locate_original(&original, at)? else { return Ok(None) };
+                let Some(found) = self.locate_original(&original, at, earlier)? else { return Ok(None) };
                 let reference = CaptureRef { unix_millis, ..found.reference };
                 Ok(match own_head {
                     None => Some(Located { reference, ..found }),
@@ -229,18 +258,34 @@ impl CaptureReader {
     }
 
     /// The last whole response with the original's page and payload before `revisit`, or else the last after it.
-    fn locate_original(&mut self, original: &Original, revisit: Offset) -> Result<Option<Located>, Error> {
+    fn locate_original(
+        &mut self,
+        original: &Original,
+        revisit: Offset,
+        earlier: Earlier<'_>,
+    ) -> Result<Option<Located>, Error> {
         let Some(url) = web_url(&original.url) else { return Ok(None) };
+        if let Some(likely) = earlier(&url)
+            && let Some(located) = self.response_with(original, likely.body)?
+        {
+            return Ok(Some(located));
+        }
         let page = page_of(&url, self.options.identity);
         let candidates = self.warcs().responses_with(page, original.digest)?;
         let (before, after) = candidates.split_at(candidates.partition_point(|&at| at < revisit));
         for &at in before.iter().rev().chain(after.iter().rev()) {
-            let record = self.record(at)?;
-            if record.payload_digest() == Some(original.digest) && record.truncated().is_none() {
-                return Ok(Located::response(at, record));
+            if let Some(located) = self.response_with(original, at)? {
+                return Ok(Some(located));
             }
         }
         Ok(None)
+    }
+
+    /// The response at this place, if it has the original's whole payload.
+    fn response_with(&mut self, original: &Original, at: Offset) -> Result<Option<Located>, Error> {
+        let record = self.record(at)?;
+        let has_payload = record.payload_digest() == Some(original.digest) && record.truncated().is_none();
+        Ok(has_payload.then(|| Located::response(at, record)).flatten())
     }
 
     fn attach(

@@ -3,14 +3,16 @@
 use std::io::{self, Read};
 
 use percent_encoding::{CONTROLS, percent_encode};
+use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::warc_set::{Offset, web_url};
 use crate::{Error, Record, http};
 
 /// A capture that has been found, small enough to keep for every page. Only the
-/// [`CaptureReader`](super::CaptureReader) that gave it, or a clone of that, can open it again.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// [`CaptureReader`](super::CaptureReader) that gave it, a clone of that, or one that
+/// [continues](super::CaptureReader::continues) its bookmark, can open it again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CaptureRef {
     /// The record with the HTTP head.
     pub(super) head: Offset,

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use std::{fs, io};
 
+use serde::{Deserialize, Serialize};
 use url::Url;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -14,7 +15,7 @@ use crate::retraction::{self, Retracted};
 use crate::{Digest, Error, Reader, cdxj, names};
 
 /// Where a record is: its file's number in a [`WarcSet`], and its first byte there.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[repr(Rust, packed(4))]
 pub(super) struct Offset {
     pub(super) file: u32,
@@ -39,6 +40,14 @@ pub(super) fn page_of(url: &Url, identity: fn(&Url) -> String) -> u64 {
 /// Enough of a payload's digest to pick the likely originals of a revisit without reading them.
 fn short_digest(digest: &str) -> u32 {
     xxh3_64(digest.as_bytes()) as u32
+}
+
+/// The files that a [`CaptureReader`](super::CaptureReader) had, so that a later one can go on after them.
+/// The default lies before all files.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Bookmark {
+    /// A hash of each file's name, first record and length, by its number.
+    pub(super) files: Vec<u64>,
 }
 
 /// Files numbered by when each was begun, so that the order of the old ones stays when new ones are added.
@@ -189,9 +198,25 @@ impl WarcSet {
         Ok(entries.map(|(&(_, offset), &digest)| (offset, digest)))
     }
 
-    /// Learns of every retraction, without filling the index.
-    pub(super) fn read_retractions(&mut self) -> Result<(), Error> {
-        for file in self.files.iter().filter(|file| !file.is_gone) {
+    pub(super) fn bookmark(&self) -> Result<Bookmark, Error> {
+        let hash = |file: &WarcFile| {
+            let facts = (file.path.file_name(), &file.first.id, file.length_if_present()?);
+            Ok(xxh3_64(format!("{facts:?}").as_bytes()))
+        };
+        Ok(Bookmark { files: self.files.iter().map(hash).collect::<Result<_, Error>>()? })
+    }
+
+    pub(super) fn continues(&mut self, bookmark: &Bookmark) -> Result<bool, Error> {
+        if !self.bookmark()?.files.starts_with(&bookmark.files) {
+            return Ok(false);
+        }
+        self.read_retractions(bookmark)?;
+        Ok(!self.files.iter().take(bookmark.files.len()).any(|file| self.retracted.has_any_in(&file.path)))
+    }
+
+    /// Learns of the retractions in the files after the bookmark, without filling the index.
+    pub(super) fn read_retractions(&mut self, after: &Bookmark) -> Result<(), Error> {
+        for file in self.files.iter().skip(after.files.len()).filter(|file| !file.is_gone) {
             let mut add_line = |line: &str| {
                 self.retracted.add(retraction::target_in(line));
                 Ok(())

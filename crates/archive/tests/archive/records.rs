@@ -178,3 +178,21 @@ fn the_index_is_the_same_whatever_became_of_the_notes() {
         assert_eq!(fs::read_to_string(archive.index()).unwrap(), index);
     }
 }
+
+#[test]
+fn an_extended_index_is_the_same_as_a_new_one() {
+    let archive = Archive::varied();
+    let whole = fs::read_to_string(archive.index()).unwrap();
+    let (files, growing, index) = (archive.files(), archive.path("growing"), archive.path("extended.cdxj"));
+    let extend = || frontier_archive::extend_index(&growing, &index, &archive.path("coverage")).unwrap();
+    fs::create_dir(&growing).unwrap();
+    for file in &files {
+        fs::copy(file, growing.join(file.file_name().unwrap())).unwrap();
+        extend();
+    }
+    assert!(files.len() > 2);
+    assert_eq!(fs::read_to_string(&index).unwrap(), whole);
+    fs::write(&index, "damaged\n").unwrap();
+    extend();
+    assert_eq!(fs::read_to_string(&index).unwrap(), whole);
+}

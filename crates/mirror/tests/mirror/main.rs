@@ -6,6 +6,7 @@ mod linking;
 mod locating;
 mod naming;
 mod rebuilding;
+mod updating;
 
 use std::collections::BTreeMap;
 use std::fs;
