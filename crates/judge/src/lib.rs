@@ -23,5 +23,5 @@ mod watch;
 
 pub use action::{Action, action};
 pub use answer::{Answer, declares_challenge};
-pub use fingerprint::{Fingerprint, Fingerprinter, Notice, Signature};
+pub use fingerprint::{Content, Fingerprint, Fingerprinter, Notice, Signature};
 pub use watch::{Block, Finding, Next, Observation, Ruling, Watch};

@@ -31,13 +31,15 @@ pub struct Options {
     pub max_links: usize,
     /// Also make the [fingerprint](Found::fingerprint) of an HTML or SVG document. Off by default.
     pub fingerprint: bool,
+    /// When the document was asked for, which its fingerprint [leaves out](Fingerprinter::served_at).
+    pub served_at: Option<std::time::SystemTime>,
     /// Also report the [texts](Link::texts) of links. Off by default.
     pub link_texts: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Options { guess_in_scripts: false, max_links: 100_000, fingerprint: false, link_texts: false }
+        Options { guess_in_scripts: false, max_links: 100_000, fingerprint: false, served_at: None, link_texts: false }
     }
 }
 
@@ -89,8 +91,11 @@ pub enum LinkKind {
 
 /// Lists everything that a browser would follow or load without running scripts. Forms are left out.
 pub fn find(source: &Source, options: &Options) -> Found {
-    let page =
+    let mut page =
         (options.fingerprint && source.format == Format::Html).then(|| Fingerprinter::new(source.base.url()));
+    if let Some((page, time)) = page.as_mut().zip(options.served_at) {
+ page.served_at(time);
+}
     let mut finder = Finder {
         options,
         reader: (page.is_some() || options.link_texts).then(|| TextReader::new(page, options.link_texts)),

@@ -1,13 +1,19 @@
 //! What a page shows, as hashes.
 
+mod clock;
+mod content;
 mod notice;
 mod signature;
 mod urls;
 mod words;
 
+use std::time::SystemTime;
+
 use url::Url;
 use xxhash_rust::xxh3::xxh3_64;
 
+use self::clock::Clock;
+pub use self::content::Content;
 pub use self::notice::Notice;
 use self::notice::Wording;
 pub use self::signature::Signature;
@@ -29,7 +35,7 @@ pub struct Fingerprint {
     blocks: Vec<u64>,
     assets: Vec<u64>,
     links: Vec<u64>,
-    content: u64,
+    content: Content,
     signature: Signature,
 }
 
@@ -57,9 +63,10 @@ impl Fingerprint {
         xxh3_64(url.as_str().as_bytes())
     }
 
-    /// Equal for two answers from one URL if a reader would see no change: the same text in the same order, and the
-    /// same links and assets. Spacing, random tokens and the query of an asset make no difference.
-    pub fn content(&self) -> u64 {
+    /// [The same](Content::is_same) for two answers from one URL if a reader would see no change: the same text in the same order, and the
+    /// same links and assets. Spacing, random tokens, the query of an asset and the
+    /// [time of the request](Fingerprinter::served_at) make no difference.
+    pub fn content(&self) -> Content {
         self.content
     }
 
@@ -85,7 +92,8 @@ pub struct Fingerprinter {
     blocks: Vec<u64>,
     assets: Vec<u64>,
     links: Vec<u64>,
-    content: u64,
+    content: Content,
+    clock: Option<Clock>,
     tally: Tally,
     wording: Wording,
     has_script: bool,
@@ -104,13 +112,19 @@ impl Fingerprinter {
             blocks: Vec::new(),
             assets: Vec::new(),
             links: Vec::new(),
-            content: 0,
+            content: Content::default(),
+clock: None,
             tally: Tally::default(),
             wording: Wording::default(),
             has_script: false,
             has_empty_mount: false,
             asks_for_scripts: false,
         }
+    }
+
+    /// Says when the page was asked for, so that a page which prints that time does not change by it.
+    pub fn served_at(&mut self, time: SystemTime) {
+        self.clock = Clock::at(time);
     }
 
     /// Adds visible text, in UTF-8, to the open block. No word spans two calls.
@@ -139,15 +153,17 @@ impl Fingerprinter {
         let mut block = 0;
         let mut content = self.content;
         let mut word_bytes = 0;
+        let mut has_number = false;
         words::split(text, |Word { kind, hash, spelling, len }| {
             if kind == Kind::Token {
                 return;
             }
-            content = mix(content, spelling);
+            content.add(spelling);
             if kind == Kind::Punctuation {
                 return;
             }
             word_bytes += len;
+            has_number |= kind == Kind::Number;
             if own_words.contains(hash) {
                 return;
             }
@@ -157,6 +173,14 @@ impl Fingerprinter {
                 _ => tally.add_detail(hash),
             }
         });
+        if let Some(mut blanked) = self.clock.as_ref().filter(|_| has_number).and_then(|clock| clock.blank_out(&self.text)) {
+            content.without_clock = self.content.without_clock;
+            words::split(&mut blanked, |word| {
+                if word.kind != Kind::Token {
+                    content.without_clock = mix(content.without_clock, word.spelling);
+                }
+            });
+        }
         self.text.clear();
         self.content = content;
         self.word_bytes += word_bytes;
@@ -179,7 +203,7 @@ impl Fingerprinter {
     }
 
     fn add_url(&mut self, hash: u64) {
-        self.content = mix(self.content, hash);
+        self.content.add(hash);
         self.tally.add_detail(hash);
     }
 
