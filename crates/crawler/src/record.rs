@@ -125,14 +125,16 @@ string_enum! {
     Change {
         /// There was no such page before.
         New = "new",
-        /// Its body differs.
+        /// Its content differs.
         Changed = "changed",
-        /// The server answered 304, or sent the same body.
+        /// The server answered 304, or sent the same content.
         Unchanged = "unchanged",
         /// It was there, and the server now answers with a 4xx status or its "not found" page.
         Gone = "gone",
         /// It was there, and the server now points elsewhere.
         Redirected = "redirected",
+        /// It was there, and is now forbidden, or may not be kept. Only the [feed](crate::Filter::since) has this.
+        Withdrawn = "withdrawn",
     }
 }
 
@@ -184,7 +186,7 @@ pub struct Record {
     /// The record's length in that file.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub length: Option<u64>,
-    /// What the latest refresh found.
+    /// What the latest refresh found. In the [feed](crate::Filter::since), how it differs from then.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub change: Option<Change>,
     /// What else there is to know about the answer.

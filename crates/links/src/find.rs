@@ -39,7 +39,13 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Options { guess_in_scripts: false, max_links: 100_000, fingerprint: false, served_at: None, link_texts: false }
+        Options {
+            guess_in_scripts: false,
+            max_links: 100_000,
+            fingerprint: false,
+            served_at: None,
+            link_texts: false,
+        }
     }
 }
 
@@ -94,8 +100,8 @@ pub fn find(source: &Source, options: &Options) -> Found {
     let mut page =
         (options.fingerprint && source.format == Format::Html).then(|| Fingerprinter::new(source.base.url()));
     if let Some((page, time)) = page.as_mut().zip(options.served_at) {
- page.served_at(time);
-}
+        page.served_at(time);
+    }
     let mut finder = Finder {
         options,
         reader: (page.is_some() || options.link_texts).then(|| TextReader::new(page, options.link_texts)),
@@ -105,11 +111,15 @@ pub fn find(source: &Source, options: &Options) -> Found {
         hasher: RandomState::default(),
         seen_texts: HashSet::with_capacity(USUAL_LINKS),
         seen_urls: HashMap::with_capacity(USUAL_LINKS),
+        only_in_breadcrumbs: HashSet::new(),
         url_bytes: 0,
     };
     source.walk(&mut finder);
     if let Some(reader) = finder.reader.take() {
-        finder.found.add_text(reader);
+        let (urls, hasher) = (&finder.only_in_breadcrumbs, &finder.hasher);
+        finder
+            .found
+            .add_text(reader, |url| !urls.is_empty() && urls.contains(&hasher.hash_one(url.as_str())));
     }
     for url in std::mem::take(&mut finder.guesses) {
         if !finder.seen_urls.contains_key(&finder.hasher.hash_one(url.as_str()))
@@ -122,7 +132,7 @@ pub fn find(source: &Source, options: &Options) -> Found {
 }
 
 impl Found {
-    fn add_text(&mut self, mut reader: TextReader) {
+    fn add_text(&mut self, mut reader: TextReader, is_breadcrumb: impl Fn(&Url) -> bool) {
         for (index, text) in reader.take_link_texts() {
             let texts = &mut self.links[index].texts;
             if texts.len() < MAX_TEXTS_OF_LINK && !texts.contains(&text) {
@@ -131,6 +141,7 @@ impl Found {
         }
         self.fingerprint = reader.page.map(|mut page| {
             for link in &self.links {
+                page.set_in_breadcrumbs(is_breadcrumb(&link.url));
                 match link.kind {
                     LinkKind::Page | LinkKind::Refresh => page.link(&link.url),
                     LinkKind::Frame | LinkKind::Asset => page.asset(&link.url),
@@ -161,12 +172,20 @@ struct Finder<'a> {
     seen_texts: HashSet<u64>,
     /// One bit for each kind that the URL was reported as.
     seen_urls: HashMap<u64, u8>,
+    only_in_breadcrumbs: HashSet<u64>,
     url_bytes: usize,
 }
 
 impl Finder<'_> {
     fn add(&mut self, url: Url, kind: LinkKind) {
-        let kinds = self.seen_urls.entry(self.hasher.hash_one(url.as_str())).or_default();
+        let key = self.hasher.hash_one(url.as_str());
+        let in_breadcrumbs = self.is_in_breadcrumbs();
+        let kinds = self.seen_urls.entry(key).or_default();
+        if !in_breadcrumbs {
+            self.only_in_breadcrumbs.remove(&key);
+        } else if *kinds == 0 {
+            self.only_in_breadcrumbs.insert(key);
+        }
         let bit = 1 << kind as u8;
         if *kinds & bit != 0 {
             return;
@@ -178,6 +197,10 @@ impl Finder<'_> {
         } else {
             self.found.links.push(Link { url, kind, texts: Vec::new() });
         }
+    }
+
+    fn is_in_breadcrumbs(&self) -> bool {
+        self.reader.as_ref().is_some_and(TextReader::is_in_breadcrumbs)
     }
 
     /// Adds the link of the open `<a>`. A repeat is looked up too, since its text may be another.
@@ -202,7 +225,7 @@ impl Visitor for Finder<'_> {
             self.add_anchor(base.resolve(written)?);
             return None;
         }
-        let key = self.hasher.hash_one((base.fingerprint, written, kind));
+        let key = self.hasher.hash_one((base.fingerprint, written, kind, self.is_in_breadcrumbs()));
         if self.seen_texts.contains(&key) {
             return None;
         }

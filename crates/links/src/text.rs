@@ -12,6 +12,18 @@ use crate::tags::{Between, Tag, lower_case};
 const MAX_LINK_TEXT_BYTES: usize = 200;
 /// What names a link that shows only an icon, on the `<a>` or on an element inside it.
 const LABELS: [&str; 3] = ["aria-label", "title", "alt"];
+/// The classes of an element that lists where a page lies, or where its visitor has been.
+const BREADCRUMBS: [&[u8]; 3] = [b"breadcrumb", b"breadcrumbs", b"recently-viewed"];
+/// Breadcrumbs end after so much text, since their element may never be closed.
+const MAX_BREADCRUMB_BYTES: usize = 1000;
+
+/// An element of [`BREADCRUMBS`] that is still open.
+struct Breadcrumbs {
+    name: Vec<u8>,
+    /// How many elements of that name are open, itself included.
+    depth: usize,
+    bytes: usize,
+}
 
 pub(crate) struct TextReader {
     pub(crate) page: Option<Fingerprinter>,
@@ -21,6 +33,7 @@ pub(crate) struct TextReader {
     /// Whether the last start tag was one that an application fills, and nothing has come since.
     in_empty_mount: bool,
     in_noscript: bool,
+    breadcrumbs: Option<Breadcrumbs>,
 }
 
 /// An `<a>` that is still open.
@@ -34,7 +47,7 @@ struct Anchor {
 impl TextReader {
     pub(crate) fn new(page: Option<Fingerprinter>, wants_link_texts: bool) -> Self {
         let link_texts = wants_link_texts.then(Vec::new);
-        Self { page, link_texts, anchor: None, in_empty_mount: false, in_noscript: false }
+        Self { page, link_texts, anchor: None, in_empty_mount: false, in_noscript: false, breadcrumbs: None }
     }
 
     /// `content` is what the element holds, if that is not markup.
@@ -50,6 +63,13 @@ impl TextReader {
             return;
         }
         self.end_block();
+        match &mut self.breadcrumbs {
+            Some(open) => open.depth += usize::from(open.name == name),
+            None if holds_breadcrumbs(name, tag) => {
+                self.set_breadcrumbs(Some(Breadcrumbs { name: name.into(), depth: 1, bytes: 0 }))
+            }
+            None => {}
+        }
         match (name, &mut self.page) {
             (b"title" | b"textarea" | b"xmp" | b"plaintext", _) => self.text(content, encoding),
             (b"script", Some(page)) if tag.holds_code() => page.script(),
@@ -71,6 +91,12 @@ impl TextReader {
         if let (true, Some(page)) = (self.in_empty_mount, &mut self.page) {
             page.empty_mount();
         }
+        if let Some(open) = self.breadcrumbs.as_mut().filter(|open| open.name == name) {
+            open.depth -= 1;
+            if open.depth == 0 {
+                self.set_breadcrumbs(None);
+            }
+        }
         match name {
             b"a" => self.end_anchor(),
             b"noscript" => self.in_noscript = false,
@@ -81,6 +107,17 @@ impl TextReader {
             _ if !is_inline(name) => self.end_block(),
             _ => {}
         }
+    }
+
+    fn set_breadcrumbs(&mut self, breadcrumbs: Option<Breadcrumbs>) {
+        if let Some(page) = &mut self.page {
+            page.set_in_breadcrumbs(breadcrumbs.is_some());
+        }
+        self.breadcrumbs = breadcrumbs;
+    }
+
+    pub(crate) fn is_in_breadcrumbs(&self) -> bool {
+        self.breadcrumbs.is_some()
     }
 
     fn end_block(&mut self) {
@@ -96,6 +133,12 @@ impl TextReader {
             return;
         }
         self.in_empty_mount = false;
+        if let Some(open) = &mut self.breadcrumbs {
+            open.bytes += written.len();
+            if open.bytes > MAX_BREADCRUMB_BYTES {
+                self.set_breadcrumbs(None);
+            }
+        }
         let text = decode(written, encoding);
         if let Some(anchor) = self.anchor.as_mut().filter(|it| it.shown.len() < MAX_LINK_TEXT_BYTES) {
             anchor.shown.extend(text.iter().take(MAX_LINK_TEXT_BYTES).chain(b" "));
@@ -167,6 +210,14 @@ fn is_inline(name: &[u8]) -> bool {
             | b"kbd" | b"mark" | b"q" | b"s" | b"samp" | b"small" | b"span" | b"strong" | b"sub" | b"sup" | b"time"
             | b"tt" | b"u" | b"var" | b"wbr"
     )
+}
+
+#[inline]
+fn holds_breadcrumbs(name: &[u8], tag: &Tag) -> bool {
+    let is_named_so =
+        |classes: &[u8]| classes.split(u8::is_ascii_whitespace).any(|it| BREADCRUMBS.contains(&it));
+    matches!(name, b"div" | b"nav" | b"ol" | b"ul" | b"section" | b"aside")
+        && tag.value("class").is_some_and(is_named_so)
 }
 
 /// Whether the common frameworks put an application into this element.

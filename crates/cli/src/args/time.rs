@@ -17,7 +17,20 @@ fn parse_at(text: &str, now: Timestamp) -> Option<Timestamp> {
     let text = text.trim();
     let in_utc = || TimeZone::UTC.to_timestamp(text.trim_end_matches(" UTC").parse::<DateTime>().ok()?).ok();
     let ago = || now.to_zoned_datetime(TimeZone::UTC).checked_sub(text.parse::<Span>().ok()?.abs()).ok();
-    text.parse().ok().or_else(in_utc).or_else(|| Some(ago()?.timestamp()))
+    let midnight = |days_ago| {
+        let day = now.to_zoned_datetime(TimeZone::UTC).date().checked_sub(Span::new().days(days_ago)).ok()?;
+        TimeZone::UTC.to_timestamp(day.into()).ok()
+    };
+    let otherwise = || match text.to_ascii_lowercase().as_str() {
+        "now" => Some(now),
+        "today" => midnight(0),
+        "yesterday" => midnight(1),
+        _ => match text.strip_prefix('@') {
+            Some(seconds) => Timestamp::from_second(seconds.parse().ok()?).ok(),
+            None => jiff::fmt::rfc2822::parse(text).ok().map(|time| time.timestamp()),
+        },
+    };
+    text.parse().ok().or_else(in_utc).or_else(otherwise).or_else(|| Some(ago()?.timestamp()))
 }
 
 #[cfg(test)]
@@ -33,6 +46,9 @@ mod tests {
             "2030-01-31 00:00:00 UTC",
             "2030-01-31T01:00+01:00",
             "1d",
+            "yesterday",
+            "@1896048000",
+            "Thu, 31 Jan 2030 00:00:00 GMT",
             "24 hours ago",
         ];
         for text in spellings {

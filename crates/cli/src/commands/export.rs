@@ -1,5 +1,7 @@
 //! `export`.
 
+use std::time::SystemTime;
+
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use frontier_crawler::{Filter, Outcome, Record};
@@ -49,6 +51,12 @@ pub(crate) struct Arguments {
     /// Only broken links: those that failed, or answered with a status of 400 or more
     #[arg(long)]
     broken: bool,
+    /// Only what is new, changed, gone, redirected or withdrawn since then: a date or time in UTC, or how long ago, such as 3d
+    #[arg(long, value_name = "TIME", value_parser = crate::args::time::parse)]
+    since: Option<SystemTime>,
+    /// With --since, leave out what was found from this time on
+    #[arg(long, value_name = "TIME", requires = "since", value_parser = crate::args::time::parse)]
+    until: Option<SystemTime>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -69,6 +77,12 @@ pub(crate) async fn run(arguments: Arguments) -> Result<Exit, Failure> {
     filter.outcomes = arguments.outcome;
     filter.host = arguments.host.clone();
     filter.broken = arguments.broken;
+    // No crawl is older, and a time before 1970 cannot be sent to one that is running.
+    filter.since = arguments.since.map(|time| time.max(SystemTime::UNIX_EPOCH));
+    filter.until = arguments.until.map(|time| time.max(SystemTime::UNIX_EPOCH));
+    if filter.until.is_some() && filter.until < filter.since {
+        return Err(Failure::usage("--until lies before --since; give a later time"));
+    }
     let inspector = arguments.crawl.inspector().await?;
     let mut records = inspector.export(filter).await?;
     let mut count = 0_u64;
@@ -91,7 +105,7 @@ pub(crate) async fn run(arguments: Arguments) -> Result<Exit, Failure> {
             out.flush()?;
         }
     }
-    if let Some(host) = arguments.host.filter(|_| count == 0) {
+    if let Some(host) = arguments.host.filter(|_| count == 0 && arguments.since.is_none()) {
         tracing::warn!("no URL on {host} matches; `frontier status` lists the crawl's hosts");
     }
     Ok(Exit::Success)

@@ -124,8 +124,15 @@ pub(crate) fn waiting(summary: &Summary) -> Vec<String> {
 fn changes(overview: &Overview) -> Vec<String> {
     let count =
         |change: &Change| format!("{} {change}", number(overview.changes.get(change).copied().unwrap_or(0)));
-    let counts =
-        format!("  The latest refresh: {}", Change::ALL.iter().map(count).collect::<Vec<_>>().join(", "));
+    let counts = format!(
+        "  The latest refresh: {}",
+        Change::ALL
+            .iter()
+            .filter(|change| **change != Change::Withdrawn)
+            .map(count)
+            .collect::<Vec<_>>()
+            .join(", ")
+    );
     let gone = overview
         .gone
         .iter()

@@ -6,6 +6,8 @@ mod archive;
 mod blocks;
 mod cookies;
 mod docs;
+mod feed;
+mod growth;
 mod input;
 mod machine;
 mod news;

@@ -71,8 +71,16 @@ fn check_whole(files: &[PathBuf], effect: &str) -> Result<(), Error> {
     }
 }
 
+/// [`frontier_mirror::build`], which trusts nothing, or [`frontier_mirror::update`].
+type Build = fn(
+    &[PathBuf],
+    &Path,
+    &frontier_mirror::Options,
+) -> Result<frontier_mirror::Summary, frontier_mirror::Error>;
+
 /// Writes the copy into the first of `dirs`. It blocks.
 pub(crate) fn build_mirror(
+    build: Build,
     dirs: &[Directory],
     max_body: Size,
     as_of: Option<SystemTime>,
@@ -83,7 +91,7 @@ pub(crate) fn build_mirror(
     options.max_body = max_body.0;
     options.stop = stop;
     options.as_of = as_of;
-    let built = frontier_mirror::build(&warc_files(dirs)?, &dirs[0].mirror(), &options);
+    let built = build(&warc_files(dirs)?, &dirs[0].mirror(), &options);
     let built = built.map_err(|error| Error::Storage(error.to_string()))?;
     Ok(Mirrored { files: built.files, bytes: built.bytes, entry: built.entry, complete: !built.stopped })
 }
@@ -175,7 +183,13 @@ impl Archive {
             for dir in self.dirs.iter().filter(|dir| dir.captures().is_dir()) {
                 frontier_archive::update_index(&dir.captures(), &dir.index())?;
             }
-            let mirrored = build_mirror(&self.dirs, Settings::default().max_body, as_of, Arc::default())?;
+            let mirrored = build_mirror(
+                frontier_mirror::build,
+                &self.dirs,
+                Settings::default().max_body,
+                as_of,
+                Arc::default(),
+            )?;
             check_whole(&files, "the copy may lack pages").map(|()| mirrored)
         };
         spawn_blocking(rebuild).await?

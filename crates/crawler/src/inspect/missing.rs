@@ -113,7 +113,7 @@ impl MissingCounter {
         }
     }
 
-    fn add(&mut self, cause: Cause, urls: u64, example: &str) {
+    pub(super) fn add(&mut self, cause: Cause, urls: u64, example: &str) {
         let first = || Missing { cause, urls: 0, example: example.into(), advice: cause.advice().into() };
         self.0.entry(cause).or_insert_with(first).urls += urls;
     }

@@ -1,8 +1,10 @@
 //! Looking into a crawl and steering it, whether it is running or not.
 
 pub(crate) mod control;
+mod feed;
 mod missing;
 mod overview;
+mod overview_cache;
 mod query;
 mod status;
 mod why;

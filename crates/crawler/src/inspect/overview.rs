@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
-use std::time::{Duration, Instant, UNIX_EPOCH};
+use std::time::UNIX_EPOCH;
 
 use foldhash::HashMap;
 use frontier_scheduler::Report;
@@ -91,23 +91,36 @@ pub struct Overview {
     pub gone: Vec<Record>,
 }
 
+impl Overview {
+    pub(super) fn lists(&mut self) -> [&mut Vec<Record>; 3] {
+        [&mut self.broken, &mut self.fruitless_seeds, &mut self.gone]
+    }
+}
+
 #[derive(Default)]
 struct Counter(HashMap<(String, Option<String>), u64>);
 
 impl Counter {
     fn add(&mut self, name: impl Into<String>, place: Option<String>) {
-        let mut key = (name.into(), place);
+        self.add_count((name.into(), place), 1);
+    }
+
+    fn merge(&mut self, counts: Vec<Count>) {
+        counts.into_iter().for_each(|it| self.add_count((it.name, it.place), it.count));
+    }
+
+    fn add_count(&mut self, mut key: (String, Option<String>), count: u64) {
         if self.0.len() >= MAX_NAMES && !self.0.contains_key(&key) {
             key = ("others".into(), None);
         }
-        *self.0.entry(key).or_default() += 1;
+        *self.0.entry(key).or_default() += count;
     }
 
-    fn largest(self) -> Vec<Count> {
+    fn largest(self, most: usize) -> Vec<Count> {
         let mut counts: Vec<_> =
             self.0.into_iter().map(|((name, place), count)| Count { name, place, count }).collect();
         counts.sort_by(|a, b| (b.count, &a.name, &a.place).cmp(&(a.count, &b.name, &b.place)));
-        counts.truncate(MAX_COUNTED);
+        counts.truncate(most);
         counts
     }
 }
@@ -120,8 +133,8 @@ struct Timeline {
 }
 
 impl Timeline {
-    fn add(&mut self, unix_millis: u64) {
-        *self.steps.entry(unix_millis >> self.shift).or_default() += 1;
+    fn add(&mut self, unix_millis: u64, count: u64) {
+        *self.steps.entry(unix_millis >> self.shift).or_default() += count;
         while self.steps.len() > MAX_MOMENTS {
             self.shift += 1;
             for (step, count) in std::mem::take(&mut self.steps) {
@@ -140,7 +153,7 @@ impl Timeline {
 }
 
 #[derive(Default)]
-struct Tally {
+pub(super) struct Tally {
     overview: Overview,
     timeline: Timeline,
     missing: MissingCounter,
@@ -162,7 +175,7 @@ impl Tally {
         match record.outcome {
             Outcome::Fetched | Outcome::Redirected => {
                 self.timeline
-                    .add(report.at.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64);
+                    .add(report.at.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64, 1);
                 if matches!(record.status, Some(200..300 | 304)) {
                     self.media_types.add(record.media_type.as_deref().unwrap_or("not stated"), None);
                     // What was named as a sitemap may have been a page.
@@ -201,36 +214,89 @@ impl Tally {
             list(&mut overview.fruitless_seeds);
         }
     }
-}
 
-impl Session {
-    /// Counts the finished URLs, for at most `time`.
-    pub(crate) async fn overview(&self, time: Option<Duration>) -> Result<Overview, Error> {
-        let began = Instant::now();
-        let mut reports = self.scheduler.reports();
-        let mut tally = Tally::default();
-        let complete = loop {
-            match reports.next().await? {
-                Some(_) if time.is_some_and(|time| began.elapsed() > time) => break false,
-                Some(report) => tally.add(&report, FetchInfo::of(&report)?, self),
-                None => break true,
-            }
-        };
-        if self.scheduler.counters().queued > 0 {
-            self.hosts().await?.iter().for_each(|host| tally.missing.add_host(host));
+    /// The overview of these reports alone, with all of their counts, so that it can be [merged](Self::merge).
+    pub(super) fn part(reports: &[Report], session: &Session) -> Result<Overview, Error> {
+        let mut tally = Self::default();
+        for report in reports {
+            tally.add(report, FetchInfo::of(report)?, session);
         }
-        Ok(Overview {
-            user_agent: self.settings.full_user_agent(),
-            totals: Totals::of(self.scheduler.counters()),
-            complete,
-            missing: tally.missing.finish(),
-            progress: tally.timeline.moments(),
-            media_types: tally.media_types.largest(),
-            rules: tally.rules.largest(),
-            out_of_scope: tally.out_of_scope.largest(),
-            traps: tally.traps.largest(),
-            failures: tally.failures.largest(),
-            ..tally.overview
-        })
+        Ok(tally.finish(usize::MAX))
+    }
+
+    pub(super) fn merge(&mut self, part: Overview) {
+        fn add_counts<K: Ord>(all: &mut BTreeMap<K, u64>, part: BTreeMap<K, u64>) {
+            part.into_iter().for_each(|(key, count)| *all.entry(key).or_default() += count);
+        }
+        let Overview {
+            user_agent: _,
+            totals: _,
+            complete: _,
+            missing,
+            progress,
+            statuses,
+            successes,
+            media_types,
+            rules,
+            forbidden_assets,
+            out_of_scope,
+            traps,
+            failures,
+            flags,
+            broken_count,
+            broken,
+            fruitless_seeds,
+            changes,
+            gone,
+        } = part;
+        missing.iter().for_each(|it| self.missing.add(it.cause, it.urls, &it.example));
+        let mut before = 0;
+        for Moment { unix_millis, fetched } in progress {
+            self.timeline.add(unix_millis.saturating_sub(1), fetched.saturating_sub(before));
+            before = fetched;
+        }
+        self.media_types.merge(media_types);
+        self.rules.merge(rules);
+        self.out_of_scope.merge(out_of_scope);
+        self.traps.merge(traps);
+        self.failures.merge(failures);
+        let all = &mut self.overview;
+        all.successes += successes;
+        all.forbidden_assets += forbidden_assets;
+        all.broken_count += broken_count;
+        add_counts(&mut all.statuses, statuses);
+        add_counts(&mut all.flags, flags);
+        add_counts(&mut all.changes, changes);
+        for (list, records) in all.lists().into_iter().zip([broken, fruitless_seeds, gone]) {
+            list.extend(records.into_iter().take(MAX_LISTED - list.len()));
+        }
+    }
+
+    /// Which of the [lists](Overview::lists) take no more records.
+    pub(super) fn full_lists(&mut self) -> [bool; 3] {
+        self.overview.lists().map(|list| list.len() == MAX_LISTED)
+    }
+
+    /// The overview of the crawl, which is `complete` if every report has been merged.
+    pub(super) async fn of_crawl(mut self, complete: bool, session: &Session) -> Result<Overview, Error> {
+        let counters = session.scheduler.counters();
+        if counters.queued > 0 {
+            session.hosts().await?.iter().for_each(|host| self.missing.add_host(host));
+        }
+        let user_agent = session.settings.full_user_agent();
+        Ok(Overview { user_agent, totals: Totals::of(counters), complete, ..self.finish(MAX_COUNTED) })
+    }
+
+    fn finish(self, most_counted: usize) -> Overview {
+        Overview {
+            missing: self.missing.finish(),
+            progress: self.timeline.moments(),
+            media_types: self.media_types.largest(most_counted),
+            rules: self.rules.largest(most_counted),
+            out_of_scope: self.out_of_scope.largest(most_counted),
+            traps: self.traps.largest(most_counted),
+            failures: self.failures.largest(most_counted),
+            ..self.overview
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! Queries and their replies, the same in this process and through the control socket.
 
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 use tokio::io::{BufReader, Lines};
@@ -19,6 +20,9 @@ use crate::state::FetchInfo;
 /// How many replies may wait for their reader, which bounds an export's memory.
 const MAX_UNREAD_REPLIES: usize = 256;
 
+/// Later than any worker's clock.
+const FAR_AHEAD: Duration = Duration::from_hours(24 * 365);
+
 /// Which records to export. The default is all.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -29,6 +33,11 @@ pub struct Filter {
     pub host: Option<String>,
     /// Only [broken](Record::is_broken) links.
     pub broken: bool,
+    /// Makes it the feed: only URLs whose state differs from what it was at this time, each with its
+    /// [`change`](Record::change).
+    pub since: Option<SystemTime>,
+    /// With `since`, compares with the state at this time, and not with the latest.
+    pub until: Option<SystemTime>,
 }
 
 /// What an inspector asks. The serialized names stay, since the running crawl may be of another version.
@@ -85,6 +94,25 @@ pub(super) fn ended() -> Error {
     Error::Directory("the crawl ended while it was answering; ask again".into())
 }
 
+/// Where an export's records go.
+struct Export<'a> {
+    filter: &'a Filter,
+    records: &'a mpsc::Sender<Reply>,
+}
+
+impl Export<'_> {
+    fn wants(&self, outcome: Outcome) -> bool {
+        self.filter.outcomes.is_empty() || self.filter.outcomes.contains(&outcome)
+    }
+
+    async fn offer(&self, record: Record) {
+        if self.wants(record.outcome) && (!self.filter.broken || record.is_broken()) {
+            // If nobody is listening, `spawn_query` notices.
+            let _ = self.records.send(Reply::Record(record.into())).await;
+        }
+    }
+}
+
 impl Session {
     /// Runs a query on a task of its own. `running` says that this process is crawling.
     pub(crate) fn spawn_query(self: Arc<Self>, query: Query, running: bool) -> mpsc::Receiver<Reply> {
@@ -109,7 +137,7 @@ impl Session {
     ) -> Result<Reply, Error> {
         Ok(match query {
             Query::Status => Reply::Status(self.status(running).await?.into()),
-            Query::Overview => Reply::Overview(self.overview(None).await?.into()),
+            Query::Overview => Reply::Overview(self.overview(None, None).await?.into()),
             Query::Why(url) => Reply::Why(self.explain(&url).await?.into()),
             Query::Export(filter) => self.export(&filter, records).await.map(|()| Reply::Done)?,
             Query::Admit(seeds) => {
@@ -127,21 +155,19 @@ impl Session {
 
     async fn export(&self, filter: &Filter, records: &mpsc::Sender<Reply>) -> Result<(), Error> {
         let host = filter.host.as_deref().map(|name| self.host_named(name)).transpose()?;
-        let wants = |outcome| filter.outcomes.is_empty() || filter.outcomes.contains(&outcome);
-        let offer = async |record: Record| {
-            if wants(record.outcome) && (!filter.broken || record.is_broken()) {
-                // If nobody is listening, `spawn_query` notices.
-                let _ = records.send(Reply::Record(record.into())).await;
-            }
-        };
+        let out = Export { filter, records };
+        if let Some(since) = filter.since {
+            let until = filter.until.unwrap_or(SystemTime::now() + FAR_AHEAD);
+            return self.feed(since, until, host.as_ref(), |record| out.offer(record)).await;
+        }
         let mut reports = self.scheduler.reports();
         while let Some(report) = reports.next().await? {
             if host.as_ref().is_none_or(|host| *host == self.scheduler.host_of(report.job.url())) {
-                offer(self.record(&report, FetchInfo::of(&report)?)).await;
+                out.offer(self.record(&report, FetchInfo::of(&report)?)).await;
             }
         }
         let hosts = match host {
-            _ if filter.broken || !wants(Outcome::Queued) => Vec::new(),
+            _ if filter.broken || !out.wants(Outcome::Queued) => Vec::new(),
             Some(host) => vec![host],
             None => self
                 .scheduler
@@ -155,7 +181,7 @@ impl Session {
         for host in hosts {
             let mut queue = self.scheduler.queue(host);
             while let Some(job) = queue.next().await? {
-                offer(Record::queued(&job)).await;
+                out.offer(Record::queued(&job)).await;
             }
         }
         Ok(())

@@ -5,16 +5,18 @@ use std::path::Path;
 
 use frontier_archive::{Capture, Digest, Original, Payload, Prepared, Revisit, Truncated};
 use frontier_fetch::{Cut, Exchange};
-use frontier_judge::{Fingerprint, Notice, Signature};
+use frontier_judge::{Content, Fingerprint, Notice, Signature};
 use frontier_robots::Usage;
 use http::StatusCode;
 use http::header::{ETAG, HeaderName, LAST_MODIFIED};
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
 use super::body_filter::{BodyFilter, content_length, media_type};
 use super::extract::Extracted;
+use super::fetcher::inflation_limit;
 use crate::record::{Change, Flag};
 use crate::settings::Settings;
-use crate::state::{FetchInfo, LastCapture};
+use crate::state::{FetchInfo, LastCapture, means_gone};
 
 /// The longest `ETag` or `Last-Modified` that is kept, since it is stored with each URL.
 const MAX_VALIDATOR_BYTES: usize = 1024;
@@ -100,14 +102,18 @@ impl CaptureBuilder<'_> {
             gone: false,
             signals: header_signals,
             signature: self.signature(),
+            content: self.content(digest),
         });
+        let is_same_content = |previous: &LastCapture| {
+            info.last_capture.as_ref().is_some_and(|it| it.content.is_same(&previous.content))
+        };
         info.change = match self.previous.filter(|last_capture| !last_capture.gone) {
             _ if self.pass == 0 || !self.is_content => None,
             None => is_whole.then_some(Change::New),
-            Some(_) if same.is_some() => Some(Change::Unchanged),
+            Some(previous) if same.is_some() || is_same_content(previous) => Some(Change::Unchanged),
             Some(_) if is_whole => Some(Change::Changed),
             Some(_) if answer.status.is_redirection() => Some(Change::Redirected),
-            Some(_) => matches!(answer.status.as_u16(), 400..=407 | 410 | 451).then_some(Change::Gone),
+            Some(_) => means_gone(answer.status.as_u16()).then_some(Change::Gone),
         };
         Ok((info, prepared))
     }
@@ -141,6 +147,26 @@ impl CaptureBuilder<'_> {
 
     fn original(&self, last_capture: &LastCapture) -> Option<Original> {
         Some(Original::new(self.answer.url.as_str(), last_capture.archived?, last_capture.digest))
+    }
+
+    /// What a page shows. For all else, and for a page that was read only in part, it is the decoded body.
+    fn content(&self, digest: Digest) -> Content {
+        let Extracted { fingerprint, flags, .. } = self.extracted;
+        if let Some(fingerprint) = fingerprint
+            && !flags.iter().any(|flag| matches!(flag, Flag::ReadInPart | Flag::Undecodable))
+        {
+            return fingerprint.content();
+        }
+        let mut hash = Xxh3Default::new();
+        let mut body = self.answer.decoded(inflation_limit(self.answer, self.settings.max_body.0));
+        let mut buffer = [0; 8 << 10];
+        loop {
+            match body.read(&mut buffer) {
+                Ok(0) => return Content::of_hash(hash.digest()),
+                Ok(count) => hash.update(&buffer[..count]),
+                Err(_) => return Content::of_hash(xxh3_64(digest.to_string().as_bytes())),
+            }
+        }
     }
 
     fn signature(&self) -> Option<Signature> {

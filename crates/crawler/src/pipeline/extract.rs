@@ -96,7 +96,8 @@ impl Extracted {
             let nofollow = rules.nofollow && LinkSource::nofollow_binds(kind);
             let action = actions.get(link.url()).copied();
             link.data(
-                JobData { path, guessed: kind == LinkKind::Guess, nofollow, action, previous: None }.encode(),
+                JobData { path, guessed: kind == LinkKind::Guess, nofollow, action, ..JobData::default() }
+                    .encode(),
             )
         };
         let source = LinkSource {
@@ -131,6 +132,7 @@ impl Extracted {
         let mut options = Options::default();
         options.guess_in_scripts = guess_in_scripts;
         options.fingerprint = !is_drawing;
+        options.served_at = Some(answer.started);
         options.link_texts = scope.has_credentials();
         let found = frontier_links::find(&source, &options);
         self.flags.extend(found.overflowed.then_some(Flag::ReadInPart));

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use frontier_archive::{Info, Prepared, Retraction, Writer};
 use frontier_fetch::CookieStore;
@@ -17,7 +17,9 @@ use crate::error::{Context, Error};
 use crate::record::{Change, Flag, Record};
 use crate::scope::ScopeFilter;
 use crate::settings::{Life, SOFTWARE, Settings};
-use crate::state::{ArchiveWatermark, Checkpoint, Directory, FetchInfo, JobData, WATERMARK_FILE, checkpoint};
+use crate::state::{
+    ArchiveWatermark, Checkpoint, Directory, FetchInfo, JobData, StateLog, WATERMARK_FILE, checkpoint,
+};
 
 /// How often a running crawl writes its watermark. It is only a lower bound, so not every commit need pay for it.
 const WATERMARK_INTERVAL: Duration = Duration::from_secs(1);
@@ -200,6 +202,7 @@ impl CrawlJournal {
                 info.pass = self.pass.load(Ordering::Relaxed);
                 report.note = info.encode();
             }
+            StateLog::record(report, &info, SystemTime::now());
             if report.job.stands_for_seed() {
                 self.scope.warn_of_redirect(report);
             }
@@ -228,7 +231,11 @@ impl CrawlJournal {
     fn finish(&mut self) -> Result<(), Error> {
         if let Some(archive) = self.archive.take() {
             archive.close()?;
-            frontier_archive::update_index(&self.dir.captures(), &self.dir.index())?;
+            frontier_archive::extend_index(
+                &self.dir.captures(),
+                &self.dir.index(),
+                &self.dir.index_coverage(),
+            )?;
         }
         self.cookies.iter_mut().try_for_each(CookieStore::compact).cannot("write", &self.dir.cookies())?;
         self.write_watermark(RunStage::Closed)

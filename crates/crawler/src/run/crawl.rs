@@ -153,7 +153,7 @@ impl Crawl {
             if session.scheduler.counters().queued == 0 || ending_of(session) == Ending::Budget {
                 session.end_refresh(&dir).await?;
             }
-            Ok::<_, Error>((ending, summarize(session, ending).await?))
+            Ok::<_, Error>((ending, summarize(session, &dir, ending).await?))
         };
         let fetched = fetched.await;
         drop(control);
@@ -239,11 +239,15 @@ async fn follow_other_workers(session: &Session, mut setup: Option<SetupLock>) -
     std::future::pending().await
 }
 
-async fn summarize(session: &Session, ending: Ending) -> Result<(Overview, Vec<Host>), Error> {
+async fn summarize(
+    session: &Session,
+    dir: &Directory,
+    ending: Ending,
+) -> Result<(Overview, Vec<Host>), Error> {
     let time = if ending == Ending::Stopped { SUMMARY_TIME_AFTER_STOP } else { SUMMARY_TIME };
     let mut waiting = if ending == Ending::Waiting { session.hosts().await? } else { Vec::new() };
     waiting.retain(|host| host.state != HostState::Done);
-    Ok((session.overview(Some(time)).await?, waiting))
+    Ok((session.overview(Some(time), Some(&dir.overview_cache())).await?, waiting))
 }
 
 async fn write_mirror(handle: &Handle, dir: &Directory) -> Result<Mirrored, Error> {
@@ -251,7 +255,8 @@ async fn write_mirror(handle: &Handle, dir: &Directory) -> Result<Mirrored, Erro
     let dirs = [dir.clone()];
     let max_body = handle.session.settings.max_body;
     let stopper = stop.clone();
-    let mut build = spawn_blocking(move || build_mirror(&dirs, max_body, None, stopper));
+    let mut build =
+        spawn_blocking(move || build_mirror(frontier_mirror::update, &dirs, max_body, None, stopper));
     let interruption = async {
         handle.stopped().await;
         tokio::time::sleep(STOP_GRACE).await;

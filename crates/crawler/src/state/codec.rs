@@ -64,7 +64,7 @@ macro_rules! stored_enum {
     };
 }
 
-stored_enum!(ChangeV1 of Change: New, Changed, Unchanged, Gone, Redirected);
+stored_enum!(ChangeV1 of Change: New, Changed, Unchanged, Gone, Redirected, Withdrawn);
 stored_enum!(FlagV1 of Flag: Noindex, Nofollow, Noarchive, Withheld, Rejected, TruncatedLength, TruncatedTime,
     TruncatedDisconnect, Undecodable, ReadInPart, TruncatedStream, BuiltByScripts, Blocked, Soft404);
 

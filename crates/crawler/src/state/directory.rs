@@ -68,6 +68,16 @@ impl Directory {
         Some(self.private_captures()).filter(|path| path.is_dir()).unwrap_or_else(|| self.warc())
     }
 
+    /// Notes which WARC files the index covers.
+    pub(crate) fn index_coverage(&self) -> PathBuf {
+        self.state("index-coverage")
+    }
+
+    /// Keeps the counts of a run's summary for the next.
+    pub(crate) fn overview_cache(&self) -> PathBuf {
+        self.state("overview-cache")
+    }
+
     pub(crate) fn index(&self) -> PathBuf {
         self.captures().with_file_name("index.cdxj")
     }

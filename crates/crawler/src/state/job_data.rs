@@ -8,6 +8,7 @@ use url::Url;
 
 use super::codec::{Unreadable, from_postcard};
 use super::last_capture::{LastCapture, LastCaptureTailV2, LastCaptureV1};
+use super::state_log::StateLog;
 
 /// How a URL was reached. Seeds and sitemap entries have the default. It is the scheduler's [`Job::data`].
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -22,6 +23,7 @@ pub(crate) struct JobData {
     /// What an earlier pass got, with a hash of the URL that gave it. A redirect hands this data on, and a revisit
     /// record has to name the very same spelling.
     pub(crate) previous: Option<Box<(u64, LastCapture)>>,
+    pub(crate) state_log: StateLog,
 }
 
 fn url_hash(url: &Url) -> u64 {
@@ -68,11 +70,18 @@ struct JobDataV2 {
     previous_tail: LastCaptureTailV2,
     nofollow: bool,
     action: Option<Action>,
+    state_log: StateLog,
 }
 
 fn encode(job_data: &JobData) -> Vec<u8> {
-    let JobData { path: LinkPath { shapes, repeats, nesting }, guessed, nofollow, action, ref previous } =
-        *job_data;
+    let JobData {
+        path: LinkPath { shapes, repeats, nesting },
+        guessed,
+        nofollow,
+        action,
+        ref previous,
+        ref state_log,
+    } = *job_data;
     let previous_tail =
         previous.as_deref().map(|(_, last_capture)| LastCaptureTailV2::of(last_capture)).unwrap_or_default();
     let previous = previous.as_deref().map(|(hash, last_capture)| (*hash, LastCaptureV1::of(last_capture)));
@@ -83,24 +92,33 @@ fn encode(job_data: &JobData) -> Vec<u8> {
             previous_tail,
             nofollow,
             action,
+            state_log: state_log.clone(),
         },
     )
 }
 
 /// No bytes give the default, since a seed or a sitemap's entry stores none.
 pub(super) fn decode(bytes: &[u8]) -> Result<JobData, Unreadable> {
-    let JobDataV2 { v1, previous_tail, nofollow, action } = match versioned::split(bytes) {
+    let JobDataV2 { v1, previous_tail, nofollow, action, state_log } = match versioned::split(bytes) {
         _ if bytes.is_empty() => return Ok(JobData::default()),
         (1, fields) => JobDataV2 {
             v1: from_postcard(fields)?,
             previous_tail: Default::default(),
             nofollow: false,
             action: None,
+            state_log: StateLog::default(),
         },
         (2, fields) => from_postcard(fields)?,
         (version, _) => return Err(Unreadable::Version(version)),
     };
     let JobDataV1 { shapes, repeats, nesting, guessed, previous } = v1;
     let previous = previous.map(|(hash, last_capture)| Box::new((hash, last_capture.with(previous_tail))));
-    Ok(JobData { path: LinkPath { shapes, repeats, nesting }, guessed, nofollow, action, previous })
+    Ok(JobData {
+        path: LinkPath { shapes, repeats, nesting },
+        guessed,
+        nofollow,
+        action,
+        previous,
+        state_log,
+    })
 }

@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use frontier_archive::Digest;
-use frontier_judge::Signature;
+use frontier_judge::{Content, Signature};
 use frontier_robots::Usage;
 use serde::{Deserialize, Serialize};
 
@@ -27,6 +27,8 @@ pub(crate) struct LastCapture {
     pub(crate) signals: Usage,
     /// What it showed, if it was a page.
     pub(crate) signature: Option<Signature>,
+    /// The default for a capture of version 1, whose digest alone can show that nothing has changed.
+    pub(crate) content: Content,
 }
 
 impl LastCapture {
@@ -54,11 +56,16 @@ pub(super) struct LastCaptureV1 {
 pub(super) struct LastCaptureTailV2 {
     signals: Pairs,
     signature: Option<Signature>,
+    content: Content,
 }
 
 impl LastCaptureTailV2 {
     pub(super) fn of(last_capture: &LastCapture) -> Self {
-        Self { signals: pairs(&last_capture.signals), signature: last_capture.signature }
+        Self {
+            signals: pairs(&last_capture.signals),
+            signature: last_capture.signature,
+            content: last_capture.content,
+        }
     }
 }
 
@@ -78,7 +85,10 @@ impl LastCaptureV1 {
         }
     }
 
-    pub(super) fn with(self, LastCaptureTailV2 { signals, signature }: LastCaptureTailV2) -> LastCapture {
+    pub(super) fn with(
+        self,
+        LastCaptureTailV2 { signals, signature, content }: LastCaptureTailV2,
+    ) -> LastCapture {
         let Self { etag, last_modified, media_type, digest, archived, title, flags, gone } = self;
         let archived = archived.and_then(|since| UNIX_EPOCH.checked_add(since));
         let flags = convert(&flags);
@@ -94,6 +104,7 @@ impl LastCaptureV1 {
             gone,
             signals,
             signature,
+            content,
         }
     }
 }

@@ -18,6 +18,7 @@ mod job_data;
 mod last_capture;
 pub(crate) mod meta;
 mod refresh_pass;
+mod state_log;
 mod steering;
 mod stored_settings;
 mod to_record;
@@ -30,6 +31,7 @@ pub(crate) use self::fetch_info::FetchInfo;
 pub(crate) use self::job_data::JobData;
 pub(crate) use self::last_capture::LastCapture;
 pub(crate) use self::refresh_pass::{RefreshPass, RefreshStage};
+pub(crate) use self::state_log::{StateLog, means_gone};
 pub(crate) use self::steering::Steering;
 pub(crate) use self::stored_settings::StoredSettings;
 

@@ -19,8 +19,8 @@ use crate::record::{Change, Flag};
 /// The SHA-256 of nothing.
 const DIGEST: &[u8] = b"\xe3\xb0\xc4\x42\x98\xfc\x1c\x14\x9a\xfb\xf4\xc8\x99\x6f\xb9\x24\
                         \x27\xae\x41\xe4\x64\x9b\x93\x4c\xa4\x95\x99\x1b\x78\x52\xb8\x55";
-/// A last capture's signals, and no signature.
-const TAIL: &[u8] = b"\x01\x06search\x02no\x00";
+/// A last capture's signals, no signature, and its content.
+const TAIL: &[u8] = b"\x01\x06search\x02no\x00\x00\x00";
 
 fn last_capture_v1() -> Vec<u8> {
     [b"\x01\x01e\x01\x01m\x01\x03a/b", DIGEST, b"\x01\xac\x02\x07\x01\x01T\x01\x02\x01"].concat()
@@ -38,6 +38,7 @@ fn last_capture(signals: &[(&str, &str)]) -> LastCapture {
         gone: true,
         signals: signals.iter().copied().collect(),
         signature: None,
+        content: Default::default(),
     }
 }
 
@@ -87,7 +88,7 @@ fn fetch_info_is_read_in_each_version_and_written_in_the_last() {
 #[test]
 fn each_change_keeps_its_number() {
     use Change::*;
-    for (number, change) in (0..).zip([New, Changed, Unchanged, Gone, Redirected]) {
+    for (number, change) in (0..).zip([New, Changed, Unchanged, Gone, Redirected, Withdrawn]) {
         assert_eq!(fetch_info::decode(&[0, 0, 0, 0, 0, 1, number, 0, 0]).unwrap().change, Some(change));
     }
 }
@@ -99,13 +100,14 @@ fn job_data_is_read_in_each_version_and_written_in_the_last() {
         guessed: true,
         nofollow: false,
         action: None,
+        state_log: Default::default(),
         previous: Some(Box::new((8, last_capture(signals)))),
     };
     assert_eq!(job_data::decode(&job_data_v1()), Ok(with(&[])));
 
     let new =
         JobData { nofollow: true, action: Some(frontier_judge::Action::Edit), ..with(&[("search", "no")]) };
-    let v2 = [b"\x80\x00\x02", &job_data_v1()[..], TAIL, b"\x01\x01\x02"].concat();
+    let v2 = [b"\x80\x00\x02", &job_data_v1()[..], TAIL, b"\x01\x01\x02\x00\x00"].concat();
     assert_eq!((new.encode(), job_data::decode(&v2)), (v2, Ok(new)));
 }
 

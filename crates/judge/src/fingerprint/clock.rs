@@ -20,7 +20,8 @@ const UNIX_DIGITS: usize = 10;
 /// The words before a number in which one of [`SERVING`] is looked for.
 const CUE_REACH: usize = 6;
 
-const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+const MONTHS: [&str; 12] =
+    ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 const WEEKDAYS: [&str; 7] = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
 const SUFFIXES: [&str; 6] = ["st", "nd", "rd", "th", "am", "pm"];
 /// How the words begin with which a page speaks of its own making.
@@ -81,7 +82,14 @@ fn pieces(text: &[u8]) -> Vec<Piece<'_>> {
 impl Clock {
     pub(super) fn at(time: SystemTime) -> Option<Self> {
         let now = Timestamp::try_from(time).ok()?;
-        let date = |hours| Some(now.checked_add(SignedDuration::from_hours(hours)).ok()?.to_zoned_datetime(TimeZone::UTC).date());
+        let date = |hours| {
+            Some(
+                now.checked_add(SignedDuration::from_hours(hours))
+                    .ok()?
+                    .to_zoned_datetime(TimeZone::UTC)
+                    .date(),
+            )
+        };
         Some(Self { unix_seconds: now.as_second(), dates: [date(0)?, date(-12)?, date(14)?] })
     }
 
@@ -95,7 +103,11 @@ impl Clock {
         (0..pieces.len()).for_each(|at| self.mark_date(&pieces, at, &mut is_found));
         let is_dated = is_found.contains(&true);
         for at in 0..pieces.len() {
-            let has_cue = || pieces[at.saturating_sub(CUE_REACH)..at].iter().any(|it| SERVING.iter().any(|cue| it.begins(cue)));
+            let has_cue = || {
+                pieces[at.saturating_sub(CUE_REACH)..at]
+                    .iter()
+                    .any(|it| SERVING.iter().any(|cue| it.begins(cue)))
+            };
             let rest = &pieces[at..];
             let count = self
                 .time_of_day(rest, || is_dated || has_cue())
@@ -120,7 +132,10 @@ impl Clock {
         while let Some(start) = text.iter().position(u8::is_ascii_digit) {
             let count = text[start..].iter().take_while(|byte| byte.is_ascii_digit()).count();
             let (digits, rest) = text[start..].split_at(count);
-            let has_unit = matches!(rest.trim_ascii_start(), [b's', b' ' | b'.' | b')' | b'e', ..] | [b'm', b's' | b'i', ..]);
+            let has_unit = matches!(
+                rest.trim_ascii_start(),
+                [b's', b' ' | b'.' | b')' | b'e', ..] | [b'm', b's' | b'i', ..]
+            );
             if has_unit
                 || count >= UNIX_DIGITS
                 || matches!(rest, [b':', b'0'..=b'5', ..])
@@ -140,12 +155,18 @@ impl Clock {
             let nearest = |is_part: &dyn Fn(usize) -> bool| {
                 near.clone().filter(|other| is_part(*other)).min_by_key(|other| other.abs_diff(at))
             };
-            let is_in_time = |other: usize| pieces[other..].iter().take(2).any(|it| it.number_after(b':').is_some());
-            let has_value = |other: usize, number: i8| pieces[other].number == Some(number.into()) && !is_in_time(other);
+            let is_in_time =
+                |other: usize| pieces[other..].iter().take(2).any(|it| it.number_after(b':').is_some());
+            let has_value =
+                |other: usize, number: i8| pieces[other].number == Some(number.into()) && !is_in_time(other);
             let month = nearest(&|other| pieces[other].begins(MONTHS[date.month() as usize - 1]))
                 .or_else(|| nearest(&|other| other.abs_diff(at) <= 2 && has_value(other, date.month())));
             let Some(month) = month else { continue };
-            let Some(day) = nearest(&|other| (1..=2).contains(&other.abs_diff(month)) && has_value(other, date.day())) else { continue };
+            let Some(day) =
+                nearest(&|other| (1..=2).contains(&other.abs_diff(month)) && has_value(other, date.day()))
+            else {
+                continue;
+            };
             let weekday = WEEKDAYS[date.weekday().to_monday_zero_offset() as usize];
             for part in [at, month, day].into_iter().chain(nearest(&|other| pieces[other].begins(weekday))) {
                 is_found[part] = true;
@@ -160,7 +181,8 @@ impl Clock {
         let seconds = pieces.get(2).and_then(|it| it.number_after(b':'));
         let off = self.unix_seconds - (hours * 3600 + minutes * 60 + seconds.unwrap_or(0));
         let fits = |period| (off + TOLERANCE).rem_euclid(period) <= 2 * TOLERANCE;
-        (fits(HALF_DAY) || (fits(ZONE_STEP) && in_any_zone())).then(|| seconds.map_or(2, |_| with_fraction(pieces, 3)))
+        (fits(HALF_DAY) || (fits(ZONE_STEP) && in_any_zone()))
+            .then(|| seconds.map_or(2, |_| with_fraction(pieces, 3)))
     }
 
     /// How many pieces tell this time in seconds since 1970, or in smaller units.
@@ -173,7 +195,8 @@ impl Clock {
 fn duration(pieces: &[Piece]) -> Option<usize> {
     let count = pieces[0].number.map(|_| with_fraction(pieces, 1))?;
     let unit = pieces.get(count)?;
-    (unit.is("ms") || unit.begins("millisec") || (count > 1 && (unit.is("s") || unit.begins("sec")))).then_some(count)
+    (unit.is("ms") || unit.begins("millisec") || (count > 1 && (unit.is("s") || unit.begins("sec"))))
+        .then_some(count)
 }
 
 fn with_fraction(pieces: &[Piece], count: usize) -> usize {

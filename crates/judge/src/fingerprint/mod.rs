@@ -93,6 +93,9 @@ pub struct Fingerprinter {
     assets: Vec<u64>,
     links: Vec<u64>,
     content: Content,
+    /// The URLs that count in the content, as a sum: one that is in the breadcrumbs too is given at an earlier place.
+    urls: u64,
+    in_breadcrumbs: bool,
     clock: Option<Clock>,
     tally: Tally,
     wording: Wording,
@@ -113,7 +116,9 @@ impl Fingerprinter {
             assets: Vec::new(),
             links: Vec::new(),
             content: Content::default(),
-clock: None,
+            urls: 0,
+            in_breadcrumbs: false,
+            clock: None,
             tally: Tally::default(),
             wording: Wording::default(),
             has_script: false,
@@ -125,6 +130,13 @@ clock: None,
     /// Says when the page was asked for, so that a page which prints that time does not change by it.
     pub fn served_at(&mut self, time: SystemTime) {
         self.clock = Clock::at(time);
+    }
+
+    /// Ends the open block, and says whether the text and URLs that follow are breadcrumbs. Those are no part of the
+    /// content, since some sites list there the pages that this visitor has seen.
+    pub fn set_in_breadcrumbs(&mut self, in_breadcrumbs: bool) {
+        self.end_block();
+        self.in_breadcrumbs = in_breadcrumbs;
     }
 
     /// Adds visible text, in UTF-8, to the open block. No word spans two calls.
@@ -173,7 +185,9 @@ clock: None,
                 _ => tally.add_detail(hash),
             }
         });
-        if let Some(mut blanked) = self.clock.as_ref().filter(|_| has_number).and_then(|clock| clock.blank_out(&self.text)) {
+        if let Some(mut blanked) =
+            self.clock.as_ref().filter(|_| has_number).and_then(|clock| clock.blank_out(&self.text))
+        {
             content.without_clock = self.content.without_clock;
             words::split(&mut blanked, |word| {
                 if word.kind != Kind::Token {
@@ -182,7 +196,9 @@ clock: None,
             });
         }
         self.text.clear();
-        self.content = content;
+        if !self.in_breadcrumbs {
+            self.content = content;
+        }
         self.word_bytes += word_bytes;
         if block != 0 && self.blocks.len() < MAX_BLOCKS {
             self.blocks.push(block);
@@ -203,7 +219,9 @@ clock: None,
     }
 
     fn add_url(&mut self, hash: u64) {
-        self.content.add(hash);
+        if !self.in_breadcrumbs {
+            self.urls = self.urls.wrapping_add(hash);
+        }
         self.tally.add_detail(hash);
     }
 
@@ -225,6 +243,7 @@ clock: None,
     /// Ends the page.
     pub fn finish(mut self) -> Fingerprint {
         self.end_block();
+        self.content.add(self.urls);
         let is_bare = self.word_bytes < LITTLE_TEXT && self.links.len() < FEW_LINKS;
         let needs_scripts = self.asks_for_scripts && self.word_bytes < SHORT_PAGE;
         let is_shell = self.has_script && (self.has_empty_mount || is_bare || needs_scripts);

@@ -130,3 +130,18 @@ fn a_link_has_the_texts_of_all_its_anchors() {
     let texts: Vec<_> = found("text/html", html).links.into_iter().map(|link| link.texts.join("|")).collect();
     assert_eq!(texts, ["Door|Log out|Leave", "", "B & C"]);
 }
+
+#[test]
+fn where_the_visitor_has_been_is_no_change_of_content() {
+    let page = |trail: &str, body: &str| {
+        print(format!("<div class='top breadcrumbs'><div>Trace:</div>{trail}</div><p>{body}<a href=/b>B</a>"))
+            .content()
+    };
+    let first = page("", "<a href=/a>A</a>");
+    assert_eq!(first, page("<a href=/b>B</a><a href=/c>C</a>", "<a href=/a>A</a>"));
+    assert_ne!(first, page("<a href=/c>C</a>", "<a href=/c>A</a>"));
+    assert_ne!(first, page("", "<a href=/a>Other</a>"));
+
+    let unclosed = |end| print(format!("<nav class=breadcrumb><p>{}<p>{end}", "word ".repeat(300))).content();
+    assert_ne!(unclosed("first"), unclosed("second"));
+}

@@ -66,6 +66,17 @@ impl Reports {
     }
 }
 
+impl Scheduler {
+    /// Up to `limit` of the [`reports`](Self::reports) from a cursor on, and the cursor of the next, if there is one.
+    ///
+    /// The first cursor is 0. A cursor holds in later runs too, and a new report comes after all earlier ones.
+    pub async fn reports_from(&self, cursor: u64, limit: usize) -> Result<(Vec<Report>, Option<u64>), Error> {
+        let scan = move |store_worker: &mut StoreWorker| store_worker.store.scan(cursor, limit);
+        let (page, next) = self.0.driver.ask(|_| (), scan).await?;
+        Ok((page.iter().map(|bytes| Report::decode(bytes)).collect::<Result<_, _>>()?, next))
+    }
+}
+
 /// The jobs of one host's queue.
 #[derive(Debug)]
 pub struct Queue {

@@ -178,6 +178,11 @@ impl Job {
         &self.url
     }
 
+    /// The hash by which the store knows the URL, in any of its spellings.
+    pub fn fingerprint(&self) -> Fingerprint {
+        self.fingerprint
+    }
+
     /// What it is fetched for.
     pub fn kind(&self) -> Kind {
         match self.task {
@@ -242,6 +247,11 @@ impl Job {
     /// The spider's own bytes, from [`Link::data`](crate::Link::data). They follow redirects.
     pub fn data(&self) -> &[u8] {
         &self.data
+    }
+
+    /// Replaces that data. What a [`Journal`](crate::Journal) sets is stored, and stays with a forbidden URL while it is parked.
+    pub fn set_data(&mut self, data: Vec<u8>) {
+        self.data = data.into();
     }
 
     /// Whether the seen set knows it. Work on robots.txt, and messages to a host, skip the seen set.

@@ -10,7 +10,7 @@ use crate::gate::{Origin, QueuedJob};
 use crate::model::candidate::Candidate;
 use crate::model::host::Host;
 use crate::model::job::Job;
-use crate::model::journal::{Entry, Journal};
+use crate::model::journal::{Entry, Journal, NotContent};
 use crate::model::policy::Policy;
 use crate::model::report::Report;
 use crate::model::robots_file::SavedRules;
@@ -156,7 +156,8 @@ impl StoreWorker {
         let settled = entries.len();
         let keys: Vec<SeenKey> = candidates.iter().filter_map(SeenKey::of).collect();
         let dedup = Dedup::new(&mut *self.store, self.journal.as_deref_mut(), &self.policy, now);
-        let Deduplicated { accepted, left_out, rewritten, lowered } = dedup.run(&mut entries, candidates)?;
+        let Deduplicated { mut accepted, left_out, rewritten, lowered } =
+            dedup.run(&mut entries, candidates)?;
         entries.extend(left_out.into_iter().map(Entry::new));
         batch.records.extend(rewritten.iter().filter_map(|report| record(report, Some)));
         batch.depths = lowered.iter().map(|(_, fingerprint, depth)| (*fingerprint, *depth)).collect();
@@ -164,6 +165,15 @@ impl StoreWorker {
             batch.memos.push((checkpoint_key(&**journal), journal.write(&mut entries)?));
         }
 
+        // A job that met a block is queued again with the data that the journal has just given it.
+        for Entry { report, .. } in
+            entries.iter().filter(|entry| entry.not_content == Some(NotContent::Block))
+        {
+            let is_its = |job: &Job| job.is_listed() && job.fingerprint == report.job.fingerprint;
+            if let Some(candidate) = accepted.iter_mut().find(|candidate| is_its(&candidate.job)) {
+                candidate.job.data = report.job.data.clone();
+            }
+        }
         for (index, Entry { report, .. }) in entries.iter().enumerate() {
             let replaces = |state| if index < settled { Some(State::Queued) } else { below(state) };
             let Some(record) = record(report, replaces) else { continue };
