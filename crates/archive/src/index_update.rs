@@ -47,7 +47,8 @@ fn merge(files: &[PathBuf], out: &Path) -> Result<(), Error> {
             write_line(&mut index, line)
         });
         merged
-            .and_then(|()| io::copy(&mut io::Read::chain(&next[..], old), &mut index))
+            .and_then(|()| index.write_all(&next))
+            .and_then(|()| io::copy(&mut old, &mut index))
             .and_then(|_| index.flush())
             .cannot("write", out)
     })

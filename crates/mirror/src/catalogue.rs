@@ -22,6 +22,10 @@ use crate::options::Options;
 use crate::representation::Representation;
 
 const FILE: &str = "catalogue";
+/// Saving a page takes about this many times less than reading a capture's head again.
+const PAGES_PER_HEAD: usize = 100;
+/// Opening a WARC file takes about as long as reading this many heads.
+const HEADS_PER_FILE: usize = 10;
 
 /// The capture that is a URL's copy.
 #[derive(Serialize, Deserialize)]
@@ -83,6 +87,9 @@ pub(crate) struct Catalogue {
     /// How far the WARC files have been read, and with which [`Options::max_body`].
     bookmark: Bookmark,
     max_body: u64,
+    /// What it would take to read again all that the saved catalogue lacks, counted in heads.
+    #[serde(skip)]
+    unsaved: usize,
     names: Names,
     current: CurrentCaptures<Page>,
     /// By the host's name.
@@ -106,9 +113,13 @@ impl Catalogue {
         })
     }
 
-    /// A catalogue as of an earlier time is not one to go on from.
+    /// Saves it, unless the next build catches up sooner than that. One as of an earlier time is not to go on from.
     pub(crate) fn save(&self, folder: &Folder, options: &Options) -> Result<(), Error> {
-        if options.as_of.is_some() { folder.forget(FILE) } else { folder.save(FILE, self) }
+        match options.as_of {
+            Some(_) => folder.forget(FILE),
+            None if self.unsaved * PAGES_PER_HEAD < self.pages().len() => Ok(()),
+            None => folder.save(FILE, self),
+        }
     }
 
     /// Adds the captures that it has not seen. `None` if the build was stopped.
@@ -120,6 +131,7 @@ impl Catalogue {
     ) -> Result<Option<Self>, Error> {
         let bookmark = std::mem::replace(&mut self.bookmark, captures.bookmark()?);
         self.max_body = options.max_body;
+        self.unsaved = (self.bookmark.file_count() - bookmark.file_count()) * HEADS_PER_FILE;
         let builder = RefCell::new(Builder { catalogue: self, undecodable, options });
         let earlier =
             |url: &Url| Some(builder.borrow().catalogue.current.content(identity_of(url, options))?.capture);
@@ -213,6 +225,7 @@ struct Builder<'a> {
 
 impl Builder<'_> {
     fn add(&mut self, capture: StoredCapture<'_>) {
+        self.catalogue.unsaved += 1;
         if capture.is_retracted() || self.options.is_too_late(capture.reference().unix_millis()) {
             if matches!(capture.meaning(), Meaning::Content) {
                 self.add_content(capture, Standing::Withdrawn);

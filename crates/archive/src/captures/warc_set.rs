@@ -50,6 +50,13 @@ pub struct Bookmark {
     pub(super) files: Vec<u64>,
 }
 
+impl Bookmark {
+    /// How many files lie before it.
+    pub fn file_count(&self) -> usize {
+        self.files.len()
+    }
+}
+
 /// Files numbered by when each was begun, so that the order of the old ones stays when new ones are added.
 #[derive(Debug)]
 pub(super) struct WarcSet {

@@ -49,7 +49,7 @@ fn the_feed_has_each_url_that_differs_from_then() {
     let workdir = Workdir::new();
     let paths = ["/edited", "/undone", "/deleted", "/moved", "/closed", "/reserved", "/breaks", "/never"];
     let site = fan(&paths);
-    let restore = |path: &str| drop(site.set(path, Reply::html(format!("The first text of {path}"))));
+    let restore = |path: &str| _ = site.set(path, Reply::html(format!("The first text of {path}")));
     paths.into_iter().for_each(restore);
     site.set("/never", Reply::status(404));
     workdir.crawl(&format!("{} --purpose search --retries 0", site.url("/")));
