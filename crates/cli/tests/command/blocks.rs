@@ -78,7 +78,9 @@ fn copies_with(workdir: &Workdir, text: &str) -> usize {
     files.filter(|bytes| String::from_utf8_lossy(bytes).contains(text)).count()
 }
 
+/// `flags` are for `crawl`, unless they name the store, which every command needs.
 fn is_blocked_and_continues(block: Block, flags: &str) {
+    let store = if flags.starts_with("--store") { flags } else { "" };
     let (workdir, it) = (Workdir::new(), Blockable::start());
     it.block_after(10, block);
     let command = format!("crawl {} --delay 0 --mirror --max-wait 1s {flags}", it.site.url("/"));
@@ -87,8 +89,8 @@ fn is_blocked_and_continues(block: Block, flags: &str) {
     let sent = it.blocked.load(Relaxed);
     assert!(sent <= 30, "{sent}");
     assert_eq!((copies_with(&workdir, "REAL"), copies_with(&workdir, "human")), (10, 0));
-    assert_eq!(workdir.run("status --json").json()[0]["hosts"][0]["state"], "blocked");
-    workdir.run(&format!("why {}", it.site.url("/p12"))).says("is queued").says("blocked");
+    assert_eq!(workdir.run(&format!("status --json {store}")).json()[0]["hosts"][0]["state"], "blocked");
+    workdir.run(&format!("why {} {store}", it.site.url("/p12"))).says("is queued").says("blocked");
 
     let summary = workdir.run(&format!("{command} --json")).exits(3).json().remove(0);
     assert_eq!(summary["overview"]["missing"][0]["cause"], "blocked");
@@ -96,7 +98,7 @@ fn is_blocked_and_continues(block: Block, flags: &str) {
     it.lift();
     workdir.run(&command).exits(0).says("Finished, after");
     assert_eq!(copies_with(&workdir, "REAL"), PAGES + 1);
-    workdir.run("verify").exits(0);
+    workdir.run(&format!("verify {store}")).exits(0);
 }
 
 #[test]
