@@ -121,6 +121,7 @@ fn outside_a_block_holds_on_postgresql() {
 fn a_block_in_a_refresh_replaces_nothing_even_through_a_kill() {
     let (workdir, it) = (Workdir::new(), Blockable::start());
     workdir.crawl(&format!("{} --mirror", it.site.url("/")));
+    let feed = format!("export --since {}", jiff::Timestamp::now());
     it.block_after(0, captcha);
     let crawl = workdir.start("crawl --refresh --delay 50ms");
     wait_until("the block has begun", || it.blocked.load(Relaxed) >= 5);
@@ -128,6 +129,7 @@ fn a_block_in_a_refresh_replaces_nothing_even_through_a_kill() {
     workdir.run("crawl --delay 0 --max-wait 1s").exits(3);
     assert!(workdir.captures("crawl").iter().filter(|it| it.kind == "response").count() > PAGES + 10);
     workdir.run("pack -o a.wacz").exits(0).says(&format!(" {} pages.", PAGES + 1));
+    assert_eq!(workdir.run(&feed).exits(0).out, "");
 
     let alone = Workdir::new();
     std::fs::create_dir_all(alone.path("crawl/warc")).unwrap();
@@ -139,6 +141,7 @@ fn a_block_in_a_refresh_replaces_nothing_even_through_a_kill() {
 
     it.lift();
     workdir.crawl("").says("0 new, 0 changed, 41 unchanged");
+    assert_eq!(workdir.run(&feed).exits(0).out, "");
     assert!(it.site.hits().iter().all(|hit| hit.header("if-none-match").is_none()));
 }
 

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use frontier_testdb::Database;
 use frontier_testweb::{Reply, Site};
 use jiff::Timestamp;
 
 use crate::fan;
-use crate::support::Workdir;
+use crate::support::{Workdir, wait_until};
 
 /// A time after all that has happened, and before all that will.
 fn moment() -> Timestamp {
@@ -46,13 +47,25 @@ fn tokens_clocks_and_compression_are_no_change_but_are_archived() {
 
 #[test]
 fn the_feed_has_each_url_that_differs_from_then() {
+    check_the_feed("");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn outside_the_feed_is_the_same_on_postgresql() {
+    let database = Database::start();
+    check_the_feed(&format!("--store {}", database.url()));
+}
+
+fn check_the_feed(store: &str) {
     let workdir = Workdir::new();
+    let crawl = |flags: &str| workdir.crawl(&format!("{flags} {store}"));
     let paths = ["/edited", "/undone", "/deleted", "/moved", "/closed", "/reserved", "/breaks", "/never"];
     let site = fan(&paths);
     let restore = |path: &str| _ = site.set(path, Reply::html(format!("The first text of {path}")));
     paths.into_iter().for_each(restore);
     site.set("/never", Reply::status(404));
-    workdir.crawl(&format!("{} --purpose search --retries 0", site.url("/")));
+    crawl(&format!("{} --purpose search --retries 0", site.url("/")));
     let first = moment();
 
     site.set("/edited", Reply::html("Other words"))
@@ -63,11 +76,11 @@ fn the_feed_has_each_url_that_differs_from_then() {
         .set("/reserved", Reply::html("Mine").header("Content-Signal", "search=no"))
         .set("/breaks", Reply::status(500))
         .robots("User-agent: *\nDisallow: /closed");
-    workdir.crawl("--refresh");
+    crawl("--refresh");
     let second = moment();
     restore("/undone");
     site.robots("User-agent: *\nDisallow: /closed\nDisallow: /elsewhere");
-    workdir.crawl("--refresh");
+    crawl("--refresh");
     let lasting = [
         ("/edited", "changed"),
         ("/deleted", "gone"),
@@ -77,25 +90,41 @@ fn the_feed_has_each_url_that_differs_from_then() {
         ("/reserved", "withdrawn"),
     ];
     let undone = [("/undone", "changed")];
-    assert_feed(&workdir, &site, &format!("--since {first}"), &lasting);
+    assert_feed(&workdir, &site, &format!("{store} --since {first}"), &lasting);
     assert_feed(
         &workdir,
         &site,
-        &format!("--since {first} --until {second}"),
+        &format!("{store} --since {first} --until {second}"),
         &[&lasting[..], &undone].concat(),
     );
-    assert_feed(&workdir, &site, &format!("--since {second}"), &undone);
+    assert_feed(&workdir, &site, &format!("{store} --since {second}"), &undone);
 
     // A refresh that is not over has its URLs in the queue.
-    workdir.crawl("--refresh --max-pages 1");
-    assert_feed(&workdir, &site, &format!("--since {first}"), &lasting);
+    crawl("--refresh --max-pages 1");
+    assert_feed(&workdir, &site, &format!("{store} --since {first}"), &lasting);
 
     let third = moment();
     site.robots("");
     restore("/deleted");
-    workdir.crawl("--refresh --max-pages 99");
-    workdir.crawl("--refresh");
-    assert_feed(&workdir, &site, &format!("--since {third}"), &[("/closed", "new"), ("/deleted", "new")]);
+    crawl("--refresh --max-pages 99");
+    crawl("--refresh");
+    assert_feed(
+        &workdir,
+        &site,
+        &format!("{store} --since {third}"),
+        &[("/closed", "new"), ("/deleted", "new")],
+    );
     workdir.run("export --since soon").exits(2).says("such as 3d");
     workdir.run("export --since 1d --until 2d").exits(2).says("--until");
+}
+
+#[test]
+fn a_running_crawl_gives_its_feed() {
+    let workdir = Workdir::new();
+    let site = fan(&["/hangs"]);
+    site.set("/hangs", Reply::silent());
+    let crawl = workdir.start(&format!("crawl {} --delay 0", site.url("/")));
+    wait_until("the second page is asked for", || site.hits().of("/hangs").len() == 1);
+    assert_feed(&workdir, &site, "--since 1960-01-01", &[("/", "new")]);
+    crawl.kill();
 }
