@@ -41,8 +41,10 @@ fn page(hit: &Hit, pages: usize, edition: usize) -> Reply {
     let [left, right] = [1, 2].map(|step| (2 * number + step) % pages);
     let mut random = fastrand::Rng::with_seed(number as u64);
     let noise: String = std::iter::repeat_with(|| random.alphanumeric()).take(600 * number).collect();
+    // The noise looks like tokens, and pages that differ in nothing else would be checked for a block.
+    let words: String = (0..200).map(|at| if at % 5 == 0 { ' ' } else { random.lowercase() }).collect();
     let links = format!("<a href=/{left}></a><a href=/{right}></a><a href=/private/{number}></a>");
-    Reply::html(format!("{links}{noise}<p>page {number}, edition {edition}")).header("ETag", tag)
+    Reply::html(format!("{links}{noise}<p>{words}<p>page {number}, edition {edition}")).header("ETag", tag)
 }
 
 impl Fixture {
