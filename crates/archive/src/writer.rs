@@ -121,6 +121,12 @@ impl Writer {
         self.guarded(Self::close_file)
     }
 
+    /// Closes the open file, so that readers find it; the next append starts another. Says whether one was open.
+    pub fn roll(&mut self) -> Result<bool, Error> {
+        let was_open = self.current.is_some();
+        self.guarded(Self::close_file).map(|()| was_open)
+    }
+
     fn guarded<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T, Error>) -> Result<T, Error> {
         if self.stopped {
             return Err(Error::Stopped { path: self.dir.clone() });

@@ -42,6 +42,7 @@ mod error;
 mod fault;
 mod gate;
 mod model;
+mod revisit;
 mod runtime;
 mod shared_pace;
 #[cfg(test)]
@@ -57,15 +58,18 @@ pub use api::exchange::Exchange;
 pub use api::inspect::{Queue, Reports, Standing};
 #[cfg(feature = "tower")]
 pub use api::layer::{Polite, PoliteBody, PoliteLayer};
+pub use api::linked_urls::LinkedUrls;
 pub use api::page::Page;
 pub use api::permit::Permit;
 #[cfg(feature = "reqwest")]
 pub use api::reqwest_client::ReqwestClient;
+pub use api::revisit::{Revisits, UnlinkedAssets};
 pub use api::scheduler::Scheduler;
 pub use error::Error;
 pub use frontier_judge::Signature;
 pub use frontier_robots::{PageRules, Purpose};
 pub use http;
+pub use model::change_rate::{ChangeRate, RevisitLimits, VisitRates};
 pub use model::failure::{Failure, FailureKind};
 pub use model::host::Host;
 pub use model::identity::{Fingerprint, identity};

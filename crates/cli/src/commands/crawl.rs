@@ -104,7 +104,8 @@ pub(crate) async fn run(arguments: Arguments, mirror: bool, screen: Screen) -> R
     };
     Ok(match summary.ending {
         Ending::Waiting => Exit::WorkLeft,
-        Ending::Stopped => Exit::Interrupted,
+        // A stop is how a watch ends.
+        Ending::Stopped if !settings.watch => Exit::Interrupted,
         _ => Exit::Success,
     })
 }

@@ -47,7 +47,8 @@ pub(crate) enum Command {
     #[command(after_help = crawl::EXIT_CODES, before_help = examples!(
         "crawl seeds.txt --contact https://example.org/our-bot",
         "crawl https://example.org/ --depth 2 --exclude '\\.pdf$' --dir example",
-        "crawl --dir example --refresh --listen 9100"
+        "crawl --dir example --recrawl",
+        "crawl --dir example --watch --listen 9100"
     ))]
     Crawl(crawl::Arguments),
     /// Crawl with --mirror --scope prefix --assets any
@@ -69,9 +70,12 @@ pub(crate) enum Command {
     /// Write one HTML file with plots, broken links, rules, and the pauses asked for and measured
     #[command(before_help = examples!("report", "report --dir docs --host example.org -o for-the-owner.html"))]
     Report(report::Arguments),
-    /// Queue more seeds
-    #[command(before_help = examples!("add more.txt https://example.net/"))]
+    /// Queue more seeds, or known URLs again
+    #[command(before_help = examples!("add more.txt https://example.net/", "add --again https://example.org/news"))]
     Add(steer::Add),
+    /// Take a seed or a host out of the crawl, and keep what is archived
+    #[command(before_help = examples!("remove https://example.org/docs/", "remove example.net"))]
+    Remove(steer::Remove),
     /// Pause, resume or slow one host, or have its robots.txt read again
     #[command(before_help = examples!("host example.org --pause", "host example.org --resume --delay 30s"))]
     Host(steer::Host),
@@ -133,6 +137,7 @@ pub(crate) async fn run(command: Command, screen: Screen) -> Result<Exit, Failur
         Command::Export(arguments) => export::run(arguments).await,
         Command::Report(arguments) => report::run(arguments).await,
         Command::Add(arguments) => steer::add(arguments).await,
+        Command::Remove(arguments) => steer::remove(arguments).await,
         Command::Host(arguments) => steer::host(arguments).await,
         Command::Exclude(arguments) => steer::exclude(arguments).await,
         Command::Serve(arguments) => serve::run(arguments).await,

@@ -1,10 +1,10 @@
-//! `add`, `host` and `exclude`.
+//! `add`, `remove`, `host` and `exclude`.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{ArgGroup, Args};
-use frontier_crawler::{Order, parse_duration};
+use frontier_crawler::{Order, Seeds, parse_duration};
 
 use crate::args::crawl_dir::CrawlDir;
 use crate::exit::{Exit, Failure};
@@ -16,6 +16,18 @@ pub(crate) struct Add {
     /// A URL, a file with a URL on each line, or - for the standard input
     #[arg(required = true)]
     seeds: Vec<PathBuf>,
+    /// Fetch those that are known once more, with the targets of their redirects
+    #[arg(long)]
+    again: bool,
+    #[command(flatten)]
+    crawl: CrawlDir,
+}
+
+#[derive(Args)]
+pub(crate) struct Remove {
+    /// A seed's URL, or a host's name. A host goes with its last seed; `frontier add` puts a seed back
+    #[arg(required = true, value_name = "SEED|HOST")]
+    names: Vec<String>,
     #[command(flatten)]
     crawl: CrawlDir,
 }
@@ -52,18 +64,35 @@ pub(crate) struct Exclude {
     crawl: CrawlDir,
 }
 
-pub(crate) async fn add(Add { seeds, crawl }: Add) -> Result<Exit, Failure> {
-    let seeds = crate::args::seeds::read(&seeds)?;
-    let count = seeds.len();
+pub(crate) async fn add(Add { seeds, again, crawl }: Add) -> Result<Exit, Failure> {
+    let mut seeds = crate::args::seeds::read(&seeds)?;
     let inspector = crawl.inspector().await?;
-    let taken_up = match inspector.add(seeds).await? {
-        0 => String::new(),
-        count => format!(", which widened the scope to {} that had been left out", counted(count, "URL")),
-    };
+    let mut lines = Vec::new();
+    if again {
+        let given = seeds.len();
+        seeds = Seeds::of(inspector.again(seeds).await?)?;
+        lines.push(format!("Made {} due.", counted(given - seeds.len(), "known URL")));
+    }
+    if let count @ 1.. = seeds.len() {
+        let taken_up = match inspector.add(seeds).await? {
+            0 => String::new(),
+            count => format!(", which widened the scope to {} that had been left out", counted(count, "URL")),
+        };
+        lines.push(format!("Added {}{taken_up}.", counted(count, "seed")));
+    }
     let status = inspector.status().await?;
     let next = (!status.running)
         .then(|| format!("`frontier crawl{}` goes on with them.", text::dir_flag(&crawl.dir)));
-    Out::lines([format!("Added {}{taken_up}.", counted(count, "seed"))].into_iter().chain(next))?;
+    Out::lines(lines.into_iter().chain(next))?;
+    Ok(Exit::Success)
+}
+
+pub(crate) async fn remove(Remove { names, crawl }: Remove) -> Result<Exit, Failure> {
+    let inspector = crawl.inspector().await?;
+    for name in names {
+        inspector.order(Order::Remove(name.clone())).await?;
+        Out::lines([format!("{name} is out of the crawl. What is archived stays.")])?;
+    }
     Ok(Exit::Success)
 }
 

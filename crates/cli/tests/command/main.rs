@@ -7,6 +7,7 @@ mod blocks;
 mod cookies;
 mod docs;
 mod feed;
+mod fresh;
 mod growth;
 mod input;
 mod machine;

@@ -161,6 +161,17 @@ impl Inspector {
         if let Reply::Queued(count) = requeued { Ok(count) } else { Err(ended()) }
     }
 
+    /// Makes these URLs due now, with the targets of their redirects. Gives those that the crawl has never seen or has
+    /// left out, which it does nothing about.
+    pub async fn again(&self, mut urls: Seeds) -> Result<Vec<Url>, Error> {
+        let mut unknown = Vec::new();
+        for slice in urls.slices()? {
+            let Reply::Unknown(more) = self.reply(Query::Again(slice?)).await? else { return Err(ended()) };
+            unknown.extend(more);
+        }
+        Ok(unknown)
+    }
+
     /// Stores a change, which a running crawl follows at once.
     pub async fn order(&self, order: Order) -> Result<(), Error> {
         self.reply(Query::Order(order)).await.map(drop)

@@ -52,6 +52,7 @@ pub(crate) enum Query {
     #[serde(rename = "TakeUp")]
     RequeueAdmitted,
     Queue(Vec<Url>),
+    Again(Vec<Url>),
     #[serde(rename = "Obey")]
     Order(Order),
 }
@@ -64,6 +65,8 @@ pub(crate) enum Reply {
     Record(Box<Record>),
     /// How many URLs are newly queued.
     Queued(u64),
+    /// The URLs that the crawl does not have.
+    Unknown(Vec<Url>),
     Done,
     Failed(#[serde(with = "crate::error::ErrorDef")] Error),
 }
@@ -142,6 +145,7 @@ impl Session {
             Query::Export(filter) => self.export(&filter, records).await.map(|()| Reply::Done)?,
             Query::Admit(seeds) => {
                 self.scope_sync.recover_origins().await?;
+                self.restore(&seeds).await?;
                 self.scope_sync.admit(&seeds, false).await.map(|_| Reply::Done)?
             }
             Query::RequeueAdmitted => {
@@ -149,6 +153,7 @@ impl Session {
                 Reply::Queued(self.requeue_admitted().await?)
             }
             Query::Queue(seeds) => self.scheduler.add(seeds).await.map(|()| Reply::Done)?,
+            Query::Again(urls) => Reply::Unknown(self.fetch_again(urls).await?),
             Query::Order(order) => self.apply_order(order).await.map(|()| Reply::Done)?,
         })
     }

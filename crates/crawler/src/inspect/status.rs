@@ -28,7 +28,7 @@ pub struct Totals {
     pub left_out: u64,
     /// Other spellings of a page, by a session parameter, Clean-param or Host.
     pub duplicate: u64,
-    /// Bytes of bodies received, since the latest refresh began if there was one.
+    /// Bytes of bodies received, since the budgets last began afresh.
     pub bytes: u64,
 }
 

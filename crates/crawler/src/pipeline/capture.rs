@@ -108,7 +108,7 @@ impl CaptureBuilder<'_> {
             info.last_capture.as_ref().is_some_and(|it| it.content.is_same(&previous.content))
         };
         info.change = match self.previous.filter(|last_capture| !last_capture.gone) {
-            _ if self.pass == 0 || !self.is_content => None,
+            _ if (self.pass == 0 && self.previous.is_none()) || !self.is_content => None,
             None => is_whole.then_some(Change::New),
             Some(previous) if same.is_some() || is_same_content(previous) => Some(Change::Unchanged),
             Some(_) if is_whole => Some(Change::Changed),

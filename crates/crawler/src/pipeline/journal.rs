@@ -266,6 +266,10 @@ impl Journal for CrawlJournal {
         self.own_archive().body(report)
     }
 
+    fn publish(&mut self) -> Result<bool, StoreError> {
+        Ok(self.archive.as_mut().map_or(Ok(false), Writer::roll).map_err(Error::from)?)
+    }
+
     fn close(&mut self) -> Result<(), StoreError> {
         Ok(self.finish()?)
     }

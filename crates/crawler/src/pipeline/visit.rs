@@ -1,5 +1,6 @@
 //! One URL, from its permit to its commit.
 
+use std::cell::RefCell;
 use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -7,7 +8,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use frontier_fetch as fetch;
 use frontier_judge::{Fingerprint, Signature};
-use frontier_scheduler::{Failure, FailureKind, Kind, Link, Permit, Url};
+use frontier_scheduler::{Failure, FailureKind, Kind, Link, LinkedUrls, Permit, Url};
 use tokio::sync::{Semaphore, mpsc};
 use tokio::task::spawn_blocking;
 
@@ -17,6 +18,7 @@ use super::fetcher::Fetcher;
 use super::journal::Attachment;
 use super::page::{Delivery, Page};
 use crate::error::{Context, Error};
+use crate::record::Change;
 use crate::state::JobData;
 
 /// How many kibibytes of WARC records may wait for the journal, which bounds their memory.
@@ -47,12 +49,14 @@ struct JobContext {
     depth: u32,
     kind: Kind,
     signals: Vec<(String, String)>,
-    is_known: Box<dyn Fn(&Url) -> bool + Send>,
+    linked: LinkedUrls,
 }
 
 /// What an answer comes to.
 struct Processed {
     links: Vec<Link>,
+    /// All that it links to, if it is a page or an asset.
+    linked: Option<LinkedUrls>,
     signature: Option<Signature>,
     attachment: Attachment,
 }
@@ -80,7 +84,7 @@ impl Visitor {
             job_data: JobData::of(job),
             depth: job.depth(),
             kind: job.kind(),
-            is_known: Box::new(permit.known_links()),
+            linked: permit.linked_urls(),
             signals: permit.signals().into_iter().map(|(key, value)| (key.into(), value.into())).collect(),
         };
         let earlier = context.job_data.previous(job.url()).and_then(|previous| previous.signature);
@@ -98,7 +102,7 @@ impl Visitor {
         } else {
             Some((self.unprocessed.acquire().await, self.cores.acquire().await))
         };
-        let Some(Processed { links, signature, mut attachment }) =
+        let Some(Processed { links, linked, signature, mut attachment }) =
             self.process(answer, context, is_small).await?
         else {
             exchange.fail(Failure::new(
@@ -114,6 +118,8 @@ impl Visitor {
             attachment._backlog_share = self.backlog.clone().acquire_many_owned(kibibytes).await.ok();
         }
         let for_reader = for_reader.map(|(pages, answer)| (pages, answer, attachment.info.flags.clone()));
+        exchange.set_changed(attachment.info.change.is_some_and(|change| change != Change::Unchanged));
+        linked.into_iter().for_each(|linked| exchange.set_links(linked));
         exchange.attach(attachment);
         exchange.set_signatures(signature, earlier);
         let Some(mut page) = exchange.settle().await? else { return Ok(()) };
@@ -144,7 +150,9 @@ impl Visitor {
         let this = self.clone();
         let work = move || {
             let settings = &*this.fetcher.settings;
-            let JobContext { job_data, depth, kind, signals, is_known } = context;
+            let JobContext { job_data, depth, kind, signals, linked } = context;
+            let linked = RefCell::new(linked);
+            let is_known = |url: &Url| linked.borrow_mut().insert(url);
             let previous = job_data.previous(&answer.url).cloned();
             let is_content = is_content(kind, &answer, previous.as_ref());
             let extracted = if is_content {
@@ -152,6 +160,9 @@ impl Visitor {
             } else {
                 Extracted::default()
             };
+            // Some links, such as those of headers, were not asked about.
+            extracted.links.iter().for_each(|link| _ = is_known(link.url()));
+            let linked = is_content.then(|| linked.into_inner());
             let previous = previous.as_ref();
             let pass = this.pass.load(Ordering::Relaxed);
             let builder = CaptureBuilder {
@@ -168,7 +179,7 @@ impl Visitor {
             };
             let signature = extracted.fingerprint.as_ref().map(Fingerprint::signature);
             let attachment = Attachment { info, records, _backlog_share: None };
-            Ok(Some(Processed { links: extracted.links, signature, attachment }))
+            Ok(Some(Processed { links: extracted.links, linked, signature, attachment }))
         };
         if is_small {
             return std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or(Ok(None));

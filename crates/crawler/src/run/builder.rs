@@ -81,7 +81,8 @@ impl Builder {
         if session.settings.retry_failed {
             session.retry_failed().await?;
         }
-        Ok(Crawl::new(opened))
+        let revisits = session.begin_revisits().await?;
+        Ok(Crawl::new(opened, revisits))
     }
 
     fn edited(&self, mut settings: Settings) -> Result<Settings, Error> {

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use frontier_scheduler as scheduler;
+use frontier_scheduler::{self as scheduler, Revisits};
 use serde::Serialize;
-use tokio::sync::watch;
+use tokio::sync::{oneshot, watch};
 use tokio::task::{JoinSet, spawn_blocking};
 
+use super::publish::keep_publishing;
 use crate::archive::{Mirrored, build_mirror};
 use crate::error::Error;
 use crate::inspect::{Host, HostState, Inspector, Overview, Progress, Server};
@@ -76,6 +77,7 @@ pub(crate) struct Opened {
 pub struct Crawl {
     handle: Handle,
     pub(super) visitor: Visitor,
+    revisits: Option<Revisits>,
     dir: Directory,
     setup: Option<SetupLock>,
     control: Option<Server>,
@@ -114,7 +116,10 @@ impl Handle {
 }
 
 impl Crawl {
-    pub(crate) fn new(Opened { session, mut fetcher, dir, lock, setup, .. }: Opened) -> Self {
+    pub(crate) fn new(
+        Opened { session, mut fetcher, dir, lock, setup, .. }: Opened,
+        revisits: Option<Revisits>,
+    ) -> Self {
         let control = Server::start(&dir, session.clone())
             .inspect_err(|error| {
                 tracing::warn!("{error}; other commands cannot reach this crawl while it runs")
@@ -125,6 +130,7 @@ impl Crawl {
         Self {
             handle: Handle { session, stop: watch::Sender::new(false) },
             visitor,
+            revisits,
             dir,
             setup,
             control,
@@ -144,15 +150,23 @@ impl Crawl {
 
     /// Runs it to its end, then closes the archive and writes the index and the mirror.
     pub async fn run(self) -> Result<Summary, Error> {
-        let Self { handle, visitor, dir, setup, control, lock } = self;
+        let Self { handle, visitor, revisits, dir, setup, control, lock } = self;
         let session = &handle.session;
         let began = Instant::now();
         let fetched = async {
-            let ending = fetch_all(&handle, visitor, setup).await?;
-            // A pass is over when it is done or has spent its budget, but not when time has run out.
-            if session.scheduler.counters().queued == 0 || ending_of(session) == Ending::Budget {
-                session.end_refresh(&dir).await?;
-            }
+            let (end, ended) = oneshot::channel();
+            let stop_update = Arc::new(AtomicBool::new(false));
+            let fetching = async {
+                let ending = fetch_all(&handle, visitor, setup, revisits).await;
+                stop_update.store(true, Ordering::Relaxed);
+                drop(end);
+                ending
+            };
+            let publishing = keep_publishing(session, &dir, ended, stop_update.clone());
+            let publishing = async { publishing.await.inspect_err(|_| handle.stop()) };
+            let (ending, published) = tokio::join!(fetching, publishing);
+            let ending = ending.and_then(|ending| published.map(|()| ending))?;
+            session.end_refresh(&dir, ending == Ending::Stopped).await?;
             Ok::<_, Error>((ending, summarize(session, &dir, ending).await?))
         };
         let fetched = fetched.await;
@@ -175,10 +189,13 @@ impl Crawl {
     }
 }
 
-async fn fetch_all(handle: &Handle, visitor: Visitor, setup: Option<SetupLock>) -> Result<Ending, Error> {
+async fn fetch_all(
+    handle: &Handle,
+    visitor: Visitor,
+    setup: Option<SetupLock>,
+    mut revisits: Option<Revisits>,
+) -> Result<Ending, Error> {
     let session = &handle.session;
-    // Twice as many visits as exchanges, so that answers are processed while the next requests go out.
-    let max_visits = session.settings.max_exchanges() * if visitor.pages.is_some() { 1 } else { 2 };
     let visitor = Arc::new(visitor);
     let mut visits = JoinSet::<Result<(), Error>>::new();
     let interruption = async {
@@ -190,13 +207,24 @@ async fn fetch_all(handle: &Handle, visitor: Visitor, setup: Option<SetupLock>) 
     };
     let dispatch = async {
         loop {
+            let queueing = async {
+                match &mut revisits {
+                    Some(revisits) => revisits.keep_queueing().await,
+                    None => std::future::pending().await,
+                }
+            };
             tokio::select! {
                 biased;
-                Some(visited) = visits.join_next() => visited??,
-                next = session.scheduler.next(), if visits.len() < max_visits => match next? {
-                    Some(permit) => drop(visits.spawn(visitor.clone().visit(permit))),
-                    None => return Ok(ending_of(session)),
-                },
+                visited = visit_all(session, &visitor, &mut visits) => visited?,
+                Err(error) = queueing => return Err(error.into()),
+            }
+            let ending = ending_of(session);
+            // What the last sitemaps and samples have shown may make more URLs due.
+            let Some(revisits) = revisits.as_mut().filter(|_| ending != Ending::Stopped) else {
+                return Ok(ending);
+            };
+            if revisits.queue_due().await? == 0 {
+                return Ok(ending);
             }
         }
     };
@@ -213,6 +241,26 @@ async fn fetch_all(handle: &Handle, visitor: Visitor, setup: Option<SetupLock>) 
     let _ = tokio::time::timeout(STOP_GRACE, async { while visits.join_next().await.is_some() {} }).await;
     visits.shutdown().await;
     ending
+}
+
+/// Hands each permit to a visit, until the scheduler has no more.
+async fn visit_all(
+    session: &Session,
+    visitor: &Arc<Visitor>,
+    visits: &mut JoinSet<Result<(), Error>>,
+) -> Result<(), Error> {
+    // Twice as many visits as exchanges, so that answers are processed while the next requests go out.
+    let max_visits = session.settings.max_exchanges() * if visitor.pages.is_some() { 1 } else { 2 };
+    loop {
+        tokio::select! {
+            biased;
+            Some(visited) = visits.join_next() => visited??,
+            next = session.scheduler.next(), if visits.len() < max_visits => match next? {
+                Some(permit) => drop(visits.spawn(visitor.clone().visit(permit))),
+                None => return Ok(()),
+            },
+        }
+    }
 }
 
 fn ending_of(session: &Session) -> Ending {

@@ -3,6 +3,7 @@
 mod builder;
 mod crawl;
 mod pages;
+mod publish;
 
 pub use self::builder::Builder;
 pub use self::crawl::{Crawl, Ending, Handle, Summary};

@@ -2,11 +2,13 @@
 
 mod origins;
 mod ports;
+mod removed;
 mod seed_index;
 mod seed_warnings;
 mod sync;
 mod traps;
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 
@@ -22,7 +24,7 @@ pub(crate) use self::sync::{LoadedScope, ScopeSync};
 pub(crate) use self::traps::pattern_of;
 use crate::error::Error;
 use crate::settings::{Assets, Scope, Settings, patterns};
-use crate::state::JobData;
+use crate::state::{JobData, Removal};
 
 /// The end of the reason of every refusal that `allow-private` would lift.
 pub(crate) const PRIVATE_HINT: &str = "(allow-private)";
@@ -39,6 +41,7 @@ pub(crate) struct ScopeFilter {
     exclude: RwLock<RegexSet>,
     seed_index: RwLock<SeedIndex>,
     has_credentials: AtomicBool,
+    removed: RwLock<BTreeMap<String, Removal>>,
 }
 
 impl ScopeFilter {
@@ -50,6 +53,7 @@ impl ScopeFilter {
             include,
             exclude: exclude.into(),
             seed_index: RwLock::default(),
+            removed: RwLock::default(),
             has_credentials: false.into(),
         })
     }
@@ -82,6 +86,20 @@ impl ScopeFilter {
         Ok(())
     }
 
+    pub(crate) fn set_removed(&self, removed: BTreeMap<String, Removal>) {
+        *self.removed.write().unwrap_or_else(PoisonError::into_inner) = removed;
+    }
+
+    pub(crate) fn is_removed_host(&self, host: &str) -> bool {
+        let removed = self.removed.read().unwrap_or_else(PoisonError::into_inner);
+        removed.get(host).is_some_and(|removal| removal.kept.is_empty())
+    }
+
+    fn check_removed(&self, url: &Url, kind: Kind) -> Result<(), String> {
+        let by_folder = self.settings.scope == Scope::Prefix && kind == Kind::Page;
+        removed::check(&self.removed.read().unwrap_or_else(PoisonError::into_inner), url, by_folder)
+    }
+
     /// A hash that differs whenever the filter may admit a URL that it refused before.
     pub(crate) fn fingerprint(&self) -> u64 {
         let it = &*self.settings;
@@ -93,6 +111,8 @@ impl ScopeFilter {
         let links = (it.ignore_nofollow, it.forget_secrets);
         let text =
             format!("{reach:?} {traps:?} {:?} {:?} {kept:?} {links:?}", it.include, exclude.patterns());
+        let removed = self.removed.read().unwrap_or_else(PoisonError::into_inner);
+        let text = removed.values().fold(text, |text, removal| format!("{text} {removal:?}"));
         xxhash_rust::xxh3::xxh3_64(text.as_bytes())
     }
 
@@ -110,6 +130,8 @@ impl ScopeFilter {
     pub(crate) fn judge(&self, job: &Job) -> Result<(), String> {
         let url = job.url();
         self.check_exclude(url)?;
+        self.check_removed(url, job.kind())?;
+        job.site().map_or(Ok(()), |site| self.check_removed(site, job.kind()))?;
         if job.is_seed() {
             return Ok(());
         }
@@ -141,6 +163,7 @@ impl ScopeFilter {
 
     /// What a link to this page from a seed would meet.
     pub(crate) fn judge_link(&self, url: &Url) -> Result<(), String> {
+        self.check_removed(url, Kind::Page)?;
         self.check_exclude(url).and_then(|()| self.check_page(url, 1)).and_then(|()| self.check_address(url))
     }
 

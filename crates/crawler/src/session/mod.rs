@@ -1,6 +1,7 @@
 //! An open crawl, running or not: its scheduler, settings and scope.
 
 mod refresh;
+mod removal;
 mod steering;
 
 use std::sync::Arc;
@@ -119,9 +120,13 @@ impl Session {
         tokio::task::spawn_blocking(move || Backend::shared(&url)?.workers()).await?
     }
 
+    pub(crate) async fn has_live_workers(&self) -> Result<bool, Error> {
+        Ok(self.workers().await?.iter().any(|worker| worker.alive))
+    }
+
     /// Waits until other workers know of a wider scope, or they would leave out what it admits.
     pub(crate) async fn wait_for_workers(&self) -> Result<(), Error> {
-        if self.workers().await?.iter().any(|worker| worker.alive) {
+        if self.has_live_workers().await? {
             tokio::time::sleep(WATCH_INTERVAL * 3).await;
         }
         Ok(())

@@ -27,6 +27,8 @@ pub enum Order {
     Exclude(String),
     /// Undo an exclusion, and queue what it kept out.
     Unexclude(String),
+    /// Take a seed, given as a URL, or a host, given by its name, out of the crawl. Adding the seed undoes it.
+    Remove(String),
 }
 
 impl Session {
@@ -34,7 +36,7 @@ impl Session {
         Ok(self.scheduler.host_of(&url_of_host(name).map_err(Error::Setting)?))
     }
 
-    async fn known_host(&self, name: &str) -> Result<Host, Error> {
+    pub(super) async fn known_host(&self, name: &str) -> Result<Host, Error> {
         let host = self.host_named(name)?;
         let unknown =
             || Error::Site(format!("the crawl has no URL on {host}; `frontier status` lists its hosts"));
@@ -56,6 +58,7 @@ impl Session {
             Order::Slow(host, delay) => {
                 next.hosts.entry(self.known_host(host).await?.to_string()).or_default().delay = *delay
             }
+            Order::Remove(name) => self.remove(name, &mut next).await?,
             Order::RereadRobots(host) => return self.reread_robots(host).await,
             Order::Exclude(pattern) if pattern.is_empty() => {
                 return Err(Error::Setting("an empty pattern would exclude every URL".into()));
@@ -82,7 +85,9 @@ impl Session {
                 self.requeue_admitted().await.map(drop)
             }
             // A cleared fingerprint has whatever the pattern keeps out judged again when it is lifted.
-            Order::Exclude(_) => meta::set(&self.scheduler, meta::SCOPE_FINGERPRINT, &0_u64).await,
+            Order::Exclude(_) | Order::Remove(_) => {
+                meta::set(&self.scheduler, meta::SCOPE_FINGERPRINT, &0_u64).await
+            }
             _ => Ok(()),
         }
     }
@@ -95,6 +100,9 @@ impl Session {
     pub(crate) fn apply_steering(&self, in_force: &mut Steering, next: Steering) -> Result<(), Error> {
         if in_force.excluded != next.excluded {
             self.scope.also_exclude(&next.excluded)?;
+        }
+        if in_force.removed != next.removed {
+            self.scope.set_removed(next.removed.clone());
         }
         for (host, orders) in
             next.hosts.iter().filter(|(host, orders)| in_force.hosts.get(*host) != Some(orders))

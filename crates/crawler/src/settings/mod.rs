@@ -107,6 +107,14 @@ settings! {
         Run store: Option<Secret> = None,
         /// Fetch finished URLs again, conditionally.
         Run refresh: bool = false,
+        /// Read robots.txt, sitemaps and feeds, fetch what is due, and end.
+        Run recrawl: bool = false,
+        /// Run until stopped, and fetch each URL as it falls due.
+        Run watch: bool = false,
+        /// The least time between two visits to a URL, for recrawl and watch.
+        Crawl min_revisit: Duration = seconds(12 * 3600),
+        /// The most time between two visits to a URL, for recrawl and watch.
+        Crawl max_revisit: Duration = seconds(30 * 86_400),
         /// Queue again what was given up or answered 401 or 403, and bodies that broke off or now fit max-body.
         Run retry_failed: bool = false,
     }
@@ -160,11 +168,11 @@ settings! {
         Crawl allow_private: bool = false,
     }
     "Budgets" {
-        /// Stop after this many pages and assets, over all runs since the latest refresh began.
+        /// Stop after this many pages and assets, until a refresh, a recrawl or a watch begins the budgets afresh.
         Crawl max_pages: Option<u64> = None,
-        /// Leave a host after this many pages and assets, over all runs since the latest refresh began.
+        /// Leave a host after this many pages and assets, until a refresh, a recrawl or a watch begins the budgets afresh.
         Crawl max_pages_per_host: Option<u64> = None,
-        /// Stop after this many bytes of bodies, over all runs since the latest refresh began.
+        /// Stop after this many bytes of bodies, until a refresh, a recrawl or a watch begins the budgets afresh.
         Crawl max_bytes: Option<Size> = None,
         /// Stop this run after this long.
         Run max_time: Option<Duration> = None,
@@ -290,11 +298,19 @@ impl Settings {
             ("limit-rate", self.limit_rate == Some(Size(0))),
             ("timeout", self.timeout.is_zero()),
             ("stall-timeout", self.stall_timeout.is_zero()),
+            ("min-revisit", self.min_revisit.is_zero()),
+            ("max-revisit", self.max_revisit.is_zero()),
             ("max-body", self.max_body.0 == 0),
             ("warc-size", self.warc_size.0 == 0),
         ];
         if let Some((name, _)) = zeros.iter().find(|(_, is_zero)| *is_zero) {
             return Err(Error::Setting(format!("{name} must be more than 0")));
+        }
+        let defaults = Self::default();
+        let are_both_given =
+            self.min_revisit != defaults.min_revisit && self.max_revisit != defaults.max_revisit;
+        if are_both_given && self.min_revisit > self.max_revisit {
+            return Err(Error::Setting("min-revisit must not be more than max-revisit".into()));
         }
         let mut types = self.accept_type.iter().chain(&self.reject_type).flat_map(|list| list.split(','));
         if let Some(bad) = types.find(|text| !text.contains('/')) {

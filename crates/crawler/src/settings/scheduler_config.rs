@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use frontier_scheduler::{Builder, Scheduler, Sitemaps};
+use frontier_scheduler::{Builder, RevisitLimits, Scheduler, Sitemaps};
 
 use super::Settings;
 
@@ -14,6 +14,16 @@ impl Settings {
     /// The `concurrency`, or as much of it as the limit on open files allows.
     pub(crate) fn max_exchanges(&self) -> usize {
         frontier_fetch::affordable_exchanges(self.concurrency as usize)
+    }
+
+    /// A limit that is left at its default gives way to the other.
+    pub(crate) fn revisit_limits(&self) -> RevisitLimits {
+        RevisitLimits::new(self.least_revisit(), self.max_revisit)
+    }
+
+    pub(crate) fn least_revisit(&self) -> Duration {
+        let is_default = self.min_revisit == Self::default().min_revisit;
+        if is_default { self.min_revisit.min(self.max_revisit) } else { self.min_revisit }
     }
 
     pub(crate) fn scheduler_builder(&self) -> Builder {
@@ -35,6 +45,8 @@ impl Settings {
             .max_redirects(self.max_redirects)
             .timeout(self.timeout.saturating_mul(2).saturating_add(TIMEOUT_MARGIN))
             .max_wait(self.max_wait)
+            .keep_open(self.watch)
+            .revisit_limits(self.revisit_limits())
             .max_pages(self.max_pages)
             .max_pages_per_host(self.max_pages_per_host)
             .max_bytes(self.max_bytes.map(|size| size.0));

@@ -32,7 +32,7 @@ pub(crate) use self::job_data::JobData;
 pub(crate) use self::last_capture::LastCapture;
 pub(crate) use self::refresh_pass::{RefreshPass, RefreshStage};
 pub(crate) use self::state_log::{StateLog, means_gone};
-pub(crate) use self::steering::Steering;
+pub(crate) use self::steering::{Removal, Steering};
 pub(crate) use self::stored_settings::StoredSettings;
 
 #[cfg(test)]

@@ -8,6 +8,7 @@ use frontier_robots::Purpose;
 use super::door::Door;
 use super::scheduler::Scheduler;
 use crate::error::Error;
+use crate::model::change_rate::RevisitLimits;
 use crate::model::failure::Failure;
 use crate::model::host::Host;
 use crate::model::job::Job;
@@ -176,6 +177,11 @@ impl Builder {
     /// Makes [`Scheduler::next`] wait for more URLs instead of ending, until [`Scheduler::stop`].
     pub fn keep_open(self, on: bool) -> Self {
         self.with(|policy| policy.keep_open = on)
+    }
+
+    /// The bounds of the time between two visits to a URL, for [`Scheduler::recrawl`] and [`Scheduler::watch`].
+    pub fn revisit_limits(self, limits: RevisitLimits) -> Self {
+        self.with(|policy| policy.revisit_limits = limits)
     }
 
     /// The scope: `Err` leaves a job out, with a reason. It sees seeds, links, redirect targets, sitemaps and

@@ -5,6 +5,7 @@ use std::any::Any;
 use frontier_judge::Signature;
 
 use super::guard::Unsettled;
+use super::linked_urls::LinkedUrls;
 use super::page::Page;
 use super::sitemap_reader;
 use crate::error::Error;
@@ -49,6 +50,18 @@ impl Exchange {
         self.earlier_signature = earlier;
     }
 
+    /// Says whether the content differs from that of the last visit. The URL's rate of change is learned from this,
+    /// and from a 304.
+    pub fn set_changed(&mut self, changed: bool) {
+        self.job.findings.changed = Some(changed);
+    }
+
+    /// Gives all that the page links to. Once every page has, assets that none needs are no longer revisited, and a
+    /// page that loses its last link is revisited at once.
+    pub fn set_links(&mut self, links: LinkedUrls) {
+        self.job.findings.named = links.into_named();
+    }
+
     /// Counts the exchange as a failed try whatever the answer was, as when the answer could not be handled.
     pub fn fail(mut self, failure: Failure) {
         self.job.conclude(Conclusion::Failed { status: None, failure });
@@ -70,7 +83,7 @@ impl Exchange {
                 let (asked, answered) = (job.job().url.to_string(), response.url.to_string());
                 return Err(core.driver.fail(Error::FollowedRedirect { asked, answered }));
             }
-            Ok(response) => match absorb(&job, &response).await? {
+            Ok(response) => match absorb(&mut job, &response).await? {
                 Some(conclusion) => conclusion,
                 None => return Ok(Some(Page::new(job, response))),
             },
@@ -85,7 +98,7 @@ fn is_same_target(one: &url::Url, other: &url::Url) -> bool {
 }
 
 /// What the answer comes to, unless it is a page.
-async fn absorb(unsettled: &Unsettled, response: &Response) -> Result<Option<Conclusion>, Error> {
+async fn absorb(unsettled: &mut Unsettled, response: &Response) -> Result<Option<Conclusion>, Error> {
     let job = unsettled.job();
     let core = &unsettled.guard.core;
     let status = response.status.as_u16();
@@ -116,9 +129,11 @@ async fn absorb(unsettled: &Unsettled, response: &Response) -> Result<Option<Con
         }),
         (None, Some(cause)) if job.tries < core.policy.retries => Some(failed(FailureKind::Exchange, cause)),
         (None, _) if response.status.is_success() && (job.kind() == Kind::Sitemap || job.from_seed) => {
-            sitemap_reader::read(core, job, response)
-                .await?
-                .then(|| Conclusion::Answered { status, links: Vec::new() })
+            let Some(entries) = sitemap_reader::read(core, job, response).await? else {
+                return Ok(None);
+            };
+            unsettled.findings.named = entries;
+            Some(Conclusion::Answered { status, links: Vec::new() })
         }
         (None, _) if job.kind() == Kind::Sitemap => Some(Conclusion::Answered { status, links: Vec::new() }),
         (None, _) => None,

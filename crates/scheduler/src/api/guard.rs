@@ -6,6 +6,7 @@ use url::Url;
 
 use crate::gate::{Conclusion, Evidence, Grant, HostToken};
 use crate::model::failure::Failure;
+use crate::model::history::Findings;
 use crate::model::job::Job;
 use crate::model::journal::Attachment;
 use crate::runtime::core::Core;
@@ -52,13 +53,14 @@ impl GrantGuard {
 pub(crate) struct Unsettled {
     pub(crate) guard: GrantGuard,
     pub(crate) if_dropped: Option<Failure>,
+    pub(crate) findings: Findings,
     /// The lock only makes a `Page` `Sync`, so that it can be borrowed across an `await`.
     attachment: Mutex<Option<Attachment>>,
 }
 
 impl Unsettled {
     pub(crate) fn new(guard: GrantGuard) -> Self {
-        Self { guard, if_dropped: None, attachment: Mutex::new(None) }
+        Self { guard, if_dropped: None, findings: Findings::default(), attachment: Mutex::new(None) }
     }
 
     pub(crate) fn job(&self) -> &Job {
@@ -74,7 +76,13 @@ impl Unsettled {
     }
 
     pub(crate) fn conclude(&mut self, conclusion: Conclusion) {
-        if let Some(grant) = self.guard.grant.take() {
+        if let Some(mut grant) = self.guard.grant.take() {
+            if let Conclusion::Answered { status, .. } | Conclusion::Redirected { status, .. } = conclusion
+                && grant.job.is_listed()
+            {
+                let now = self.guard.core.driver.now().wall.into();
+                grant.job.history_mut().learn(std::mem::take(&mut self.findings), status, now);
+            }
             let attachment = self.attachment.get_mut().ok().and_then(Option::take);
             self.guard.core.driver.tell(|gate, now| gate.settle(grant, conclusion, attachment, now));
             self.guard.end_shared_turn();

@@ -1,7 +1,5 @@
 //! Questions about what is stored.
 
-use std::collections::BTreeSet;
-
 use url::Url;
 
 use super::scheduler::Scheduler;
@@ -186,39 +184,47 @@ impl Scheduler {
     /// left out. `choose` sees each stored report, and picks it by returning the job's new [data](Job::data).
     ///
     /// Says how many were picked and passed the filter. What robots.txt forbids stays parked.
-    pub async fn requeue(&self, mut choose: impl FnMut(&Report) -> Option<Vec<u8>>) -> Result<u64, Error> {
+    pub async fn requeue(&self, choose: impl FnMut(&Report) -> Option<Vec<u8>>) -> Result<u64, Error> {
+        self.requeue_as(choose, |_| ()).await
+    }
+
+    /// As [`requeue`](Self::requeue), behind all that their hosts have queued.
+    pub async fn requeue_last(&self, choose: impl FnMut(&Report) -> Option<Vec<u8>>) -> Result<u64, Error> {
+        self.requeue_as(choose, |job| job.history_mut().goes_last = true).await
+    }
+
+    /// Makes one finished URL due now, with this [data](Job::data). Says whether it was queued, as for
+    /// [`requeue`](Self::requeue).
+    pub async fn requeue_one(&self, report: Report, data: Vec<u8>) -> Result<bool, Error> {
+        let job = is_finished(&report).then(|| report.into_next_job(data, self.0.policy.url_key));
+        let job = job.filter(|job| self.0.policy.refusal(job).is_none());
+        self.commit_offers(job.as_slice(), Candidate::over_finished, &[]).await.map(|()| job.is_some())
+    }
+
+    async fn requeue_as(
+        &self,
+        mut choose: impl FnMut(&Report) -> Option<Vec<u8>>,
+        edit: fn(&mut Job),
+    ) -> Result<u64, Error> {
         let mut reports = self.reports();
         let mut slice = Vec::new();
         let mut count = 0;
         loop {
             let report = reports.next().await?;
             if report.is_none() || slice.len() == PAGE {
-                self.commit_offers(&slice, |job, policy| Candidate::over(State::Failed, job, policy), &[])
-                    .await?;
+                self.commit_offers(&slice, Candidate::over_finished, &[]).await?;
                 count += slice.drain(..).len() as u64;
             }
             let Some(report) = report else { return Ok(count) };
-            if let Some(data) =
-                report.filing().filter(|(_, state)| *state <= State::Failed).and_then(|_| choose(&report))
-            {
-                // A redirect's target stays one, so that it is not taken for the seed that led to it.
-                let hops = report.job.hops.min(1);
-                // A circle of redirects that failed may go round once more.
-                let failed = matches!(report.outcome, Outcome::Failed { .. });
-                let passed =
-                    report.job.chain.iter().filter(|_| failed).flatten().copied().collect::<BTreeSet<_>>();
-                let chain = (!passed.is_empty()).then(|| passed.into_iter().collect());
-                let job = Job {
-                    data: data.into(),
-                    tries: 0,
-                    hops,
-                    chain,
-                    urgent: false,
-                    cookie_rounds: 0,
-                    ..report.job
-                };
+            if let Some(data) = is_finished(&report).then(|| choose(&report)).flatten() {
+                let mut job = report.into_next_job(data, self.0.policy.url_key);
+                edit(&mut job);
                 slice.extend(self.0.policy.refusal(&job).is_none().then_some(job));
             }
         }
     }
+}
+
+fn is_finished(report: &Report) -> bool {
+    report.filing().is_some_and(|(_, state)| state <= State::Failed)
 }

@@ -9,9 +9,11 @@ mod in_flight;
 pub(crate) mod inspect;
 #[cfg(feature = "tower")]
 pub(crate) mod layer;
+pub(crate) mod linked_urls;
 pub(crate) mod page;
 pub(crate) mod permit;
 #[cfg(feature = "reqwest")]
 pub(crate) mod reqwest_client;
+pub(crate) mod revisit;
 pub(crate) mod scheduler;
 mod sitemap_reader;

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use bytes::Bytes;
 use frontier_robots::PageRules;
@@ -105,6 +106,16 @@ impl Page {
     /// Has [`finish`](Self::finish) take every link, for a spider that applies `nofollow` itself.
     pub fn ignore_nofollow(&mut self) {
         self.heeds_nofollow = false;
+    }
+
+    /// As [`Exchange::set_changed`](crate::Exchange::set_changed).
+    pub fn set_changed(&mut self, changed: bool) {
+        self.job.findings.changed = Some(changed);
+    }
+
+    /// Sets when the URL is next [due](crate::Scheduler::due), in place of the time that its changes would give it.
+    pub fn set_due(&mut self, due: SystemTime) {
+        self.job.findings.due = Some(due.into());
     }
 
     /// Puts the job back as it was, with no try counted.

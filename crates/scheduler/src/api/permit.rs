@@ -9,6 +9,7 @@ use url::Url;
 use super::exchange::Exchange;
 use super::guard::GrantGuard;
 use super::in_flight::InFlight;
+use super::linked_urls::LinkedUrls;
 use super::page::Page;
 use crate::error::Error;
 use crate::gate::Grant;
@@ -48,6 +49,13 @@ impl Permit {
     /// of a page's links before it spends anything on them. It may say `false` of a URL that is known.
     pub fn known_links(&self) -> impl Fn(&Url) -> bool + Send + use<> {
         self.0.known_links()
+    }
+
+    /// A list for all of the page's links, which also answers as [`known_links`](Self::known_links) does.
+    pub fn linked_urls(&self) -> LinkedUrls {
+        let core = &self.0.core;
+        let depth = self.job().depth.saturating_add(1);
+        LinkedUrls { seen_cache: core.seen_cache.clone(), key: core.policy.url_key, depth, links: Vec::new() }
     }
 
     /// Says which address the request will go to. `None` if that address has no room: the job is handed out

@@ -116,6 +116,13 @@ impl Scheduler {
         self.0.driver.commit(|| Gate::renew_budgets).await
     }
 
+    /// Calls [`Journal::publish`](crate::Journal::publish) between two commits.
+    pub async fn publish(&self) -> Result<bool, Error> {
+        let publish =
+            |worker: &mut StoreWorker| worker.journal.as_mut().map_or(Ok(false), |journal| journal.publish());
+        self.0.driver.ask(|_| (), publish).await
+    }
+
     /// The stream of URLs that are skipped or given up from now on, each once it is committed.
     pub async fn skipped(&self) -> Result<Skipped, Error> {
         let (sender, receiver) = mpsc::unbounded_channel();

@@ -7,6 +7,7 @@ use tokio::task::spawn_blocking;
 
 use crate::error::{Error, StoreError};
 use crate::model::candidate::Candidate;
+use crate::model::history::Named;
 use crate::model::job::{Job, Kind};
 use crate::runtime::core::Core;
 use crate::wire::message::Response;
@@ -17,9 +18,10 @@ const SNIFF_BYTES: u64 = 8192;
 /// Entries that are offered together. Between two slices, a store that is behind can catch up.
 const SLICE: usize = 2000;
 
-/// Says whether the answer was a sitemap. Its entries are committed before the job is, so none can be lost.
+/// Gives the entries, if the answer was a sitemap. They are committed before the job is, so none can be lost.
 #[tracing::instrument(name = "sitemap", level = "debug", skip_all, fields(url = job.url.as_str()))]
-pub(crate) async fn read(core: &Core, job: &Job, response: &Response) -> Result<bool, Error> {
+pub(crate) async fn read(core: &Core, job: &Job, response: &Response) -> Result<Option<Named>, Error> {
+    let read_at = core.driver.now().wall.into();
     let open = response.opener();
     let lost = |error: tokio::task::JoinError| core.driver.fail(StoreError::from(error).into());
     if job.kind() != Kind::Sitemap {
@@ -31,7 +33,7 @@ pub(crate) async fn read(core: &Core, job: &Job, response: &Response) -> Result<
             frontier_sitemap::sniff(&prefix)
         };
         if !spawn_blocking(sniff).await.map_err(lost)? {
-            return Ok(false);
+            return Ok(None);
         }
     }
     let _reader = core.sitemap_readers.acquire().await;
@@ -49,10 +51,10 @@ pub(crate) async fn read(core: &Core, job: &Job, response: &Response) -> Result<
         core.driver.tell(|gate, _| gate.offer(candidates));
         core.driver.keep_up().await?;
         match error {
-            Some(frontier_sitemap::Error::NotASitemap) => return Ok(false),
+            Some(frontier_sitemap::Error::NotASitemap) => return Ok(None),
             None if !ended => continue,
             error => listing.warn(error.map(|error| error.to_string()).or_else(|| response.broken.clone())),
         }
-        return Ok(true);
+        return Ok(Some(job.history().entries(listing.dates, read_at)));
     }
 }

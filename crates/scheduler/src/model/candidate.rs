@@ -31,6 +31,11 @@ impl Candidate {
         Self { refusal, replaces: Some(state), ..Self::again(job, policy) }
     }
 
+    /// Taken unless the URL is queued or parked.
+    pub(crate) fn over_finished(job: Job, policy: &Policy) -> Self {
+        Self::over(State::Failed, job, policy)
+    }
+
     /// Always taken: the job has just left the queue, or is not in the seen set.
     pub(crate) fn again(job: Job, policy: &Policy) -> Self {
         let host = policy.host_of(&job.url);

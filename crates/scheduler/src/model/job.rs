@@ -1,10 +1,11 @@
 //! A URL in the frontier.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use url::Url;
 
+use super::history::History;
 use super::host::Host;
 use super::identity::{Fingerprint, UrlKey, has_session};
 use super::robots_file::RobotsResult;
@@ -124,6 +125,7 @@ pub struct Job {
     pub(crate) cookie_rounds: u8,
     /// It has answered with a temporary redirect that set a cookie.
     pub(crate) sets_cookie: bool,
+    pub(crate) history: Option<Arc<History>>,
 }
 
 impl Job {
@@ -151,6 +153,7 @@ impl Job {
             detour: None,
             cookie_rounds: 0,
             sets_cookie: false,
+            history: None,
         }
     }
 
@@ -158,7 +161,17 @@ impl Job {
     pub(crate) fn continued_at(&self, url: Url, key: UrlKey) -> Self {
         let Self { url, fingerprint, .. } = Self::new(url, Task::Page, key);
         let referrer = Some(self.url.as_str().into());
-        Self { url, fingerprint, referrer, tries: 0, cookie_rounds: 0, sets_cookie: false, ..self.clone() }
+        let history = self.history.clone().filter(|_| fingerprint == self.fingerprint);
+        Self {
+            url,
+            fingerprint,
+            referrer,
+            history,
+            tries: 0,
+            cookie_rounds: 0,
+            sets_cookie: false,
+            ..self.clone()
+        }
     }
 
     /// Rules often forbid session parameters, so such a URL takes its page's identity only once they have allowed it.
@@ -254,6 +267,20 @@ impl Job {
         self.data = data.into();
     }
 
+    /// Whether the URL has been asked for before this job.
+    pub fn is_revisit(&self) -> bool {
+        self.history().answered.is_some() || self.history().misses > 0
+    }
+
+    pub(crate) fn history(&self) -> &History {
+        static NONE: LazyLock<History> = LazyLock::new(History::default);
+        self.history.as_deref().unwrap_or(&NONE)
+    }
+
+    pub(crate) fn history_mut(&mut self) -> &mut History {
+        Arc::make_mut(self.history.get_or_insert_default())
+    }
+
     /// Whether the seen set knows it. Work on robots.txt, and messages to a host, skip the seen set.
     pub(crate) fn is_listed(&self) -> bool {
         self.kind() != Kind::Robots
@@ -306,6 +333,7 @@ impl Job {
             _ if self.tries > 0 => 1 << 31,
             // A page goes while its cookie is fresh, but after any redirect that renews it.
             _ if self.cookie_rounds > 0 => 2,
+            _ if self.history().goes_last => (1 << 31) - 1,
             Kind::Asset => 2,
             Kind::Page | Kind::Sitemap => {
                 let lateness = u32::from(i8::MAX.abs_diff(self.priority));

@@ -36,6 +36,12 @@ pub trait Journal: Send + 'static {
         None
     }
 
+    /// Makes all that has been written ready for readers, for [`Scheduler::publish`](crate::Scheduler::publish). Says
+    /// whether there was anything new.
+    fn publish(&mut self) -> Result<bool, StoreError> {
+        Ok(false)
+    }
+
     /// Called once after the last commit, unless a write or a commit failed.
     fn close(&mut self) -> Result<(), StoreError> {
         Ok(())

@@ -1,7 +1,9 @@
 //! The plain data that every other part shares. It does no I/O, and imports nothing from them.
 
 pub(crate) mod candidate;
+pub(crate) mod change_rate;
 pub(crate) mod failure;
+pub(crate) mod history;
 pub(crate) mod host;
 pub(crate) mod identity;
 pub(crate) mod job;

@@ -8,6 +8,7 @@ use frontier_robots::Purpose;
 use http::HeaderValue;
 use url::Url;
 
+use super::change_rate::RevisitLimits;
 use super::host::Host;
 use super::identity::UrlKey;
 use super::job::{Job, Task};
@@ -78,6 +79,7 @@ pub(crate) struct Policy {
     pub(crate) max_pages_per_host: Option<u64>,
     pub(crate) max_bytes: Option<u64>,
     pub(crate) keep_open: bool,
+    pub(crate) revisit_limits: RevisitLimits,
     pub(crate) only_hosts: Option<foldhash::HashSet<String>>,
     pub(crate) filter: Option<Filter>,
     pub(crate) trap_limits: Option<TrapLimits>,
@@ -106,6 +108,7 @@ impl Default for Policy {
             max_pages_per_host: None,
             max_bytes: None,
             keep_open: false,
+            revisit_limits: RevisitLimits::default(),
             only_hosts: None,
             filter: None,
             trap_limits: Some(TrapLimits::default()),

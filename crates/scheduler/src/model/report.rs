@@ -1,11 +1,13 @@
 //! What became of a job.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::time::SystemTime;
 
 use tokio::sync::mpsc;
 
-use super::identity::Fingerprint;
+use super::history::Named;
+use super::identity::{Fingerprint, UrlKey};
 use super::job::Job;
 use super::url_state::State;
 
@@ -133,6 +135,46 @@ impl Report {
             Outcome::Moved { .. } => State::Moved,
         };
         Some((self.job.fingerprint, state))
+    }
+
+    /// How many visits in a row have found the URL gone or failed, this one included.
+    pub(crate) fn misses(&self) -> u8 {
+        match self.outcome {
+            Outcome::Fetched { status: 400.. } | Outcome::Failed { .. } => {
+                self.job.history().misses.saturating_add(1)
+            }
+            _ => 0,
+        }
+    }
+
+    /// The job for the URL's next visit.
+    pub(crate) fn into_next_job(self, data: Vec<u8>, key: UrlKey) -> Job {
+        let misses = self.misses();
+        let Self { mut job, outcome, at, .. } = self;
+        if job.history.is_some() || outcome.status().is_some() || misses > 0 {
+            let history = job.history_mut();
+            match &outcome {
+                Outcome::Fetched { .. } => history.answered = Some(at.into()),
+                Outcome::Redirected { to, .. } => {
+                    history.answered = Some(at.into());
+                    history.named = Named::Links(to.parse().iter().map(|to| key.of(to).into()).collect());
+                }
+                _ => {}
+            }
+            history.misses = misses;
+            history.claim = None;
+            history.changed = None;
+            history.due = None;
+            history.named_before = None;
+            history.goes_last = false;
+        }
+        // A circle of redirects that failed may go round once more.
+        let failed = matches!(outcome, Outcome::Failed { .. });
+        let passed = job.chain.iter().filter(|_| failed).flatten().copied().collect::<BTreeSet<_>>();
+        let chain = (!passed.is_empty()).then(|| passed.into_iter().collect());
+        // A redirect's target stays one, so that it is not taken for the seed that led to it.
+        let hops = job.hops.min(1);
+        Job { data: data.into(), tries: 0, hops, chain, urgent: false, cookie_rounds: 0, ..job }
     }
 
     pub(crate) fn is_skip(&self) -> bool {

@@ -61,5 +61,8 @@ fn retract(entry: &mut Entry, finding: Finding) -> Option<Job> {
     };
     *outcome = Outcome::Retrying { status: outcome.status(), cause: "it met a block of its host".into() };
     entry.not_content = Some(NotContent::Block);
+    if job.history.is_some() {
+        job.history_mut().forget_block();
+    }
     Some(Job { tries, urgent: false, detour: None, cookie_rounds: 0, sets_cookie: false, ..job.clone() })
 }

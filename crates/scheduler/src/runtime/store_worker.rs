@@ -29,7 +29,7 @@ pub(crate) struct StoreWorker {
     pub(crate) listeners: Vec<mpsc::UnboundedSender<Report>>,
     pub(crate) seed_origins: Arc<SeedOrigins>,
     latest_seed_origins: Option<Vec<u8>>,
-    journal: Option<Box<dyn Journal>>,
+    pub(crate) journal: Option<Box<dyn Journal>>,
     policy: Arc<Policy>,
     seen_cache: SeenCache,
     run: Run,

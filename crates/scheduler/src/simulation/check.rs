@@ -355,7 +355,8 @@ impl<'a> Checker<'a> {
                 (Some(Outcome::Failed { .. }), _) if self.has_fallen_silent(url) => true,
                 (Some(Outcome::Fetched { .. }), Resource::Page(links)) => {
                     let for_good = answered().filter(|exchange| self.is_sure(exchange, SECOND * 3)).count();
-                    require(for_good <= 1, Breach::Repeated, || {
+                    let revisits = self.log.revisits.iter().filter(|it| *it == url).count();
+                    require(for_good <= 1 + revisits, Breach::Repeated, || {
                         format!("{url} was fetched {for_good} times")
                     })?;
                     wanted.extend(links.iter().map(|link| &link.url));

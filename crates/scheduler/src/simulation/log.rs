@@ -91,6 +91,8 @@ pub(super) struct Upset {
 
 #[derive(Debug, Default)]
 pub(super) struct Log {
+    /// Each time that a URL was offered as due.
+    pub(super) revisits: Vec<Url>,
     /// In the order of their starts.
     pub(super) exchanges: Vec<Exchange>,
     pub(super) upsets: Vec<Upset>,

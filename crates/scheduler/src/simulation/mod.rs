@@ -14,6 +14,7 @@ mod rules;
 mod script;
 mod seeded;
 mod spider;
+mod watch;
 mod world;
 
 use std::time::Duration;

@@ -14,12 +14,17 @@ use super::world::World;
 use super::{DAY, MILLI, SECOND, pick, within};
 use crate::fault::{Fault, PLANTED};
 use crate::model::candidate::Candidate;
+use crate::model::change_rate::RevisitLimits;
 use crate::model::job::{Job, Task};
 use crate::model::link::Link;
 use crate::model::policy::Policy;
 use crate::model::status::Ending;
 
 const MAX_STEPS: u32 = 200_000;
+
+/// One crawl in this many watches for a while, with this many rounds of revisits.
+const WATCHING_ONE_IN: u64 = 4;
+const ROUNDS: u32 = 12;
 
 fn simulate(seed: u64, verbose: bool) -> Verdict {
     let mut dice = Rng::with_seed(seed);
@@ -34,6 +39,8 @@ fn simulate(seed: u64, verbose: bool) -> Verdict {
         per_address_rate: pick(&mut dice, [None, None, Some(4), Some(0)]),
         retries: dice.u8(..4),
         max_wait: pick(&mut dice, [None, None, Some(SECOND * 30), Some(SECOND * 300)]),
+        keep_open: seed.is_multiple_of(WATCHING_ONE_IN),
+        revisit_limits: RevisitLimits::new(SECOND * 20, SECOND * 90),
         ..Policy::default()
     };
     let address_period = match policy.per_address_rate {
@@ -79,6 +86,7 @@ fn crawl(sim: &mut Sim, dice: &mut Rng) -> Verdict {
         if sim.workers.len() > 1 { SECOND * 60 } else { pick(dice, [SECOND, SECOND * 100, DAY * 2]) };
     let mut boots: Vec<_> = sim.workers.iter().map(|_| Some(within(dice, SECOND * 5))).collect();
     let mut patience = 6_u32;
+    let mut rounds = (1..=ROUNDS).map(|round| SECOND * 25 * round).peekable();
     for _ in 0..MAX_STEPS {
         for (worker, boot) in sim.workers.iter().zip(&mut boots) {
             if worker.run.is_none() && boot.is_none() && worker.ending != Some(Ending::Finished) {
@@ -89,7 +97,21 @@ fn crawl(sim: &mut Sim, dice: &mut Rng) -> Verdict {
         // Runs that never wait for a long pause may never get past robots.txt.
         sim.policy.max_wait.take_if(|_| patience == 0);
         let boot = boots.iter().zip(0..).filter_map(|(at, worker)| Some(((*at)?, worker))).min();
-        match (sim.step(boot.map_or(Duration::MAX, |(at, _)| at)), boot) {
+        let next_boot = boot.map_or(Duration::MAX, |(at, _)| at);
+        let round = rounds.peek().copied().filter(|at| sim.policy.keep_open && *at <= next_boot);
+        let has_stepped = sim.step(round.unwrap_or(next_boot));
+        if let Some(at) = round.filter(|_| !has_stepped) {
+            sim.time = sim.time.max(at);
+            sim.queue_due()?;
+            rounds.next();
+            if rounds.peek().is_none() {
+                // The runs that follow finish what the watch has queued.
+                sim.policy.keep_open = false;
+                (0..sim.workers.len()).for_each(|worker| sim.kill(worker));
+            }
+            continue;
+        }
+        match (has_stepped, boot) {
             (true, _) if upsets > 0 && dice.u32(..rarity) == 0 => {
                 upsets -= 1;
                 upset(sim, dice);

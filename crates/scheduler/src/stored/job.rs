@@ -1,11 +1,13 @@
 //! Jobs, the reports on them, and robots.txt files, as they are stored.
 
+use std::borrow::Cow;
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
 use super::codec::{Stored, damaged, read, same_variants, url};
 use crate::model::failure::{Failure, FailureKind};
+use crate::model::history::History;
 use crate::model::host::Host;
 use crate::model::identity::Fingerprint;
 use crate::model::job::{Detour, Job, Naming, Task};
@@ -41,6 +43,7 @@ struct JobTailV2<'a> {
     detour: Option<(Vec<u8>, bool)>,
     cookie_rounds: u8,
     sets_cookie: bool,
+    history: Option<Cow<'a, History>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -171,6 +174,7 @@ fn split_job(job: &Job) -> (JobV1<'_>, JobTailV2<'_>) {
         detour: job.detour.as_ref().map(|detour| (detour.page.encode(), detour.cookie_set)),
         cookie_rounds: job.cookie_rounds,
         sets_cookie: job.sets_cookie,
+        history: job.history.as_deref().map(Cow::Borrowed),
     };
     (fields, tail)
 }
@@ -218,6 +222,7 @@ fn join_job(job: JobV1, tail: JobTailV2) -> Result<Job, StoreError> {
         detour,
         cookie_rounds: tail.cookie_rounds,
         sets_cookie: tail.sets_cookie,
+        history: tail.history.map(|history| history.into_owned().into()),
     })
 }
 

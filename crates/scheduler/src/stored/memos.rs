@@ -5,10 +5,12 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 
 use super::codec::{Stored, read};
+use crate::model::history::Millis;
 use crate::model::identity::UrlKey;
 use crate::store::{Store, StoreError, memo, versioned};
 
 pub(crate) const RUN: &str = "run";
+pub(crate) const BUDGETS_RENEWED: &str = "budgets-renewed";
 const URL_KEY: &str = "url-key";
 /// One memo for each call that added seeds on new origins.
 pub(crate) const SEED_ORIGINS: &str = "seed-origins/";
@@ -56,6 +58,19 @@ impl Stored for Run {
 
     fn decode(bytes: &[u8]) -> Result<Self, StoreError> {
         read(bytes).map(|(run, ())| run)
+    }
+}
+
+/// When a watch last renewed the budgets.
+pub(crate) struct BudgetsRenewed(pub(crate) Millis);
+
+impl Stored for BudgetsRenewed {
+    fn encode(&self) -> Vec<u8> {
+        versioned::encode(2, &self.0)
+    }
+
+    fn decode(bytes: &[u8]) -> Result<Self, StoreError> {
+        read(bytes).map(|(at, ())| Self(at))
     }
 }
 

@@ -2,6 +2,7 @@
 
 pub(crate) mod evidence;
 pub(crate) mod header_times;
+pub(crate) mod lastmod;
 #[cfg(feature = "links")]
 pub(crate) mod links;
 pub(crate) mod message;

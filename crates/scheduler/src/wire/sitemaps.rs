@@ -6,8 +6,11 @@ use std::sync::Arc;
 use frontier_sitemap::{Entry, Kind as EntryKind, Reader};
 use url::Url;
 
+use super::lastmod;
 use crate::model::candidate::Candidate;
+use crate::model::history::Millis;
 use crate::model::host::Host;
+use crate::model::identity::Fingerprint;
 use crate::model::job::{Job, Naming, Task};
 use crate::model::link::crawlable;
 use crate::model::policy::Policy;
@@ -37,6 +40,8 @@ pub(crate) struct SitemapEntries {
     policy: Arc<Policy>,
     foreign: u64,
     too_deep: u64,
+    /// The `lastmod` of each entry that has given a candidate.
+    pub(crate) dates: Vec<(Fingerprint, Option<Millis>)>,
 }
 
 impl SitemapEntries {
@@ -49,6 +54,7 @@ impl SitemapEntries {
             policy,
             foreign: 0,
             too_deep: 0,
+            dates: Vec::new(),
         }
     }
 
@@ -88,6 +94,7 @@ impl SitemapEntries {
             _ => Task::Page,
         };
         let job = Job { referrer: Some(self.referrer.clone()), ..Job::new(url, task, self.policy.url_key) };
+        self.dates.push((job.fingerprint, entry.lastmod.as_deref().and_then(lastmod::parse).map(Into::into)));
         Some(Candidate::new(job, &self.policy))
     }
 }

@@ -12,4 +12,5 @@ mod limits;
 mod misuse;
 mod news;
 mod reading;
+mod revisiting;
 mod web;

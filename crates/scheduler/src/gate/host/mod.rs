@@ -69,6 +69,7 @@ struct Parked {
 }
 
 /// What the store's reply holds for one host.
+#[allow(clippy::large_enum_variant, reason = "most news are jobs, and a box would cost each an allocation")]
 pub(super) enum StoreNews {
     Removed(Slot),
     Queued(QueuedJob),
