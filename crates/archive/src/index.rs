@@ -4,6 +4,7 @@ use std::fs;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use crate::duplicate::{self, DUPLICATE_OF};
 use crate::error::Context;
 use crate::info::Link;
 use crate::notes::{self, Notes, Reach};
@@ -30,9 +31,11 @@ pub fn update_index(warc_dir: &Path, out: &Path) -> Result<(), Error> {
 pub(crate) fn sorted_lines<'a>(files: &[PathBuf], out: &'a Path) -> Result<Sorter<'a>, Error> {
     let mut sorter = Sorter::new(disk::parent(out));
     for path in files {
-        scan(path, &mut Scanned::default(), |line| match retraction::target_in(line) {
-            Some(_) => Ok(()),
-            None => sorter.push(line).cannot("write", out),
+        scan(path, &mut Scanned::default(), |line| {
+            match retraction::target_in(line).is_some() || duplicate::in_note(line).is_some() {
+                true => Ok(()),
+                false => sorter.push(line).cannot("write", out),
+            }
         })?;
     }
     Ok(sorter)
@@ -44,10 +47,18 @@ pub(crate) fn sorted_lines<'a>(files: &[PathBuf], out: &'a Path) -> Result<Sorte
 pub fn capture_offsets(path: &Path) -> Result<Vec<u64>, Error> {
     let mut offsets = Vec::new();
     scan(path, &mut Scanned::default(), |line| {
-        offsets.extend(cdxj::offset_in(line));
+        offsets.extend(cdxj::offset_in(line).filter(|_| duplicate::in_note(line).is_none()));
         Ok(())
     })?;
     Ok(offsets)
+}
+
+/// Gives `take` each URL that a file [says](crate::Writer::add_duplicate) is a duplicate, with its original.
+pub(crate) fn duplicates(path: &Path, mut take: impl FnMut(&str, &str)) -> Result<(), Error> {
+    scan(path, &mut Scanned::default(), |line| {
+        duplicate::in_note(line).into_iter().for_each(|(url, original)| take(url, original));
+        Ok(())
+    })
 }
 
 /// How much of a file [`scan`] has given.
@@ -103,9 +114,11 @@ fn scan_to_end(
     while let Some(record) = reader.next_record()? {
         let entry = record.index_entry();
         let retracts = record.field(RETRACTS).map(retraction::note);
+        let urls = record.field("WARC-Target-URI").zip(record.field(DUPLICATE_OF));
+        let note = retracts.or(urls.map(|(url, original)| duplicate::note(url, original)));
         let offset = record.offset();
         let length = record.finish()?;
-        let Some(line) = entry.map(|entry| entry.line(&name, offset, length)).or(retracts) else { continue };
+        let Some(line) = entry.map(|entry| entry.line(&name, offset, length)).or(note) else { continue };
         take(&line)?;
         scanned.inflated = offset + length;
         if let Some(notes) = &mut notes {

@@ -30,6 +30,7 @@ pub mod captures;
 mod cdxj;
 mod digest;
 mod disk;
+mod duplicate;
 mod error;
 #[cfg(test)]
 mod faults;

@@ -39,16 +39,21 @@ impl Retraction<'_> {
 
     pub(crate) fn record(&self) -> io::Result<Vec<u8>> {
         let block = format!("retracted: {}\r\n", self.reason.escape_debug());
-        let mut fields = Fields::new("metadata", Uuid::new_v4(), &fields::date(SystemTime::now())?);
-        fields
-            .add("WARC-Target-URI", fields::uri(self.url))
-            .add("Content-Type", "application/warc-fields")
-            .add(RETRACTS, self.target());
-        let fields = fields.finish(Digest::of_bytes(block.as_bytes()), block.len() as u64);
-        let mut record = Vec::new();
-        gzip::append_record(&mut record, &[&fields, block.as_bytes()], Effort::Store)?;
-        Ok(record)
+        metadata_record(self.url, (RETRACTS, &self.target()), &block)
     }
+}
+
+/// A whole `metadata` record about `url`, with one field of our own.
+pub(crate) fn metadata_record(url: &str, (name, value): (&str, &str), block: &str) -> io::Result<Vec<u8>> {
+    let mut fields = Fields::new("metadata", Uuid::new_v4(), &fields::date(SystemTime::now())?);
+    fields
+        .add("WARC-Target-URI", fields::uri(url))
+        .add("Content-Type", "application/warc-fields")
+        .add(name, value);
+    let fields = fields.finish(Digest::of_bytes(block.as_bytes()), block.len() as u64);
+    let mut record = Vec::new();
+    gzip::append_record(&mut record, &[&fields, block.as_bytes()], Effort::Store)?;
+    Ok(record)
 }
 
 /// The line that notes a retraction of `target`.

@@ -82,13 +82,22 @@ impl Writer {
 
     /// Appends a record that takes an earlier capture back. It is durable after the next [`sync`](Self::sync).
     pub fn retract(&mut self, retraction: Retraction<'_>) -> Result<(), Error> {
+        self.append_metadata(retraction.record(), &retraction::note(&retraction.target()))
+    }
+
+    /// Appends a record which says that `url` is the same page as `original`, and so was not fetched.
+    pub fn add_duplicate(&mut self, url: &str, original: &str) -> Result<(), Error> {
+        self.append_metadata(crate::duplicate::record(url, original), &crate::duplicate::note(url, original))
+    }
+
+    fn append_metadata(&mut self, record: std::io::Result<Vec<u8>>, note: &str) -> Result<(), Error> {
         self.guarded(|writer| {
-            let record = retraction.record().cannot("write", &writer.dir)?;
+            let record = record.cannot("write", &writer.dir)?;
             let mut file = writer.take_file_for(record.len() as u64)?;
             file.out.write_all(&record).cannot("write", &file.path)?;
             file.data_synced = false;
             writer.end.length += record.len() as u64;
-            file.notes.add(writer.end.length, &retraction::note(&retraction.target()));
+            file.notes.add(writer.end.length, note);
             writer.current = Some(file);
             Ok(())
         })

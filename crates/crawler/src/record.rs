@@ -57,7 +57,7 @@ string_enum! {
         OutOfScope = "out-of-scope",
         /// It looks like part of an endless space of URLs.
         Trap = "trap",
-        /// It is another spelling of a page, by a session parameter, Clean-param or Host.
+        /// It is another spelling of a page, by what its site's pages showed, a session parameter, Clean-param or Host.
         Duplicate = "duplicate",
     }
 }
@@ -168,6 +168,12 @@ pub struct Record {
     /// Where it redirects to, or what it is a duplicate of.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub to: Option<String>,
+    /// If it is set aside, the shape of URL that the reason was learned for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shape: Option<String>,
+    /// If it is set aside, pages that showed the reason.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub evidence: Vec<String>,
     /// The media type, without parameters.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub media_type: Option<String>,

@@ -19,9 +19,11 @@
 mod action;
 mod answer;
 mod fingerprint;
+mod learn;
 mod watch;
 
 pub use action::{Action, action};
 pub use answer::{Answer, declares_challenge};
 pub use fingerprint::{Content, Fingerprint, Fingerprinter, Notice, Signature};
+pub use learn::{Lead, Learner, Lesson, Rule, SetAside, Shown, Target, has_shape};
 pub use watch::{Block, Finding, Next, Observation, Ruling, Watch};

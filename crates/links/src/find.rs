@@ -195,6 +195,7 @@ impl Finder<'_> {
         if self.found.links.len() >= self.options.max_links || self.url_bytes > MAX_TOTAL_URL_BYTES {
             self.found.overflowed = true;
         } else {
+            self.reader.iter_mut().for_each(|reader| reader.add_link(&url));
             self.found.links.push(Link { url, kind, texts: Vec::new() });
         }
     }

@@ -34,6 +34,13 @@ pub(crate) struct TextReader {
     in_empty_mount: bool,
     in_noscript: bool,
     breadcrumbs: Option<Breadcrumbs>,
+    in_link: Option<Relation>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Relation {
+    Plain,
+    Nofollow,
 }
 
 /// An `<a>` that is still open.
@@ -47,7 +54,15 @@ struct Anchor {
 impl TextReader {
     pub(crate) fn new(page: Option<Fingerprinter>, wants_link_texts: bool) -> Self {
         let link_texts = wants_link_texts.then(Vec::new);
-        Self { page, link_texts, anchor: None, in_empty_mount: false, in_noscript: false, breadcrumbs: None }
+        Self {
+            page,
+            link_texts,
+            anchor: None,
+            in_empty_mount: false,
+            in_noscript: false,
+            breadcrumbs: None,
+            in_link: None,
+        }
     }
 
     /// `content` is what the element holds, if that is not markup.
@@ -59,6 +74,11 @@ impl TextReader {
             self.read_labels(tag, encoding);
         }
         self.in_empty_mount = is_mount(name, tag);
+        if name == b"a" {
+            let relation =
+                if has_word(tag, "rel", b"nofollow") { Relation::Nofollow } else { Relation::Plain };
+            self.in_link = tag.value("href").map(|_| relation);
+        }
         if is_inline(name) {
             return;
         }
@@ -73,6 +93,13 @@ impl TextReader {
         match (name, &mut self.page) {
             (b"title" | b"textarea" | b"xmp" | b"plaintext", _) => self.text(content, encoding),
             (b"script", Some(page)) if tag.holds_code() => page.script(),
+            (b"link", Some(page)) if has_word(tag, "rel", b"canonical") => {
+                page.canonical(&String::from_utf8_lossy(&decode(
+                    tag.value("href").unwrap_or_default(),
+                    encoding,
+                )));
+            }
+            (b"meta", Some(page)) if has_word(tag, "content", b"noindex") => page.noindex(),
             (b"noscript", _) => self.in_noscript = true,
             _ => {}
         }
@@ -98,7 +125,10 @@ impl TextReader {
             }
         }
         match name {
-            b"a" => self.end_anchor(),
+            b"a" => {
+                self.in_link = None;
+                self.end_anchor();
+            }
             b"noscript" => self.in_noscript = false,
             _ => {}
         }
@@ -144,7 +174,11 @@ impl TextReader {
             anchor.shown.extend(text.iter().take(MAX_LINK_TEXT_BYTES).chain(b" "));
         }
         if let Some(page) = &mut self.page {
-            page.text(&text);
+            if self.in_link.is_some() {
+                page.link_text(&text)
+            } else {
+                page.text(&text)
+            }
             if self.in_noscript && memmem::find(&text.to_ascii_lowercase(), b"javascript").is_some() {
                 page.asks_for_scripts();
             }
@@ -159,6 +193,13 @@ impl TextReader {
         if let Some(anchor) = self.anchor.as_mut().filter(|it| it.labels.len() < LABELS.len()) {
             let labels = LABELS.iter().filter_map(|name| tag.value(name));
             anchor.labels.extend(labels.map(|label| decode(label, encoding).into_owned()));
+        }
+    }
+
+    /// Notes the URL of the open `<a>`.
+    pub(crate) fn add_link(&mut self, url: &url::Url) {
+        if let (Some(Relation::Nofollow), Some(page)) = (self.in_link, &mut self.page) {
+            page.nofollow(url);
         }
     }
 
@@ -188,6 +229,12 @@ impl TextReader {
         self.end_anchor();
         self.link_texts.take().unwrap_or_default()
     }
+}
+
+fn has_word(tag: &Tag, attribute: &str, word: &[u8]) -> bool {
+    let is_separator = |byte: &u8| byte.is_ascii_whitespace() || *byte == b',';
+    tag.value(attribute)
+        .is_some_and(|value| value.split(is_separator).any(|it| it.eq_ignore_ascii_case(word)))
 }
 
 /// The text in UTF-8, without character references.

@@ -142,7 +142,10 @@ impl Catalogue {
             builder.borrow_mut().add(capture);
             ControlFlow::Continue(())
         })?;
-        let mut catalogue = builder.into_inner().catalogue;
+        let mut builder = builder.into_inner();
+        // The oldest of redirects yields to any capture that the URL has had since.
+        captures.for_each_duplicate(&bookmark, |url, original| builder.add_redirect(&url, &original, 0))?;
+        let mut catalogue = builder.catalogue;
         for page in catalogue.current.contents() {
             catalogue.withdrawn.remove(&*page.path);
         }

@@ -66,7 +66,7 @@ pub use api::reqwest_client::ReqwestClient;
 pub use api::revisit::{Revisits, UnlinkedAssets};
 pub use api::scheduler::Scheduler;
 pub use error::Error;
-pub use frontier_judge::Signature;
+pub use frontier_judge::{Fingerprinter, Rule, SetAside, Shown, Signature};
 pub use frontier_robots::{PageRules, Purpose};
 pub use http;
 pub use model::change_rate::{ChangeRate, RevisitLimits, VisitRates};

@@ -11,7 +11,7 @@ use url::Url;
 use super::current::{CurrentCaptures, MAX_REDIRECTS};
 use super::stored::{CaptureRef, Head, Meaning, StoredCapture};
 use super::warc_set::{Bookmark, Offset, WarcSet, page_of, web_url};
-use crate::index::capture_offsets;
+use crate::index::{capture_offsets, duplicates};
 use crate::reader::Heads;
 use crate::{Error, Kind, Original, Reader, Record, names};
 
@@ -185,6 +185,24 @@ impl CaptureReader {
             }
         }
         Ok(ControlFlow::Continue(()))
+    }
+
+    /// Gives `visit` each URL that was not fetched because it is a duplicate, with the URL that was, from the files
+    /// after the bookmark.
+    pub fn for_each_duplicate(
+        &self,
+        bookmark: &Bookmark,
+        mut visit: impl FnMut(Url, Url),
+    ) -> Result<(), Error> {
+        let mut take = |url: &str, original: &str| {
+            web_url(url).zip(web_url(original)).into_iter().for_each(|(url, original)| visit(url, original));
+        };
+        let files = self.warcs().numbers();
+        for file in files.into_iter().filter(|file| *file as usize >= bookmark.files.len()) {
+            let closed = self.warcs().path_of(Offset { file, byte: 0 })?;
+            names::closed_or_open(&closed, |path| duplicates(path, &mut take))?;
+        }
+        Ok(())
     }
 
     /// Adds the page's newest content up to the time `latest`, and its redirects since. Older captures cannot count.

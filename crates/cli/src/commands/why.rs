@@ -75,7 +75,13 @@ fn known(why: &Explanation, record: &Record, dir: &Path) -> Vec<String> {
         "Archive:",
         place.map(|(name, offset)| format!("{} at offset {offset}", folder.join(name).display())),
     );
+    detail("Seen at:", (!record.evidence.is_empty()).then(|| record.evidence.join(" and ")));
     let advice = match record.outcome {
+        _ if let Some(shape) = &record.shape => Some(format!(
+            "frontier crawl --keep-shape '{}'{} fetches all of that shape",
+            shape.replace('\'', "*"),
+            text::dir_flag(dir)
+        )),
         Outcome::Fetched if record.flags.contains(&Flag::Nofollow) => {
             Some("it says nofollow, so its links are followed only with --ignore-nofollow".into())
         }

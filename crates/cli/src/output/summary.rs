@@ -58,6 +58,7 @@ fn missing(overview: &Overview) -> Vec<String> {
             Cause::Forbidden => "forbidden by robots.txt",
             Cause::Nofollow => "left out, since the pages that link there say nofollow",
             Cause::Action => "left out, so as not to log out or change anything in your name",
+            Cause::SetAside => "set aside as part of a trap",
             Cause::BuiltByScripts => "built by scripts, of which only the empty frame is kept",
             _ => "left out by a setting or a limit",
         };
@@ -144,15 +145,29 @@ fn changes(overview: &Overview) -> Vec<String> {
 fn omissions(overview: &Overview) -> Vec<String> {
     let totals = &overview.totals;
     let trapped: u64 = overview.traps.iter().map(|trap| trap.count).sum();
+    let learned_traps = overview.requests_saved - overview.learned_duplicates;
     let assets = match overview.forbidden_assets {
         0 => String::new(),
         count => format!(", {} among them", counted(count, "asset")),
     };
-    let groups: [(u64, String, &[Count]); 6] = [
+    let groups: [(u64, String, &[Count]); 7] = [
         (totals.forbidden, format!("forbidden by robots.txt{assets}"), &overview.rules),
-        (totals.left_out.saturating_sub(trapped), "out of scope".into(), &overview.out_of_scope),
+        (
+            totals.left_out.saturating_sub(trapped + learned_traps),
+            "out of scope".into(),
+            &overview.out_of_scope,
+        ),
         (trapped, "in traps".into(), &overview.traps),
-        (totals.duplicate, "duplicate by a session parameter, Clean-param or Host".into(), &[]),
+        (
+            overview.requests_saved,
+            "set aside by what was learned, which saved as many requests".into(),
+            &overview.learned,
+        ),
+        (
+            totals.duplicate.saturating_sub(overview.learned_duplicates),
+            "duplicate by a session parameter, Clean-param or Host".into(),
+            &[],
+        ),
         (
             totals.failed + totals.postponed,
             if totals.postponed > 0 { "failed or put off" } else { "failed" }.into(),

@@ -152,6 +152,10 @@ pub(crate) fn outcome(record: &Record) -> String {
         Forbidden => format!("is forbidden by line {line} of robots.txt, \"{rule}\""),
         Postponed => format!("waits for the next run: {reason}"),
         OutOfScope => format!("is out of scope: {reason}"),
+        Trap if let Some(shape) = &record.shape => format!("is set aside as a trap: under {shape}, {reason}"),
+        Duplicate if let Some(shape) = &record.shape => {
+            format!("is a duplicate of {to}: under {shape}, {reason}")
+        }
         Trap => format!("is taken for {reason}"),
         Duplicate => {
             format!("is a duplicate of {to}, by a session parameter, Clean-param or Host in robots.txt")

@@ -133,6 +133,7 @@ pub(super) fn omissions(overview: &Overview, excluded: &[String]) -> Markup {
     for (what, causes) in [
         ("Out of scope", &overview.out_of_scope),
         ("A trap", &overview.traps),
+        ("Set aside, a request saved for each", &overview.learned),
         ("Failed or put off", &overview.failures),
     ] {
         rows.extend(causes.iter().map(|Count { name, place, count, .. }| {
@@ -140,9 +141,9 @@ pub(super) fn omissions(overview: &Overview, excluded: &[String]) -> Markup {
             row(*count, what, why)
         }));
     }
-    if overview.totals.duplicate > 0 {
+    if overview.totals.duplicate > overview.learned_duplicates {
         rows.push(row(
-            overview.totals.duplicate,
+            overview.totals.duplicate - overview.learned_duplicates,
             "A duplicate",
             html! { "by a session parameter, Clean-param or Host in robots.txt" },
         ));

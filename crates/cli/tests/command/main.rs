@@ -10,6 +10,7 @@ mod feed;
 mod fresh;
 mod growth;
 mod input;
+mod learning;
 mod machine;
 mod news;
 mod operating;

@@ -13,7 +13,7 @@ fn status(workdir: &Workdir) -> Value {
 
 /// A crawl that has finished `done`, and has a long wait ahead on `slow`.
 fn waiting_crawl(workdir: &Workdir) -> (Running, Site, Site) {
-    let done = fan(&["/a", "/no", "/fails", "/x/x/x/x/x", "http://127.0.0.1:1/far"]);
+    let done = fan(&["/a", "/no", "/fails", &"/x".repeat(40), "http://127.0.0.1:1/far"]);
     let slow = fan(&[]);
     done.robots("User-agent: *\nDisallow: /no").set("/fails", Reply::hang_up().then_reset());
     done.set("/a", Reply::html("<title>=1+1\u{1b}[2J</title><a href=/gone>"))
@@ -51,7 +51,7 @@ fn check_questions(workdir: &Workdir, done: &Site, slow: &Site, running: bool) {
     assert!(!why(done.url("/a")).out.contains('\u{1b}'));
     why(done.url("/no")).says("line 2 of robots.txt, \"Disallow: /no\"");
     why(done.url("/fails")).says("failed: ").says("--retry-failed");
-    why(done.url("/x/x/x/x/x")).says("trap").says("max-repeated-segments");
+    why(done.url(&"/x".repeat(40))).says("trap").says("max-repeated-segments");
     why("http://127.0.0.1:1/far".into()).says("out of scope: on another host (scope)");
     why(slow.url("/2")).says("is queued").says("behind 1 URL");
     why(done.url("/a/")).says("never seen").says(&format!("does know {}", done.url("/a")));

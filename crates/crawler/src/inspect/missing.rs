@@ -38,6 +38,8 @@ string_enum! {
         Action = "action",
         /// A setting or a trap limit leaves them out, though they belong to the site.
         LeftOut = "left-out",
+        /// Many pages like them brought nothing new.
+        SetAside = "set-aside",
         /// They were fetched, but scripts make their content.
         BuiltByScripts = "built-by-scripts",
     }
@@ -55,6 +57,7 @@ impl Cause {
             Outcome::OutOfScope if reason.ends_with(NOFOLLOW_HINT) => Self::Nofollow,
             Outcome::OutOfScope if reason.ends_with(ACTION_HINT) => Self::Action,
             Outcome::OutOfScope if ELSEWHERE.iter().any(|start| reason.starts_with(start)) => return None,
+            Outcome::Trap if record.shape.is_some() => Self::SetAside,
             Outcome::OutOfScope | Outcome::Trap => Self::LeftOut,
             _ => return None,
         })
@@ -74,6 +77,9 @@ impl Cause {
             }
             Self::Action => "Give one as a seed, or match it with --include, if it is safe to follow.",
             Self::LeftOut => "Change the setting that is named below, and the crawl takes them up.",
+            Self::SetAside => {
+                "If they are real, give --keep-shape with a shape that is named below, or --no-learn."
+            }
             Self::BuiltByScripts => {
                 "frontier runs no scripts: give the URLs that they load as seeds, or use a browser."
             }

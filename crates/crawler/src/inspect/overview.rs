@@ -75,6 +75,12 @@ pub struct Overview {
     pub out_of_scope: Vec<Count>,
     /// The limits that traps hit, each with the pattern of its URLs.
     pub traps: Vec<Count>,
+    /// What was learned of traps and duplicates, each with its shape of URL and the requests that it saved.
+    pub learned: Vec<Count>,
+    /// How many URLs are set aside by what was learned.
+    pub requests_saved: u64,
+    /// How many of those are duplicates.
+    pub learned_duplicates: u64,
     /// Why URLs failed, or wait for the next run. Redirects that lead nowhere have the pattern of their URLs.
     pub failures: Vec<Count>,
     /// Answers by flag.
@@ -161,6 +167,7 @@ pub(super) struct Tally {
     rules: Counter,
     out_of_scope: Counter,
     traps: Counter,
+    learned: Counter,
     failures: Counter,
 }
 
@@ -173,6 +180,11 @@ impl Tally {
             |records: &mut Vec<Record>| records.extend((records.len() < MAX_LISTED).then(|| record.clone()));
         let reason = || record.reason.clone().unwrap_or_default();
         match record.outcome {
+            _ if record.shape.is_some() => {
+                self.learned.add(reason(), record.shape.clone());
+                overview.requests_saved += 1;
+                overview.learned_duplicates += u64::from(record.outcome == Outcome::Duplicate);
+            }
             Outcome::Fetched | Outcome::Redirected => {
                 self.timeline
                     .add(report.at.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64, 1);
@@ -241,6 +253,9 @@ impl Tally {
             forbidden_assets,
             out_of_scope,
             traps,
+            learned,
+            requests_saved,
+            learned_duplicates,
             failures,
             flags,
             broken_count,
@@ -259,9 +274,12 @@ impl Tally {
         self.rules.merge(rules);
         self.out_of_scope.merge(out_of_scope);
         self.traps.merge(traps);
+        self.learned.merge(learned);
         self.failures.merge(failures);
         let all = &mut self.overview;
         all.successes += successes;
+        all.requests_saved += requests_saved;
+        all.learned_duplicates += learned_duplicates;
         all.forbidden_assets += forbidden_assets;
         all.broken_count += broken_count;
         add_counts(&mut all.statuses, statuses);
@@ -295,6 +313,7 @@ impl Tally {
             rules: self.rules.largest(most_counted),
             out_of_scope: self.out_of_scope.largest(most_counted),
             traps: self.traps.largest(most_counted),
+            learned: self.learned.largest(most_counted),
             failures: self.failures.largest(most_counted),
             ..self.overview
         }

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use frontier_fetch::Exchange;
 use frontier_judge::{Action, Fingerprint};
 use frontier_links::{Format, Found, LinkKind, Options, Source};
-use frontier_scheduler::{Kind, Link, LinkSource, PageRules, Url};
+use frontier_scheduler::{Kind, Link, LinkSource, PageRules, Shown, Url};
 use http::StatusCode;
 
 use super::body_filter::{content_type, media_type};
@@ -33,6 +33,16 @@ pub(crate) fn is_content(kind: Kind, answer: &Exchange, previous: Option<&LastCa
     let _ = answer.decoded(SNIFF_BYTES).read_to_end(&mut start);
     let format = Format::of(content_type(&answer.headers).as_deref(), &answer.url, &start);
     answer.status.is_success() && format == Some(Format::Html) && !frontier_sitemap::sniff(&start)
+}
+
+/// What an answer that is no page shows. `None` if its body was not downloaded.
+pub(crate) fn shown_by_file(answer: &Exchange) -> Option<Shown> {
+    if answer.cut == Some(frontier_fetch::Cut::Unwanted) {
+        return None;
+    }
+    let mut start = Vec::new();
+    answer.body.reader().take(Shown::FILE_START as u64).read_to_end(&mut start).ok()?;
+    Some(Shown::file(&start, answer.body.len()))
 }
 
 /// What was found in an answer: its links, its title, and what it asks of crawlers.

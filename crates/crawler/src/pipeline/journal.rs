@@ -195,6 +195,11 @@ impl CrawlJournal {
             if let Some((archive, records)) = self.archive.as_mut().zip(records) {
                 info.capture = Some((self.id.clone(), archive.append(records)?));
             }
+            if let (Some(archive), Outcome::SetAside(why)) = (&mut self.archive, &report.outcome)
+                && let Some(original) = &why.same_as
+            {
+                archive.add_duplicate(report.job.url().as_str(), original)?;
+            }
             if let Some(not_content) = not_content {
                 self.retract(report, &mut info, *not_content)?;
             }

@@ -7,13 +7,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use frontier_fetch as fetch;
-use frontier_judge::{Fingerprint, Signature};
+use frontier_judge::{Fingerprint, Shown, Signature};
 use frontier_scheduler::{Failure, FailureKind, Kind, Link, LinkedUrls, Permit, Url};
 use tokio::sync::{Semaphore, mpsc};
 use tokio::task::spawn_blocking;
 
 use super::capture::{CaptureBuilder, may_ask_if_changed};
-use super::extract::{Extracted, is_content};
+use super::extract::{Extracted, is_content, shown_by_file};
 use super::fetcher::Fetcher;
 use super::journal::Attachment;
 use super::page::{Delivery, Page};
@@ -58,6 +58,7 @@ struct Processed {
     /// All that it links to, if it is a page or an asset.
     linked: Option<LinkedUrls>,
     signature: Option<Signature>,
+    shown: Option<Shown>,
     attachment: Attachment,
 }
 
@@ -102,7 +103,7 @@ impl Visitor {
         } else {
             Some((self.unprocessed.acquire().await, self.cores.acquire().await))
         };
-        let Some(Processed { links, linked, signature, mut attachment }) =
+        let Some(Processed { links, linked, signature, shown, mut attachment }) =
             self.process(answer, context, is_small).await?
         else {
             exchange.fail(Failure::new(
@@ -125,6 +126,9 @@ impl Visitor {
         let Some(mut page) = exchange.settle().await? else { return Ok(()) };
         // Each link carries its page's `nofollow` to the scope filter.
         page.ignore_nofollow();
+        if let Some(shown) = shown {
+            page.set_shown(shown);
+        }
 
         if let Some((pages, answer, flags)) = for_reader
             && !Page::new(page.job(), answer, flags, &self.fetcher.settings).deliver(pages).await
@@ -178,8 +182,9 @@ impl Visitor {
                 kept => kept.cannot("write to", &this.spool)?,
             };
             let signature = extracted.fingerprint.as_ref().map(Fingerprint::signature);
+            let shown = extracted.fingerprint.map(Shown::from).or_else(|| shown_by_file(&answer));
             let attachment = Attachment { info, records, _backlog_share: None };
-            Ok(Some(Processed { links: extracted.links, linked, signature, attachment }))
+            Ok(Some(Processed { links: extracted.links, linked, signature, shown, attachment }))
         };
         if is_small {
             return std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or(Ok(None));

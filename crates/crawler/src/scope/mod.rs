@@ -106,7 +106,7 @@ impl ScopeFilter {
         let exclude = self.exclude.read().unwrap_or_else(PoisonError::into_inner);
         let reach =
             (it.scope, it.assets, it.depth, it.reads_sitemaps(), it.allow_private, self.seed_index().len());
-        let traps = [it.max_url_length, it.max_repeated_segments, it.max_repeated_pairs, it.max_number_chain];
+        let traps = (it.max_url_length, it.max_repeated_segments, it.max_repeated_pairs, it.max_number_chain);
         let kept = (&it.accept_type, &it.reject_type, it.reject_larger, it.legal_deposit);
         let links = (it.ignore_nofollow, it.forget_secrets);
         let text =
@@ -149,7 +149,7 @@ impl ScopeFilter {
         if job_data.nofollow && !self.settings.ignore_nofollow {
             return Err(format!("linked from a page that says nofollow {NOFOLLOW_HINT}"));
         }
-        traps::limits(&self.settings).check(url, &job_data.path)
+        traps::limits(&self.settings, job).check(url, &job_data.path)
     }
 
     /// `by_text` is what the link's text has said.

@@ -1,15 +1,15 @@
 //! Endless spaces of URLs.
 
-use frontier_scheduler::TrapLimits;
+use frontier_scheduler::{Job, TrapLimits};
 
 use crate::settings::Settings;
 
-pub(super) fn limits(settings: &Settings) -> TrapLimits {
-    let mut limits = TrapLimits::default();
+pub(super) fn limits(settings: &Settings, job: &Job) -> TrapLimits {
+    let mut limits = job.default_trap_limits();
     limits.url_length = settings.max_url_length;
-    limits.repeated_segments = settings.max_repeated_segments;
-    limits.repeated_pairs = settings.max_repeated_pairs;
-    limits.number_chain = settings.max_number_chain;
+    limits.repeated_segments = settings.max_repeated_segments.unwrap_or(limits.repeated_segments);
+    limits.repeated_pairs = settings.max_repeated_pairs.unwrap_or(limits.repeated_pairs);
+    limits.number_chain = settings.max_number_chain.unwrap_or(limits.number_chain);
     limits
 }
 

@@ -162,6 +162,10 @@ settings! {
         Crawl sitemaps: Option<bool> = None,
         /// Also fetch assets that scripts name in plain strings. On for a mirror.
         Crawl guess_assets: Option<bool> = None,
+        /// Set aside the traps and duplicates that a site's pages show. Turning it off fetches what was set aside.
+        Crawl learn: bool = true,
+        /// Never set aside URLs of these shapes, as the summary names them. A `*` stands for any text.
+        Crawl keep_shape: Vec<String> = Vec::new(),
         /// Queue a mirror site's URLs on the host that its robots.txt names in a Host line.
         Crawl follow_host_line: bool = false,
         /// Let hosts and ports other than the seeds' be at loopback, private or other non-public addresses.
@@ -192,12 +196,12 @@ settings! {
         Crawl max_redirects: u8 = 20,
         /// A longer URL is a trap.
         Crawl max_url_length: u32 = 4096,
-        /// A path with more segments that repeat an earlier one is a trap.
-        Crawl max_repeated_segments: u32 = 3,
-        /// A query with more `name=value` pairs that repeat an earlier one is a trap.
-        Crawl max_repeated_pairs: u32 = 2,
-        /// A longer chain of links between URLs that differ only in their numbers is a trap.
-        Crawl max_number_chain: u32 = 1000,
+        /// A path with more segments that repeat an earlier one is a trap. Unless it is set, it is 3 and gives way to content.
+        Crawl max_repeated_segments: Option<u32> = None,
+        /// A query with more `name=value` pairs that repeat an earlier one is a trap. Unless it is set, it is 2 and gives way to content.
+        Crawl max_repeated_pairs: Option<u32> = None,
+        /// A longer chain of links between URLs that differ only in their numbers is a trap. Unless it is set, it is 1,000 and gives way to content.
+        Crawl max_number_chain: Option<u32> = None,
     }
     "Output" {
         /// Write the archive in `warc/`.

@@ -37,6 +37,7 @@ impl Settings {
             .share_pace(true)
             // The scope filter applies the trap limits, after the reasons that a wider scope would lift.
             .trap_limits(None)
+            .keep_shapes(self.keep_shape.iter().map(String::as_str).chain((!self.learn).then_some("*")))
             .pace_by_domain(self.pace_by_domain)
             .follow_host_line(self.follow_host_line)
             // The scope filter chooses the sitemaps, so that a wider scope can queue what it left out.

@@ -31,6 +31,13 @@ impl StoredSettings {
         }
         let mut settings = Settings::default();
         settings.restore(&stored.settings)?;
+        // Format 1 stored the defaults too, and a limit that is set no longer gives way to content.
+        if stored.format == 1 {
+            let default = frontier_scheduler::TrapLimits::default();
+            settings.max_repeated_segments.take_if(|limit| *limit == default.repeated_segments);
+            settings.max_repeated_pairs.take_if(|limit| *limit == default.repeated_pairs);
+            settings.max_number_chain.take_if(|limit| *limit == default.number_chain);
+        }
         manifest.iter().try_for_each(|manifest| settings.restore(&manifest.settings.to_string()))?;
         Ok((settings, stored.format > 0))
     }

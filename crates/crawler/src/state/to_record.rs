@@ -30,6 +30,8 @@ impl Record {
             line: None,
             rule: None,
             to: None,
+            shape: None,
+            evidence: Vec::new(),
             media_type: None,
             size: None,
             title: None,
@@ -53,18 +55,23 @@ impl Record {
             Was::Postponed { cause, .. } => (Outcome::Postponed, Some(cause), None),
             Was::LeftOut { reason, .. } => (Outcome::left_out_for(reason), Some(reason), None),
             Was::Folded { into: to, .. } | Was::Moved { to, .. } => (Outcome::Duplicate, None, Some(to)),
+            Was::SetAside(why) if why.same_as.is_some() => (Outcome::Duplicate, None, why.same_as.as_ref()),
+            Was::SetAside(_) => (Outcome::Trap, None, None),
             _ => (Outcome::Failed, None, None),
         };
         let (line, rule) = match &report.outcome {
             Was::Forbidden { line, rule, .. } => (Some(*line), Some(rule.clone())),
             _ => (None, None),
         };
+        let set_aside = if let Was::SetAside(why) = &report.outcome { Some(why) } else { None };
         let place = info.capture.as_ref().map(|(_, place)| place);
         Self {
             time: timestamp(report.at),
             outcome,
             status: report.outcome.status(),
-            reason: reason.cloned(),
+            reason: reason.cloned().or(set_aside.map(|why| why.rule.to_string())),
+            shape: set_aside.map(|why| why.shape.clone()),
+            evidence: set_aside.map(|why| why.evidence.clone()).unwrap_or_default(),
             line,
             rule,
             to: to.cloned(),

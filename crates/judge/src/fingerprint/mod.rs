@@ -3,7 +3,9 @@
 mod clock;
 mod content;
 mod notice;
+mod numbers;
 mod signature;
+mod substance;
 mod urls;
 mod words;
 
@@ -16,8 +18,11 @@ use self::clock::Clock;
 pub use self::content::Content;
 pub use self::notice::Notice;
 use self::notice::Wording;
+pub(crate) use self::numbers::is_date_name;
 pub use self::signature::Signature;
 use self::signature::Tally;
+use self::substance::SubstanceBuilder;
+pub(crate) use self::substance::{Digest, Substance, file_name};
 pub(crate) use self::urls::stable_hash;
 use self::words::{Kind, OwnWords, Word, mix};
 
@@ -37,6 +42,7 @@ pub struct Fingerprint {
     links: Vec<u64>,
     content: Content,
     signature: Signature,
+    substance: Substance,
 }
 
 impl Fingerprint {
@@ -75,6 +81,10 @@ impl Fingerprint {
         self.signature
     }
 
+    pub(crate) fn substance(&self) -> &Substance {
+        &self.substance
+    }
+
     /// Whether the page is an empty frame that scripts fill, so that its markup says little about its content.
     pub fn is_shell(&self) -> bool {
         self.signature.is_shell
@@ -99,6 +109,7 @@ pub struct Fingerprinter {
     clock: Option<Clock>,
     tally: Tally,
     wording: Wording,
+    substance: SubstanceBuilder,
     has_script: bool,
     has_empty_mount: bool,
     asks_for_scripts: bool,
@@ -121,6 +132,7 @@ impl Fingerprinter {
             clock: None,
             tally: Tally::default(),
             wording: Wording::default(),
+            substance: SubstanceBuilder::new(url),
             has_script: false,
             has_empty_mount: false,
             asks_for_scripts: false,
@@ -146,6 +158,12 @@ impl Fingerprinter {
         self.text.push(b' ');
     }
 
+    /// Like [`text`](Self::text), for the text of a link.
+    pub fn link_text(&mut self, text: &[u8]) {
+        self.substance.link_texts.push(self.text.len()..self.text.len() + text.len());
+        self.text(text);
+    }
+
     /// Ends the open block, if it has any text.
     #[inline]
     pub fn end_block(&mut self) {
@@ -161,12 +179,16 @@ impl Fingerprinter {
 
     fn hash_block(&mut self, is_heading: bool) {
         self.wording.add_block(&self.text, is_heading);
-        let Self { text, own_words, tally, .. } = self;
+        let Self { text, own_words, tally, substance, .. } = self;
+        substance.begin_block();
         let mut block = 0;
         let mut content = self.content;
         let mut word_bytes = 0;
         let mut has_number = false;
-        words::split(text, |Word { kind, hash, spelling, len }| {
+        words::split(text, |word| {
+            let Word { kind, hash, spelling, len, .. } = word;
+            let is_own = own_words.contains(hash);
+            substance.add(&word, is_own);
             if kind == Kind::Token {
                 return;
             }
@@ -176,7 +198,7 @@ impl Fingerprinter {
             }
             word_bytes += len;
             has_number |= kind == Kind::Number;
-            if own_words.contains(hash) {
+            if is_own {
                 return;
             }
             block = mix(block, hash);
@@ -185,6 +207,7 @@ impl Fingerprinter {
                 _ => tally.add_detail(hash),
             }
         });
+        self.substance.end_block();
         if let Some(mut blanked) =
             self.clock.as_ref().filter(|_| has_number).and_then(|clock| clock.blank_out(&self.text))
         {
@@ -208,12 +231,15 @@ impl Fingerprinter {
     /// Adds a URL that the page leads to. Give each URL once.
     pub fn link(&mut self, url: &Url) {
         self.links.push(Fingerprint::hash_url(url));
-        self.add_url(stable_hash(url, url.query(), &self.own_path));
+        let place = stable_hash(url, None, "");
+        self.substance.link(url, place);
+        self.add_url(url.query().map_or(place, |query| stable_hash(url, Some(query), &self.own_path)));
     }
 
     /// Adds a URL that the page loads. Give each URL once.
     pub fn asset(&mut self, url: &Url) {
         self.assets.push(Fingerprint::hash_url(url));
+        self.substance.asset(url);
         // An asset's query is mostly a version, which changes with each release of the site.
         self.add_url(stable_hash(url, None, &self.own_path));
     }
@@ -223,6 +249,21 @@ impl Fingerprinter {
             self.urls = self.urls.wrapping_add(hash);
         }
         self.tally.add_detail(hash);
+    }
+
+    /// Notes that a link is marked `rel=nofollow`.
+    pub fn nofollow(&mut self, url: &Url) {
+        self.substance.substance.nofollow.extend(url.query().map(|_| Fingerprint::hash_url(url)));
+    }
+
+    /// Notes the `href` of the page's `<link rel=canonical>`.
+    pub fn canonical(&mut self, href: &str) {
+        self.substance.canonical(href);
+    }
+
+    /// Notes that the page says `noindex`.
+    pub fn noindex(&mut self) {
+        self.substance.substance.noindex = true;
     }
 
     /// Notes that the page runs a script.
@@ -253,6 +294,7 @@ impl Fingerprinter {
             links: sorted_set(self.links),
             content: self.content,
             signature: self.tally.signature(is_shell, self.wording.notice()),
+            substance: self.substance.finish(),
         }
     }
 }

@@ -30,13 +30,18 @@ fn pieces(text: &str) -> impl Iterator<Item = &[u8]> {
     text.as_bytes().split(|byte| !byte.is_ascii_alphanumeric())
 }
 
-fn is_stable(pair: &str, own_path: &str) -> bool {
+/// Whether the text is a Unix time, in seconds or finer.
+pub(super) fn is_timestamp(text: &[u8]) -> bool {
+    matches!(text.len(), 10 | 13 | 16 | 19) && text[0] == b'1' && text.iter().all(u8::is_ascii_digit)
+}
+
+pub(super) fn is_stable(pair: &str, own_path: &str) -> bool {
     let (name, value) = pair.split_once('=').unwrap_or(("", pair));
-    let is_timestamp = |piece: &[u8]| piece.len() > MIN_TOKEN_BYTES && piece.iter().all(u8::is_ascii_digit);
+    let is_long_number = |piece: &[u8]| piece.len() > MIN_TOKEN_BYTES && piece.iter().all(u8::is_ascii_digit);
     let begins = |start: &&str| name.get(..start.len()).is_some_and(|it| it.eq_ignore_ascii_case(start));
     let decoded = |text| percent_decode_str(text).decode_utf8_lossy();
     value.len() <= MAX_STABLE_VALUE_BYTES
-        && !pieces(value).any(|piece| is_token(piece) || is_timestamp(piece))
+        && !pieces(value).any(|piece| is_token(piece) || is_long_number(piece))
         && !RETURN_NAMES.iter().any(begins)
         && !decoded(value).contains(&*decoded(own_path))
 }

@@ -38,6 +38,12 @@ pub(super) struct Word {
     /// A weak hash of the exact bytes.
     pub(super) spelling: u64,
     pub(super) len: usize,
+    /// Where the run of non-blanks that it is in begins.
+    pub(super) at: usize,
+    /// Its first byte, unless it has only letters.
+    pub(super) first: u8,
+    /// Its value, if it is a small number.
+    pub(super) value: Option<u16>,
 }
 
 /// Adds `next` to a hash of a sequence.
@@ -71,10 +77,10 @@ pub(super) fn split(text: &mut Vec<u8>, mut visit: impl FnMut(Word)) {
             firsts &= firsts - 1;
             lasts &= lasts - 1;
             match plain_word(&window[first..], len) {
-                Some(word) => visit(word),
+                Some(word) => visit(Word { at: at + first, ..word }),
                 None => {
                     split_at_punctuation(&window[first..], len, &mut pieces);
-                    pieces.drain(..).for_each(&mut visit);
+                    pieces.drain(..).for_each(|word| visit(Word { at: at + first, ..word }));
                 }
             }
         }
@@ -125,7 +131,8 @@ fn plain_word(text: &[u8], len: usize) -> Option<Word> {
 fn short_word(kind: Kind, [low, high]: [u64; 2], len: usize) -> Word {
     let lower_case = |half: u64| half | (EACH_BYTE * 0x20);
     let product = u128::from(lower_case(low)) * u128::from(lower_case(high) ^ 0x9319_8a2e_0370_7345);
-    Word { kind, hash: product as u64 ^ (product >> 64) as u64, spelling: low ^ high.rotate_left(29), len }
+    let hash = product as u64 ^ (product >> 64) as u64;
+    Word { kind, hash, spelling: low ^ high.rotate_left(29), len, at: 0, first: 0, value: None }
 }
 
 /// Adds the words and the signs of the first `len` bytes of `text`, which has more bytes after them.
@@ -141,10 +148,14 @@ fn split_at_punctuation(text: &[u8], len: usize, words: &mut Vec<Word>) {
             _ => Kind::Number,
         };
         let len = piece.len();
-        words.push(match load(&text[at..], len) {
-            Some(bytes) => short_word(kind, bytes, len),
-            None => Word { kind, hash: xxh3_64(&piece.to_ascii_lowercase()), spelling: xxh3_64(piece), len },
+        let word = load(&text[at..], len).map(|bytes| short_word(kind, bytes, len)).unwrap_or_else(|| {
+            let hash = xxh3_64(&piece.to_ascii_lowercase());
+            Word { kind, hash, spelling: xxh3_64(piece), len, at: 0, first: 0, value: None }
         });
+        let digit =
+            |value: u16, byte: &u8| byte.is_ascii_digit().then(|| value * 10 + u16::from(byte - b'0'));
+        let value = (len <= 4).then(|| piece.iter().try_fold(0, digit)).flatten();
+        words.push(Word { first: piece[0], value, ..word });
         at += len;
     }
 }

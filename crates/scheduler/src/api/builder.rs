@@ -117,9 +117,16 @@ impl Builder {
         Self { shares_pace: on, ..self }
     }
 
-    /// The limits that end endless sites, or `None` for none. They do not apply to seeds.
+    /// The limits that end endless sites, or `None` for none. They do not apply to seeds. The default ones
+    /// [give way](Job::default_trap_limits) to content, and any others bind.
     pub fn trap_limits(self, limits: impl Into<Option<TrapLimits>>) -> Self {
         self.with(|policy| policy.trap_limits = limits.into())
+    }
+
+    /// URLs of these shapes are never [set aside](crate::Outcome::SetAside), and those that were are queued again.
+    /// A shape is a URL without its scheme, where `*` stands for any text, so `*` alone keeps all.
+    pub fn keep_shapes(self, shapes: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.with(|policy| policy.kept_shapes = shapes.into_iter().map(Into::into).collect())
     }
 
     /// Gives all hosts of a registrable domain one pace. A stored crawl cannot change it.

@@ -16,6 +16,7 @@ use crate::model::status::HostStatus;
 use crate::runtime::store_worker::{StoreWorker, decode_host};
 use crate::store::{Found, Load, Slot, State};
 use crate::stored::Stored;
+use crate::stored::learner::is_learner;
 
 /// How many records the store reads between two commits, which a long scan must not hold up.
 const PAGE: usize = 2000;
@@ -134,7 +135,7 @@ impl Scheduler {
         let (policy, driver) = (&self.0.policy, &self.0.driver);
         let load = Load { host: policy.host_of(url), after: Slot::default(), limit: 1, with_host: true };
         let loaded = driver.ask(|_| (), move |store_worker| store_worker.store.load(&[load])).await?;
-        for bytes in loaded.iter().flat_map(|loaded| &loaded.rules) {
+        for bytes in loaded.iter().flat_map(|loaded| &loaded.rules).filter(|bytes| !is_learner(bytes)) {
             let saved = SavedRules::decode(bytes)?;
             if saved.url.origin() == url.origin() {
                 return Ok(Origin::restore(saved, policy, driver.now()).ban(url, policy));

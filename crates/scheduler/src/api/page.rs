@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use bytes::Bytes;
+use frontier_judge::{Lead, Lesson, Shown};
 use frontier_robots::PageRules;
 use http::{HeaderMap, StatusCode};
 use url::Url;
@@ -29,13 +30,14 @@ pub struct Page {
     job: Unsettled,
     response: Response,
     heeds_nofollow: bool,
+    shown: Option<Shown>,
 }
 
 impl Page {
     pub(crate) fn new(mut job: Unsettled, response: Response) -> Self {
         job.if_dropped =
             Some(Failure::new(FailureKind::Exchange, "the page was dropped before it was finished"));
-        Self { job, response, heeds_nofollow: true }
+        Self { job, response, heeds_nofollow: true, shown: None }
     }
 
     /// The URL that answered. Relative links go from here.
@@ -85,7 +87,7 @@ impl Page {
         let content_type = content_type.as_deref();
         let Some(format) = Format::of(content_type, self.url(), self.body()) else { return Vec::new() };
         let found = find(&Source::new(format, self.body(), self.url(), content_type), &Options::default());
-        let rules = self.rules(found.metas.iter().map(|(name, content)| (&**name, &**content)));
+        let rules = self.rules(found.metas.iter().map(|(name, shown)| (&**name, &**shown)));
         let (url, depth) = (self.url(), self.job().depth);
         let source = crate::wire::links::LinkSource {
             url,
@@ -96,6 +98,44 @@ impl Page {
         };
         let links = source.links(found.links.into_iter().map(|link| (link.url, link.kind)));
         links.into_iter().map(|(link, _)| link).collect()
+    }
+
+    /// What the answer shows, for [`set_shown`](Self::set_shown). It is a second pass over an HTML page.
+    #[cfg(feature = "links")]
+    pub fn shown(&self) -> Shown {
+        use frontier_links::{Format, Options, Source, find};
+
+        let lines = self.headers().get_all(http::header::CONTENT_TYPE).iter();
+        let content_type = frontier_links::content_type(lines.map(|line| line.as_bytes()));
+        let mut options = Options::default();
+        options.fingerprint = true;
+        let read =
+            |format| find(&Source::new(format, self.body(), self.url(), content_type.as_deref()), &options);
+        let format =
+            Format::of(content_type.as_deref(), self.url(), self.body()).filter(|it| *it == Format::Html);
+        let page = format.and_then(|format| read(format).fingerprint);
+        page.map_or_else(|| Shown::file(self.body(), self.body().len() as u64), Shown::from)
+    }
+
+    /// Says what the answer shows, such as a page's fingerprint. The scheduler then learns the host's traps and
+    /// duplicates, and [sets them aside](crate::Outcome::SetAside). Give it for every page, or for none.
+    pub fn set_shown(&mut self, shown: impl Into<Shown>) {
+        self.shown = Some(shown.into());
+    }
+
+    /// Has the host learn from the content. `None` if that is a page in answer to a guess at a file.
+    fn learn(&mut self) -> Option<Lesson> {
+        let shown = match (self.shown.take(), self.status()) {
+            (None, _) | (_, StatusCode::NOT_MODIFIED) => return Some(Lesson::default()),
+            (Some(shown), status) if status.is_success() => shown,
+            _ => Shown::Nothing,
+        };
+        let guard = &mut self.job.guard;
+        let grant = guard.grant.as_deref_mut()?;
+        grant.is_page_for_file =
+            grant.job.lead == Lead::Guess && grant.job.hops == 0 && shown.is_page_for_file(&grant.job.url);
+        let lesson = guard.core.driver.tell(|gate, now| gate.learn(grant, &shown, now));
+        (!grant.is_page_for_file).then_some(lesson)
     }
 
     /// Gives the [`Journal`](crate::Journal) something to write just before this page is committed.
@@ -131,17 +171,25 @@ impl Page {
         mut self,
         links: L,
     ) -> impl Future<Output = Result<(), Error>> + Send + use<L> {
+        let lesson = self.learn();
         let core = self.job.guard.core.clone();
         let referrer: Arc<str> = self.url().as_str().into();
         let is_known = self.job.guard.known_links();
         let assets_only = self.heeds_nofollow && self.rules([]).nofollow;
         let candidate = |link: L::Item| {
+            let lesson = lesson?;
             let link = link.into_link(Some(self.url())).ok()?;
             if (assets_only && !link.is_asset()) || (link.is_ordinary() && is_known(&link.url)) {
                 return None;
             }
-            let job =
+            let mut job =
                 Job { referrer: Some(referrer.clone()), ..link.into_job(Some(self.job()), &core.policy) };
+            if job.lead != Lead::Guess {
+                // A shape that is kept has only the fixed limits to end it.
+                let lead = Some(lesson.lead(self.url(), &job.url));
+                job.lead =
+                    lead.filter(|it| !(it.is_weak() && core.policy.keeps(&job.url))).unwrap_or_default();
+            }
             let candidate = Candidate::new(job, &core.policy);
             (!SeenKey::of(&candidate).is_some_and(|key| core.seen_cache.contains(key))).then_some(candidate)
         };

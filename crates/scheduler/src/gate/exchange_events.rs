@@ -4,6 +4,8 @@
 use std::net::IpAddr;
 use std::time::Duration;
 
+use frontier_judge::{Lesson, Shown};
+
 use super::Gate;
 use super::grant::{Conclusion, Grant, HostToken};
 use super::phase::{HostId, Phase};
@@ -50,7 +52,7 @@ impl Gate {
 
     fn await_address(&mut self, id: HostId, now: Now) {
         if self.schedule.is_far_off(Phase::AwaitingAddress, now.steady) {
-            self.with_host(id, now, |host, _| host.evict());
+            self.with_host(id, now, |host, cx| host.evict(cx));
         }
         self.schedule.set_phase(id, Phase::AwaitingAddress);
     }
@@ -135,6 +137,13 @@ impl Gate {
         if !is_undone && self.needs_commit_soon(id, offered_before, now) {
             self.sync.flush_soon();
         }
+    }
+
+    /// Shows a host what a grant's URL gave, before that is settled.
+    pub(crate) fn learn(&mut self, grant: &Grant, content: &Shown, now: Now) -> Lesson {
+        let id = self.sync.host_of(grant.token);
+        id.map(|id| self.with_host(id, now, |host, cx| host.learn(&grant.job, content, cx)))
+            .unwrap_or_default()
     }
 
     /// Takes up what was given up between the start of an outage and our noticing it.

@@ -25,6 +25,8 @@ pub(crate) struct Grant {
     pub(crate) waiter: Option<Box<dyn Waiter>>,
     /// What its answer shows of the host, once that is known.
     pub(crate) evidence: Option<Evidence>,
+    /// It was a guess at a file, and the answer is a page.
+    pub(crate) is_page_for_file: bool,
     pub(super) token: HostToken,
     /// `None` for a waiter's URL, and for a check or the first request for a robots.txt, which the gate makes up.
     pub(super) slot: Option<Slot>,

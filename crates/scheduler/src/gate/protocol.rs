@@ -71,6 +71,7 @@ pub(crate) struct LoadedHost {
     pub(crate) jobs: Vec<QueuedJob>,
     pub(crate) saved: Option<SavedHost>,
     pub(crate) origins: Vec<Origin>,
+    pub(crate) learner: Option<Box<frontier_judge::Learner>>,
     /// How long ago an exchange may have ended that `saved` does not know of.
     pub(crate) unsure: Option<std::time::Duration>,
 }

@@ -84,20 +84,13 @@ pub(crate) fn has_session(url: &Url) -> bool {
     in_path.chain(url.query().into_iter().flat_map(|query| query.split('&'))).any(is_session)
 }
 
+/// Only names that are never content. Others, such as `sid`, also number stories, so they are learned for each site.
 fn is_session(pair: &str) -> bool {
-    const NAMES: [&str; 8] =
-        ["jsessionid", "phpsessid", "aspsessionid", "sessionid", "cfid", "cftoken", "oscsid", "zenid"];
-    let Some((name, value)) = pair.split_once('=') else { return false };
-    let is_token = || value.len() >= 26 && value.bytes().all(|byte| byte.is_ascii_alphanumeric());
-    match NAMES.iter().find(|known| name.eq_ignore_ascii_case(known)) {
-        // These names also number stories and conference sessions.
-        Some(&"sessionid") => value.len() >= 16,
-        None if name.eq_ignore_ascii_case("sid") => is_token(),
-        None => {
-            name.len() == 20 && name.get(..12).is_some_and(|start| start.eq_ignore_ascii_case("aspsessionid"))
-        }
-        Some(_) => true,
-    }
+    const NAMES: [&str; 6] = ["jsessionid", "phpsessid", "aspsessionid", "cftoken", "oscsid", "zenid"];
+    let Some((name, _)) = pair.split_once('=') else { return false };
+    let is_asp =
+        name.len() == 20 && name.get(..12).is_some_and(|start| start.eq_ignore_ascii_case("aspsessionid"));
+    is_asp || NAMES.iter().any(|known| name.eq_ignore_ascii_case(known))
 }
 
 /// Characters with no meaning in a URL that one page escapes and another does not.
@@ -147,7 +140,6 @@ mod tests {
             ("/a|b", "/a%7Cb"),
             ("/a;jsessionid=12/b?x=1", "/a/b?x=1"),
             ("/a?PHPSESSID=1&x=1", "/a?x=1"),
-            ("/a?sid=0123456789abcdef0123456789abcdef", "/a"),
             ("http://user:word@EXAMPLE.org.:80/a", "/a"),
         ] {
             assert_eq!(of(one), of(other), "{one}");
@@ -162,6 +154,8 @@ mod tests {
             ("/?a=1&b=2", "/?b=2&a=1"),
             ("/?q=a%26b", "/?q=a&b"),
             ("/?sid=1", "/?sid=2"),
+            ("/?cfid=1", "/?cfid=2"),
+            ("/a?sid=0123456789abcdef0123456789abcdef", "/a"),
             ("/a;v=1", "/a"),
             ("/100%", "/100"),
             ("https://example.org/", "/"),

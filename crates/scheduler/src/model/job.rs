@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, LazyLock};
 
+use frontier_judge::{Lead, Target};
 use url::Url;
 
 use super::history::History;
 use super::host::Host;
 use super::identity::{Fingerprint, UrlKey, has_session};
 use super::robots_file::RobotsResult;
-use super::traps::LinkPath;
+use super::traps::{LinkPath, TrapLimits};
 use super::url_state::State;
 
 /// What a URL is fetched for.
@@ -120,6 +121,7 @@ pub struct Job {
     pub(crate) chain: Option<Box<[Fingerprint]>>,
     pub(crate) data: Box<[u8]>,
     pub(crate) path: LinkPath,
+    pub(crate) lead: Lead,
     pub(crate) detour: Option<Box<Detour>>,
     /// How often it has been asked for again, with a cookie that a redirect set.
     pub(crate) cookie_rounds: u8,
@@ -150,6 +152,7 @@ impl Job {
             chain: None,
             data: Box::default(),
             path: LinkPath::default(),
+            lead: Lead::Unknown,
             detour: None,
             cookie_rounds: 0,
             sets_cookie: false,
@@ -281,6 +284,22 @@ impl Job {
         Arc::make_mut(self.history.get_or_insert_default())
     }
 
+    /// The default trap limits, as far as they give way for it: to a sitemap that names it, or to what the page that
+    /// does has [shown](crate::Page::set_shown).
+    pub fn default_trap_limits(&self) -> TrapLimits {
+        TrapLimits::after(if self.is_named_outright() { Lead::Content } else { self.lead })
+    }
+
+    /// Whether it is a page that the user or a sitemap has named.
+    pub(crate) fn is_named_outright(&self) -> bool {
+        self.depth == 0 && self.kind() == Kind::Page
+    }
+
+    pub(crate) fn target(&self) -> Target<'_> {
+        let is_asset = self.kind() == Kind::Asset;
+        Target { url: &self.url, referrer: self.referrer(), lead: self.lead, is_asset }
+    }
+
     /// Whether the seen set knows it. Work on robots.txt, and messages to a host, skip the seen set.
     pub(crate) fn is_listed(&self) -> bool {
         self.kind() != Kind::Robots
@@ -337,7 +356,10 @@ impl Job {
             Kind::Asset => 2,
             Kind::Page | Kind::Sitemap => {
                 let lateness = u32::from(i8::MAX.abs_diff(self.priority));
-                1 << 30 | lateness << 22 | self.depth.min((1 << 22) - 1)
+                1 << 30
+                    | lateness << 22
+                    | u32::from(self.lead.is_weak()) << 21
+                    | self.depth.min((1 << 21) - 1)
             }
         }
     }

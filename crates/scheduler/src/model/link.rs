@@ -1,5 +1,6 @@
 //! What a spider gives to have a URL queued.
 
+use frontier_judge::Lead;
 use url::Url;
 
 use super::job::{Job, Task};
@@ -18,17 +19,23 @@ pub struct Link {
     priority: i8,
     depth: Option<u32>,
     data: Box<[u8]>,
+    is_guess: bool,
 }
 
 impl Link {
     /// A link to a page, one level deeper than the page that it was found on.
     pub fn new(url: Url) -> Self {
-        Self { url, task: Task::Page, priority: 0, depth: None, data: Box::default() }
+        Self { url, task: Task::Page, priority: 0, depth: None, data: Box::default(), is_guess: false }
     }
 
     /// A link to something that a page needs. It goes before pages, and adds no depth.
     pub fn asset(url: Url) -> Self {
         Self { task: Task::Asset, ..Self::new(url) }
+    }
+
+    /// An asset that a script only seems to name. Guesses stop where they keep missing.
+    pub fn guess(url: Url) -> Self {
+        Self { is_guess: true, ..Self::asset(url) }
     }
 
     /// A link to a sitemap, whose entries the scheduler will queue.
@@ -68,7 +75,7 @@ impl Link {
     pub(crate) fn into_job(self, parent: Option<&Job>, policy: &Policy) -> Job {
         let step = u32::from(self.task == Task::Page);
         let depth = self.depth.unwrap_or(parent.map_or(0, |parent| parent.depth.saturating_add(step)));
-        let Self { url, task, priority, data, .. } = self;
+        let Self { url, task, priority, data, is_guess, .. } = self;
         let path = match parent.filter(|_| policy.trap_limits.is_some()) {
             Some(parent) => parent.path.leaving(&parent.url).step(&url, task == Task::Asset),
             None => Default::default(),
@@ -78,6 +85,7 @@ impl Link {
             priority,
             data,
             path,
+            lead: if is_guess { Lead::Guess } else { Lead::Unknown },
             from_seed: parent.is_none(),
             ..Job::new(url, task, policy.url_key)
         }

@@ -83,6 +83,8 @@ pub(crate) struct Policy {
     pub(crate) only_hosts: Option<foldhash::HashSet<String>>,
     pub(crate) filter: Option<Filter>,
     pub(crate) trap_limits: Option<TrapLimits>,
+    /// The shapes of URL that are never set aside.
+    pub(crate) kept_shapes: Vec<String>,
     pub(crate) url_key: UrlKey,
 }
 
@@ -112,6 +114,7 @@ impl Default for Policy {
             only_hosts: None,
             filter: None,
             trap_limits: Some(TrapLimits::default()),
+            kept_shapes: Vec::new(),
             url_key: UrlKey::Secret([0; 16]),
         }
     }
@@ -150,9 +153,10 @@ impl Policy {
         {
             return Some("on another host".into());
         }
-        if let Some(Err(reason)) =
-            self.trap_limits.filter(|_| !job.is_seed()).map(|limits| limits.check(&job.url, &job.path))
-        {
+        let limits = self.trap_limits.filter(|_| !job.is_seed());
+        let limits =
+            limits.map(|it| if it == TrapLimits::default() { job.default_trap_limits() } else { it });
+        if let Some(Err(reason)) = limits.map(|limits| limits.check(&job.url, &job.path)) {
             return Some(reason);
         }
         let filter = self.filter.as_ref()?;
@@ -161,10 +165,15 @@ impl Policy {
             .unwrap_or_else(|_| Some("the filter panicked".into()))
     }
 
-    /// Differs between runs that would read the same robots.txt differently.
+    pub(crate) fn keeps(&self, url: &Url) -> bool {
+        self.kept_shapes.iter().any(|shape| frontier_judge::has_shape(url, shape))
+    }
+
+    /// Differs between runs that would park other URLs: by reading robots.txt differently, or keeping other shapes.
     pub(crate) fn reader_stamp(&self) -> u64 {
         let purpose = self.purpose.map(|purpose| purpose.to_string()).unwrap_or_default();
-        xxhash_rust::xxh3::xxh3_64(format!("{} {purpose}", self.tokens.join(" ")).as_bytes())
+        let kept = self.kept_shapes.join("\n");
+        xxhash_rust::xxh3::xxh3_64(format!("{} {purpose}{kept}", self.tokens.join(" ")).as_bytes())
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::time::SystemTime;
 
+use frontier_judge::SetAside;
 use tokio::sync::mpsc;
 
 use super::history::Named;
@@ -77,6 +78,8 @@ pub enum Outcome {
         /// The URL there.
         to: String,
     },
+    /// Its host's pages have shown it to be a duplicate, or part of a trap. It is judged again when a rule ends.
+    SetAside(Box<SetAside>),
 }
 
 impl Outcome {
@@ -100,6 +103,7 @@ impl fmt::Display for Outcome {
             Self::Forbidden { line, rule } => write!(f, "forbidden by line {line} of robots.txt, {rule}"),
             Self::Postponed { cause } => write!(f, "waiting for the next run: {cause}"),
             Self::LeftOut { reason } => write!(f, "left out: {reason}"),
+            Self::SetAside(why) => write!(f, "set aside, since under {} {}", why.shape, why.rule),
             Self::Folded { into } => write!(f, "the same page as {into}"),
             Self::Moved { to } => write!(f, "queued as {to}, by the Host line of robots.txt"),
         }
@@ -130,7 +134,8 @@ impl Report {
             Outcome::Failed { .. } => State::Failed,
             Outcome::Forbidden { .. } => State::Forbidden,
             Outcome::Postponed { .. } => State::Postponed,
-            Outcome::LeftOut { .. } => self.job.state_if_left_out(),
+            Outcome::SetAside(ref why) if why.same_as.is_some() => State::Folded,
+            Outcome::LeftOut { .. } | Outcome::SetAside(_) => self.job.state_if_left_out(),
             Outcome::Folded { .. } => State::Folded,
             Outcome::Moved { .. } => State::Moved,
         };

@@ -1,9 +1,14 @@
 //! Fixed limits that end endless spaces of URLs.
 
+use frontier_judge::Lead;
 use url::{Position, Url};
 
 /// How many assets, frames and refresh targets may lead to each other with no link between them.
 const MAX_NESTING: u8 = 20;
+/// How many times the default number of repeats a link may have, if its page had new content and if it had none.
+/// The folders on the way to a file often have none.
+const REPEATS_AFTER_CONTENT: u32 = 10;
+const REPEATS_AFTER_BARREN: u32 = 3;
 const REASON_PREFIX: &str = "a trap: ";
 
 /// A URL that passes one of these limits is left out. So is the 21st asset of a chain of assets.
@@ -27,6 +32,23 @@ impl Default for TrapLimits {
 }
 
 impl TrapLimits {
+    /// The default limits, which give way to what speaks for a URL.
+    pub(crate) fn after(lead: Lead) -> Self {
+        let default = Self::default();
+        let factor = match lead {
+            Lead::Unknown | Lead::Guess => return default,
+            Lead::Content | Lead::Again => REPEATS_AFTER_CONTENT,
+            Lead::Barren | Lead::Refinement | Lead::Descendant => REPEATS_AFTER_BARREN,
+        };
+        Self {
+            repeated_segments: default.repeated_segments * factor,
+            repeated_pairs: default.repeated_pairs * factor,
+            // A chain ends where its pages keep bringing nothing.
+            number_chain: u32::MAX,
+            ..default
+        }
+    }
+
     /// Why this URL, reached in this way, is taken for a trap, if it is.
     pub fn check(&self, url: &Url, path: &LinkPath) -> Result<(), String> {
         let pairs = url.query().unwrap_or_default().split(['&', ';']).filter(|pair| !pair.is_empty());

@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use frontier_judge::Lead;
+
 use crate::model::candidate::Candidate;
 use crate::model::identity::Fingerprint;
 use crate::model::job::Kind;
@@ -25,10 +27,13 @@ pub(crate) struct SeenKey {
 }
 
 impl SeenKey {
-    /// A URL that was left out may yet be admitted, so that is remembered under another key.
+    /// A URL that was left out may yet be admitted, and one that may be set aside may yet get a better lead. So those
+    /// are remembered under other keys.
     pub(crate) fn of(candidate: &Candidate) -> Option<Self> {
         let salt = match (&candidate.refusal, candidate.job.kind()) {
             (_, Kind::Robots | Kind::Sitemap) => return None,
+            (None, _) if candidate.job.lead == Lead::Guess => 0x1656_67b1_9e37_79f9,
+            (None, Kind::Page) if candidate.job.lead.is_weak() => 0x27d4_eb2f_1656_67c5,
             (None, _) => 0,
             (Some(_), Kind::Asset) => 0x9e37_79b9_7f4a_7c15,
             (Some(_), _) => 0xc2b2_ae3d_27d4_eb4f,

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use frontier_judge::Learner;
 use tokio::sync::mpsc;
 
 use crate::error::Error;
@@ -12,7 +13,7 @@ use crate::model::host::Host;
 use crate::model::job::Job;
 use crate::model::journal::{Entry, Journal, NotContent};
 use crate::model::policy::Policy;
-use crate::model::report::Report;
+use crate::model::report::{Outcome, Report};
 use crate::model::robots_file::SavedRules;
 use crate::model::saved_host::SavedHost;
 use crate::runtime::dedup::{Dedup, Deduplicated, below};
@@ -21,6 +22,7 @@ use crate::runtime::seed_origins::SeedOrigins;
 use crate::runtime::seen_cache::{SeenCache, SeenKey};
 use crate::store::{Batch, Load, Loaded, Record, Row, State, Store, StoreError, memo};
 use crate::stored::Stored;
+use crate::stored::learner::is_learner;
 use crate::stored::memos::{self, Run};
 use crate::time::Now;
 
@@ -179,6 +181,14 @@ impl StoreWorker {
             let Some(record) = record(report, replaces) else { continue };
             if matches!(record.state, State::Forbidden | State::Postponed) {
                 batch.parked.push(row(self.policy.host_of(&report.job.url), &report.job, None));
+            } else if matches!(report.outcome, Outcome::SetAside(_)) {
+                // A better link may queue the URL meanwhile, so what is parked is only an offer.
+                let offer = Candidate {
+                    replaces: Some(record.state),
+                    ..Candidate::again(report.job.clone(), &self.policy)
+                };
+                let message = offer.forwarded(report.job.url.clone(), true, &self.policy);
+                batch.parked.push(row(message.host, &message.job, None));
             }
             batch.records.push(record);
         }
@@ -236,7 +246,8 @@ impl StoreWorker {
             |(slot, bytes): &(_, Vec<u8>)| Ok::<_, StoreError>(QueuedJob::new(*slot, Job::decode(bytes)?));
         // Parsing a long file here keeps it from holding the gate's lock.
         let mut origins = Vec::with_capacity(loaded.rules.len());
-        for bytes in &loaded.rules {
+        let learner = loaded.rules.iter().find(|bytes| is_learner(bytes));
+        for bytes in loaded.rules.iter().filter(|bytes| !is_learner(bytes)) {
             origins.push(Origin::restore(SavedRules::decode(bytes)?, &self.policy, now));
         }
         let unsure_until = if loaded.unsure { Some(now.steady) } else { self.unsure_until };
@@ -245,6 +256,7 @@ impl StoreWorker {
             jobs: loaded.rows.iter().map(queued).collect::<Result<_, _>>()?,
             saved: loaded.state.map(|state| decode_host(&state, now)).transpose()?,
             origins,
+            learner: learner.map(|bytes| Learner::decode(bytes).map(Box::new)).transpose()?,
             unsure: unsure_until.map(|until| now.steady.since(until)),
         })
     }

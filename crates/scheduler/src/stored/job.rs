@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::time::{Duration, SystemTime};
 
+use frontier_judge::{Lead, SetAside};
 use serde::{Deserialize, Serialize};
 
 use super::codec::{Stored, damaged, read, same_variants, url};
@@ -44,6 +45,7 @@ struct JobTailV2<'a> {
     cookie_rounds: u8,
     sets_cookie: bool,
     history: Option<Cow<'a, History>>,
+    lead: Lead,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -104,6 +106,8 @@ enum OutcomeV1<'a> {
     LeftOut { reason: &'a str },
     Folded { into: &'a str },
     Moved { to: &'a str },
+    // Since version 2.
+    SetAside(SetAside),
 }
 
 impl Stored for Job {
@@ -175,6 +179,7 @@ fn split_job(job: &Job) -> (JobV1<'_>, JobTailV2<'_>) {
         cookie_rounds: job.cookie_rounds,
         sets_cookie: job.sets_cookie,
         history: job.history.as_deref().map(Cow::Borrowed),
+        lead: job.lead,
     };
     (fields, tail)
 }
@@ -223,6 +228,7 @@ fn join_job(job: JobV1, tail: JobTailV2) -> Result<Job, StoreError> {
         cookie_rounds: tail.cookie_rounds,
         sets_cookie: tail.sets_cookie,
         history: tail.history.map(|history| history.into_owned().into()),
+        lead: tail.lead,
     })
 }
 
@@ -274,6 +280,7 @@ impl<'a> From<&'a Outcome> for OutcomeV1<'a> {
             Outcome::LeftOut { ref reason } => Self::LeftOut { reason },
             Outcome::Folded { ref into } => Self::Folded { into },
             Outcome::Moved { ref to } => Self::Moved { to },
+            Outcome::SetAside(ref why) => Self::SetAside((**why).clone()),
         }
     }
 }
@@ -290,6 +297,7 @@ impl From<OutcomeV1<'_>> for Outcome {
             OutcomeV1::LeftOut { reason } => Self::LeftOut { reason: reason.into() },
             OutcomeV1::Folded { into } => Self::Folded { into: into.into() },
             OutcomeV1::Moved { to } => Self::Moved { to: to.into() },
+            OutcomeV1::SetAside(why) => Self::SetAside(Box::new(why)),
         }
     }
 }

@@ -7,6 +7,7 @@
 mod codec;
 mod host;
 mod job;
+pub(crate) mod learner;
 pub(crate) mod memos;
 #[cfg(test)]
 mod tests;

@@ -35,6 +35,7 @@ impl LinkSource<'_> {
         let link = |(url, kind)| match kind {
             LinkKind::Page => (Link::new(url), kind),
             LinkKind::Refresh => (Link::new(url).depth(self.depth), kind),
+            LinkKind::Guess => (Link::guess(url), kind),
             _ => (Link::asset(url), kind),
         };
         let all = found.into_iter().chain(refreshes.map(|url| (url, LinkKind::Refresh)));

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use frontier_judge::{Answer, Next, Observation, Ruling, Watch};
+use frontier_judge::{Answer, Finding, Next, Observation, Ruling, Watch};
 
 use super::HostQueue;
 use super::select::Choice;
@@ -196,7 +196,9 @@ impl HostQueue {
         let watch = self.blocks.watch.get_or_insert_default();
         let was_blocked = watch.block().is_some();
         let tries_before = watch.blocked_tries();
-        cx.sync.rule(&self.host, event(watch));
+        let rulings = event(watch);
+        let was_fooled = rulings.iter().any(|ruling| ruling.finding != Finding::NotFound);
+        cx.sync.rule(&self.host, rulings);
         cx.sync.mark_dirty(cx.id);
         match watch.block().map(|block| block.answer()) {
             Some(answer) if !was_blocked || watch.blocked_tries() != tries_before => {
@@ -210,6 +212,9 @@ impl HostQueue {
                 cx.sync.flush_soon();
             }
             _ => {}
+        }
+        if was_fooled {
+            self.unlearn(cx);
         }
         self.count_unreachable_run(cx);
     }

@@ -57,6 +57,7 @@ impl HostQueue {
             robots,
             waiter,
             evidence: None,
+            is_page_for_file: false,
             is_probe,
             token: HostToken { host: cx.id, lease_epoch: cx.sync.lease_epoch() },
             slot,

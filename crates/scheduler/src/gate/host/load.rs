@@ -1,5 +1,6 @@
 //! What a host does with the store's news.
 
+use super::learning::Learning;
 use super::{HostQueue, Loaded, Ownership, StoreNews};
 use crate::gate::context::Context;
 use crate::gate::phase::Phase;
@@ -56,7 +57,8 @@ impl HostQueue {
         self.window.trim(self.window_size(cx.limits));
     }
 
-    fn on_loaded(&mut self, LoadedHost { load, jobs, saved, origins, unsure }: LoadedHost, cx: &mut Context) {
+    fn on_loaded(&mut self, loaded: LoadedHost, cx: &mut Context) {
+        let LoadedHost { load, jobs, saved, origins, learner, unsure } = loaded;
         if jobs.len() < load.limit && load.after == Slot::default() {
             self.queued = jobs.len() as u64;
         }
@@ -65,6 +67,7 @@ impl HostQueue {
             return;
         }
         self.robots.on_loaded(origins);
+        self.learning = Learning::restore(learner);
         if std::mem::replace(&mut self.loaded, Loaded::PaceAndRules) != Loaded::Nothing {
             return;
         }

@@ -1,8 +1,9 @@
 //! All that the gate knows of one host. Its methods are in one file for each stage of a job: `load` from the store,
-//! `select`, `exchange`, then `settle`, `redirect`, `rules` and `blocks`.
+//! `select`, `exchange`, then `settle`, `redirect`, `rules`, `blocks` and `learning`.
 
 mod blocks;
 mod exchange;
+mod learning;
 mod load;
 mod pace;
 mod redirect;
@@ -15,6 +16,7 @@ mod window;
 use std::time::Duration;
 
 use blocks::Blocks;
+use learning::Learning;
 use pace::Pace;
 use waiters::Waiters;
 use window::Window;
@@ -99,6 +101,7 @@ pub(super) struct HostQueue {
     stats: HostStats,
     robots: RobotsState,
     blocks: Blocks,
+    learning: Learning,
     window: Window,
     waiters: Waiters,
     /// Rows in the store, the window's included.
@@ -122,6 +125,7 @@ impl HostQueue {
             stats: HostStats::default(),
             robots: RobotsState::default(),
             blocks: Blocks::default(),
+            learning: Learning::default(),
             window: Window::default(),
             waiters: Waiters::default(),
             queued: 0,
@@ -185,7 +189,7 @@ impl HostQueue {
     /// Does what its next phase asks for. `is_far_off` says that its turn is a long way away.
     pub(super) fn enter(&mut self, phase: Phase, is_far_off: bool, cx: &mut Context) {
         if is_far_off || (phase == Phase::Idle && self.is_clear()) {
-            self.evict();
+            self.evict(cx);
         }
         if let Some(wait) = phase.deadline().map(|due| due.since(cx.now.steady))
             && cx.policy.max_wait.is_some_and(|max| wait > max)
@@ -195,16 +199,19 @@ impl HostQueue {
         }
         if phase == Phase::Elsewhere && cx.phase != Phase::Elsewhere {
             debug_assert!(self.is_clear(), "a host is handed back with a job out");
+            self.save_learner(cx);
             cx.sync.release(cx.id, &self.host, || self.save(cx.now));
             *self = Self::new(self.host.clone());
         }
     }
 
     /// Frees what can be loaded again.
-    pub(super) fn evict(&mut self) {
+    pub(super) fn evict(&mut self, cx: &mut Context) {
         self.window.evict();
         self.blocks.shrink();
         if self.loaded == Loaded::PaceAndRules && self.is_clear() && self.robots.evict() {
+            self.save_learner(cx);
+            self.learning = Learning::default();
             self.loaded = Loaded::Pace;
         }
     }

@@ -200,6 +200,9 @@ impl HostQueue {
                 Verdict::Refused(outcome) => (outcome, None),
                 Verdict::Allowed(rules) => match as_cleaned(job, rules, cx.policy) {
                     Some((into, cleaned)) => (Outcome::Folded { into }, Some(cleaned)),
+                    None if let Some(why) = self.learning.judge(job, cx) => {
+                        (Outcome::SetAside(Box::new(why)), None)
+                    }
                     None => {
                         self.window.clear(index, rules.digest);
                         return Some(Ok(Choice::Queued(index, Some(origin))));
@@ -214,7 +217,8 @@ impl HostQueue {
     /// Settles a job with no request. `instead` is the job that goes in its place.
     fn dismiss(&mut self, index: usize, outcome: Outcome, instead: Option<Candidate>, cx: &mut Context) {
         let Some(QueuedJob { slot, job, .. }) = self.window.take(index) else { return };
-        self.parked.exist |= matches!(outcome, Outcome::Postponed { .. } | Outcome::Forbidden { .. });
+        self.parked.exist |=
+            matches!(outcome, Outcome::Postponed { .. } | Outcome::Forbidden { .. } | Outcome::SetAside(_));
         self.stats.has_postponed |= matches!(outcome, Outcome::Postponed { .. });
         if matches!(outcome, Outcome::Failed { .. }) {
             cx.outage.on_given_up(&job);

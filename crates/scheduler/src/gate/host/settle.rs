@@ -1,6 +1,6 @@
 //! What becomes of a job once its exchange has ended.
 
-use frontier_judge::Answer;
+use frontier_judge::{Answer, Lead};
 
 use super::HostQueue;
 use crate::gate::context::Context;
@@ -27,6 +27,7 @@ impl HostQueue {
             return self.settle_check(grant, conclusion, attachment, cx);
         }
         let job = &grant.job;
+        self.learn_of_conclusion(job, &conclusion, cx);
         let outcome = match (conclusion, &job.task) {
             (Conclusion::Undone, _) => return self.put_back(grant),
             (conclusion, Task::Robots { of }) => self.settle_rules(job, of, conclusion, cx),
@@ -51,9 +52,15 @@ impl HostQueue {
         }
         self.observe(&grant, cx);
         let is_challenge = grant.evidence.is_some_and(|evidence| evidence.answer == Answer::Challenge);
+        let is_wrong_guess =
+            job.lead == Lead::Guess && (grant.is_page_for_file || outcome.status() >= Some(300));
+        if job.is_listed() && outcome.status().is_some() && !is_wrong_guess {
+            grant.job.lead = Lead::Again;
+        }
+        let not_found = grant.is_page_for_file.then_some(NotContent::NotFound);
         let entry = Entry {
             attachment,
-            not_content: is_challenge.then_some(NotContent::Block),
+            not_content: is_challenge.then_some(NotContent::Block).or(not_found),
             ..entry(grant.job, outcome, cx)
         };
         self.finish(grant.slot, entry, cx);

@@ -1,5 +1,6 @@
 //! What news does to a URL that is no longer queued. No request is sent for it, unless the journal cannot help.
 
+use frontier_judge::Lead;
 use url::Url;
 
 use super::Dedup;
@@ -122,6 +123,9 @@ impl Dedup<'_> {
                 Candidate::new(Job { hops: job.hops.saturating_add(1), ..at(to)? }, self.policy)
             }
             Outcome::Moved { to } => Candidate::new(Job { moved: true, ..at(to)? }, self.policy),
+            Outcome::SetAside(_) if job.is_named_outright() => {
+                Candidate::over(State::Folded, job.clone(), self.policy)
+            }
             Outcome::Folded { into } => Candidate::over(
                 State::LeftOutAsset,
                 Job { fingerprint: key.of_identity(into), ..job.clone() },
@@ -155,7 +159,12 @@ impl Dedup<'_> {
             Some(links) => {
                 let referrer = Some(page.url.as_str().into());
                 for link in links.into_iter().filter(|link| crawlable(&link.url).is_ok()) {
-                    let job = Job { referrer: referrer.clone(), ..link.into_job(Some(page), self.policy) };
+                    let mut job =
+                        Job { referrer: referrer.clone(), ..link.into_job(Some(page), self.policy) };
+                    // A shorter way to a page is no reason to fetch those of its links that are set aside.
+                    if job.lead == Lead::Unknown && !self.policy.keeps(&job.url) {
+                        job.lead = Lead::Barren;
+                    }
                     self.further.push(Candidate::new(job, self.policy));
                 }
             }

@@ -62,8 +62,8 @@ BEGIN
     ), back AS (
         INSERT INTO queue SELECT host, rank, base + row_number() OVER (ORDER BY serial), fingerprint, job FROM gone
     )
-    SELECT count(*), array_agg(DISTINCT fingerprint) INTO moved, fingerprints FROM gone;
-    IF moved > 0 THEN
+    SELECT count(*), array_agg(DISTINCT fingerprint) FILTER (WHERE fingerprint IS NOT NULL) INTO moved, fingerprints FROM gone;
+    IF fingerprints IS NOT NULL THEN
         size := ARRAY[cardinality(fingerprints)];
         queued := array_fill(8, size);
         PERFORM mark(base, fingerprints, array_fill(1, size), queued, queued, array_fill(255::smallint, size), '{}');
