@@ -116,6 +116,7 @@ impl Crawl {
             jobs: (first..=self.urls_each).take(load.limit).map(queued).collect(),
             origins: load.with_host.then(origin).into_iter().collect(),
             saved: None,
+            learner: None,
             unsure: None,
             load,
         }

@@ -15,6 +15,7 @@ mod codec;
 mod directory;
 mod fetch_info;
 mod job_data;
+mod job_states;
 mod last_capture;
 pub(crate) mod meta;
 mod refresh_pass;

@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::fetch_info::FetchInfo;
-use super::job_data::JobData;
 use super::last_capture::LastCapture;
 use crate::record::{Change, Flag};
 
@@ -62,7 +61,7 @@ impl State {
     }
 }
 
-/// The states of a URL since it first gave content. It is kept in the URL's [`JobData`].
+/// The states of a URL since it first gave content. It is kept in the URL's `JobData`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct StateLog {
     /// The URL's fingerprint, since a redirect hands the job's data on to another URL.
@@ -72,42 +71,15 @@ pub(crate) struct StateLog {
 }
 
 impl StateLog {
-    pub(crate) fn of_job(job: &Job) -> Self {
-        Self::of(job, &JobData::of(job))
-    }
-
-    /// A report of version 1 has no log, and counts from its own time.
-    pub(crate) fn of_report(report: &Report, info: &FetchInfo) -> Self {
-        let job_data = JobData::of(&report.job);
-        let mut log = Self::of(&report.job, &job_data);
-        if log != job_data.state_log || log.steps.is_empty() {
-            log.observe(report, info, job_data.previous(report.job.url()), report.at);
-        }
-        log
-    }
-
-    /// Adds what a report says to its job's data. `now` must be the time of its commit and not that of its answer, or
-    /// a feed that is read between the two would miss it.
-    pub(crate) fn record(report: &mut Report, info: &FetchInfo, now: SystemTime) {
-        let job_data = JobData::of(&report.job);
-        let mut log = Self::of(&report.job, &job_data);
-        if info.flags.iter().any(|flag| matches!(flag, Flag::Blocked | Flag::Soft404)) {
-            log.take_back(report.at, now);
-        }
-        log.observe(report, info, job_data.previous(report.job.url()), now);
-        if log != job_data.state_log {
-            report.job.set_data(JobData { state_log: log, ..job_data }.encode());
-        }
-    }
-
-    fn of(job: &Job, job_data: &JobData) -> Self {
+    /// The log of this job, from the one that its data holds and its last capture.
+    pub(super) fn of(job: &Job, held: &Self, previous: Option<&LastCapture>) -> Self {
         let url = job.fingerprint().0;
-        if job_data.state_log.url == url {
-            return job_data.state_log.clone();
+        if held.url == url {
+            return held.clone();
         }
         // Version 1 kept only the last capture.
         let mut log = Self::default();
-        if let Some(previous) = job_data.previous(job.url()).filter(|it| is_listed(job, Some(it))) {
+        if let Some(previous) = previous.filter(|it| is_listed(job, Some(it))) {
             let at = previous.archived.unwrap_or(UNIX_EPOCH);
             log.push(url, at, State::Present(previous.content));
             previous.gone.then(|| log.push(url, at, State::Gone));
@@ -115,7 +87,17 @@ impl StateLog {
         log
     }
 
-    fn observe(&mut self, report: &Report, info: &FetchInfo, previous: Option<&LastCapture>, at: SystemTime) {
+    pub(super) fn is_empty(&self) -> bool {
+        self.steps.is_empty()
+    }
+
+    pub(super) fn observe(
+        &mut self,
+        report: &Report,
+        info: &FetchInfo,
+        previous: Option<&LastCapture>,
+        at: SystemTime,
+    ) {
         let Some(state) = State::of(report, info).filter(|_| !report.job.is_check()) else { return };
         let now = info.last_capture.as_ref();
         let has_same_body = now.zip(previous).is_some_and(|(now, previous)| now.digest == previous.digest);
@@ -131,7 +113,7 @@ impl StateLog {
     }
 
     /// Goes back to the state before an answer that has proved to be a block or a "not found" page.
-    fn take_back(&mut self, answered: SystemTime, now: SystemTime) {
+    pub(super) fn take_back(&mut self, answered: SystemTime, now: SystemTime) {
         match self.steps.iter().rposition(|(at, _)| *at < unix_millis(answered)) {
             None => *self = Self::default(),
             Some(before) if before + 1 < self.steps.len() => self.push(self.url, now, self.steps[before].1),

@@ -4,12 +4,14 @@ mod run;
 mod soft_404;
 #[cfg(test)]
 mod tests;
+mod verdict;
 
 use serde::{Deserialize, Serialize};
 
 use self::run::{MAX_MEMBERS, Run};
 use self::soft_404::Soft404s;
-use crate::{Answer, Signature};
+pub use self::verdict::{Block, Finding, Next, Observation, Ruling};
+use crate::Answer;
 
 /// The runs that are open at once. A block may take turns among answers, such as a redirect and its target.
 const MAX_RUNS: usize = 3;
@@ -24,81 +26,6 @@ const COSTLY_STREAK_REQUESTS: u16 = 20;
 const MIN_COSTLY_STREAK: u16 = 4;
 /// How often the wait for the next check doubles, while the host repeats an answer that a check has cleared.
 const MAX_DOUBLINGS: u8 = 4;
-
-/// One answer of the host.
-#[derive(Clone, Copy, Debug)]
-pub struct Observation<'a> {
-    /// The caller's number for the URL, by which a [`Ruling`] names it.
-    pub id: u64,
-    /// The URL.
-    pub url: &'a str,
-    /// What it gave.
-    pub answer: Answer,
-    /// The last good page that it gave before, if that is known.
-    pub earlier: Option<Signature>,
-    /// Whether it is a seed, or what a seed redirects to.
-    pub is_seed: bool,
-    /// Whether it was asked for as an image, a style sheet or the like.
-    pub is_asset: bool,
-}
-
-/// What an answer turned out to be.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Finding {
-    /// Part of a block. Ask for the URL again once that has lifted.
-    Blocked,
-    /// Part of a block that seems to be over already. Ask for the URL again, and count that as a try.
-    Passing,
-    /// The site's "not found" page. The URL is gone.
-    NotFound,
-}
-
-/// Says that a URL's latest answer was not its content.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Ruling {
-    /// The [`Observation::id`].
-    pub id: u64,
-    /// What it was.
-    pub finding: Finding,
-}
-
-/// What may be sent to the host.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Next<'a> {
-    /// Anything.
-    Any,
-    /// Only a request for this URL, with no validators. Give its answer to [`Watch::on_check`].
-    Check(&'a str),
-    /// Only one request for a queued URL, since no page is known to be good. Give its answer to
-    /// [`Watch::on_trial`].
-    Trial,
-}
-
-/// A block, or a host that does not answer.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Block {
-    /// What the host gives in place of its content, the decisive answer first.
-    answers: Vec<Answer>,
-    check: Option<String>,
-}
-
-impl Block {
-    /// What the host gives in place of its content.
-    pub fn answer(&self) -> Answer {
-        self.answers.first().copied().unwrap_or(Answer::Silence)
-    }
-
-    /// The page that used to be good and no longer is, if there is one.
-    pub fn checked_url(&self) -> Option<&str> {
-        self.check.as_deref()
-    }
-
-    fn covers(&self, answer: &Answer) -> bool {
-        answer.is_failure()
-            || *answer == Answer::Challenge
-            || self.answers.iter().any(|it| it.is_like(answer))
-    }
-}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 enum State {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Observation;
+use super::verdict::Observation;
 use crate::{Answer, Signature};
 
 /// The URLs that one run remembers, which bounds a host's record. A run that reaches it is checked.

@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use super::*;
-use crate::Fingerprinter;
+use crate::{Fingerprinter, Signature};
 
 const SEED: u64 = 0;
 

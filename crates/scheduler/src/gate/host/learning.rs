@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use frontier_judge::{Lead, Learner, Lesson, SetAside, Shown};
+use frontier_judge::{Lead, Learner, Lesson, Shown};
 
 use super::HostQueue;
 use crate::gate::context::Context;
@@ -11,7 +11,6 @@ use crate::model::candidate::Candidate;
 use crate::model::job::{Job, Kind};
 use crate::stored::Stored;
 use crate::stored::learner::KEY;
-use crate::time::Tick;
 
 /// A learner is stored whole, so it waits until that costs no more than this many bytes for each answer. What a kill
 /// loses meanwhile only makes a few pages look new.
@@ -19,36 +18,6 @@ const BYTES_PER_ANSWER: usize = 256;
 /// The same once [`SAVE_INTERVAL`] has passed. A slow host's requests are dear, and the disk has time.
 const BYTES_PER_SLOW_ANSWER: usize = 8 << 10;
 const SAVE_INTERVAL: Duration = Duration::from_millis(200);
-
-/// A host's [`Learner`], which is stored, loaded and evicted with its rules.
-#[derive(Debug, Default)]
-pub(super) struct Learning {
-    /// `None` until the spider has reported what a page of the host showed.
-    learner: Option<Box<Learner>>,
-    unsaved_answers: usize,
-    saved_at: Tick,
-}
-
-impl Learning {
-    pub(super) fn restore(learner: Option<Box<Learner>>) -> Self {
-        Self { learner, ..Self::default() }
-    }
-
-    /// Why a job that the scope and the rules allow is not fetched for now.
-    pub(super) fn judge(&mut self, job: &Job, cx: &Context) -> Option<SetAside> {
-        let learner = self.learner.as_mut()?;
-        let has_begun = job.tries > 0 || job.detour.is_some() || job.cookie_rounds > 0;
-        if !job.spends_budget()
-            || job.from_seed
-            || job.is_named_outright()
-            || has_begun
-            || cx.policy.keeps(&job.url)
-        {
-            return None;
-        }
-        learner.judge(job.target())
-    }
-}
 
 impl HostQueue {
     pub(in crate::gate) fn learn(&mut self, job: &Job, content: &Shown, cx: &mut Context) -> Lesson {

@@ -1,6 +1,6 @@
 //! What a host does with the store's news.
 
-use super::learning::Learning;
+use super::learning_state::Learning;
 use super::{HostQueue, Loaded, Ownership, StoreNews};
 use crate::gate::context::Context;
 use crate::gate::phase::Phase;

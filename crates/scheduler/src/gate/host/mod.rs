@@ -1,9 +1,11 @@
 //! All that the gate knows of one host. Its methods are in one file for each stage of a job: `load` from the store,
 //! `select`, `exchange`, then `settle`, `redirect`, `rules`, `blocks` and `learning`.
 
+mod block_state;
 mod blocks;
 mod exchange;
 mod learning;
+mod learning_state;
 mod load;
 mod pace;
 mod redirect;
@@ -15,8 +17,8 @@ mod window;
 
 use std::time::Duration;
 
-use blocks::Blocks;
-use learning::Learning;
+use block_state::Blocks;
+use learning_state::Learning;
 use pace::Pace;
 use waiters::Waiters;
 use window::Window;
