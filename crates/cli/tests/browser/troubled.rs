@@ -18,7 +18,7 @@ pub(crate) fn site() -> Site {
         &format!("/missing?{escaped}#{escaped}"),
         &format!("/missing/{}", "long".repeat(900)),
         "/private/<script>window.ran=1</script>",
-        "/a/a/a/a/a/a/",
+        &"/a".repeat(60),
         "/moved",
         "/odd",
         "/down",

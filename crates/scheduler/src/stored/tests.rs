@@ -23,13 +23,13 @@ fn a_job_and_a_report_of_version_1_are_read_and_gain_only_a_tail() {
         ("http://c.d/", Some("r"), &b"xy"[..])
     );
     assert_eq!((job.depth, job.priority, job.urgent, job.tries, job.hops), (3, -1, true, 2, 1));
-    assert_eq!(job.encode(), [b"\x80\0\x02", JOB_V1, &[0; 6]].concat());
+    assert_eq!(job.encode(), [b"\x80\0\x02", JOB_V1, &[0; 7]].concat());
 
     let bytes = [JOB_V1, b"\x04\x07\x01x\x05\0\x01n"].concat();
     let report = Report::decode(&bytes).unwrap();
     assert_eq!(report.outcome, Outcome::Forbidden { line: 7, rule: "x".into() });
     assert_eq!((report.at, &report.note[..]), (UNIX_EPOCH + Duration::from_secs(5), &b"n"[..]));
-    assert_eq!(report.encode(), [b"\x80\0\x02", &bytes[..], &[0; 6]].concat());
+    assert_eq!(report.encode(), [b"\x80\0\x02", &bytes[..], &[0; 7]].concat());
 }
 
 #[test]
