@@ -10,7 +10,6 @@
 //! };
 //! let first = page("https://example.org/tea", "We could not find /tea here. Request 5f3a9c0e71");
 //! let second = page("https://example.org/jam", "We could not find /jam here. Request 0b77d2e4a8");
-//! assert_eq!(first.blocks(), second.blocks());
 //! assert!(first.signature().is_like(&second.signature()));
 //! ```
 //!

@@ -26,8 +26,6 @@ pub(crate) use self::substance::{Digest, Substance, file_name};
 pub(crate) use self::urls::stable_hash;
 use self::words::{Kind, OwnWords, Word, mix};
 
-/// The blocks kept for one page, which bounds its fingerprint. Later ones still count in its content and signature.
-const MAX_BLOCKS: usize = 10_000;
 /// A page with a script, fewer bytes of words than this and fewer links than [`FEW_LINKS`] is a shell.
 const LITTLE_TEXT: usize = 200;
 const FEW_LINKS: usize = 3;
@@ -37,35 +35,13 @@ const SHORT_PAGE: usize = 1000;
 /// What a page shows: its visible text, its assets and its links. Markup, comments and scripts are no part of it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fingerprint {
-    blocks: Vec<u64>,
-    assets: Vec<u64>,
-    links: Vec<u64>,
     content: Content,
     signature: Signature,
     substance: Substance,
 }
 
 impl Fingerprint {
-    /// A hash for each paragraph, heading, cell or other block of text, sorted and without repeats, up to 10,000.
-    ///
-    /// Case, punctuation and random tokens are left out. So are the words and numbers of the page's own URL, which
-    /// error pages, calendars and filters echo. Other numbers count.
-    pub fn blocks(&self) -> &[u64] {
-        &self.blocks
-    }
-
-    /// The [hash](Self::hash_url) of each URL that the page loads, sorted and without repeats.
-    pub fn assets(&self) -> &[u64] {
-        &self.assets
-    }
-
-    /// The [hash](Self::hash_url) of each URL that the page leads to, sorted and without repeats.
-    pub fn links(&self) -> &[u64] {
-        &self.links
-    }
-
-    /// The hash under which a URL is listed.
-    pub fn hash_url(url: &Url) -> u64 {
+    pub(crate) fn hash_url(url: &Url) -> u64 {
         xxh3_64(url.as_str().as_bytes())
     }
 
@@ -76,7 +52,8 @@ impl Fingerprint {
         self.content
     }
 
-    /// What tells whether another page, at any URL, is nearly the same.
+    /// What tells whether another page, at any URL, is nearly the same. Case, punctuation, random tokens and
+    /// breadcrumbs are left out. So are the words of the page's own URL, which error pages, calendars and filters echo.
     pub fn signature(&self) -> Signature {
         self.signature
     }
@@ -99,9 +76,7 @@ pub struct Fingerprinter {
     /// The text of the block that is still open.
     text: Vec<u8>,
     word_bytes: usize,
-    blocks: Vec<u64>,
-    assets: Vec<u64>,
-    links: Vec<u64>,
+    link_count: usize,
     content: Content,
     /// The URLs that count in the content, as a sum: one that is in the breadcrumbs too is given at an earlier place.
     urls: u64,
@@ -123,9 +98,7 @@ impl Fingerprinter {
             own_words: OwnWords::of(url),
             text: Vec::new(),
             word_bytes: 0,
-            blocks: Vec::new(),
-            assets: Vec::new(),
-            links: Vec::new(),
+            link_count: 0,
             content: Content::default(),
             urls: 0,
             in_breadcrumbs: false,
@@ -179,58 +152,57 @@ impl Fingerprinter {
 
     fn hash_block(&mut self, is_heading: bool) {
         self.wording.add_block(&self.text, is_heading);
-        let Self { text, own_words, tally, substance, .. } = self;
+        let Self { text, own_words, substance, .. } = self;
+        let mut unused = None;
+        let tally = if self.in_breadcrumbs { unused.insert(Tally::default()) } else { &mut self.tally };
         substance.begin_block();
-        let mut block = 0;
         let mut content = self.content;
         let mut word_bytes = 0;
         let mut has_number = false;
-        words::split(text, |word| {
-            let Word { kind, hash, spelling, len, .. } = word;
+        let mut words = words::split(text);
+        loop {
+            substance.add_prose(&mut words, |word| {
+                let is_taken = !own_words.may_contain(word.hash);
+                if is_taken {
+                    content.add(word.spelling);
+                    word_bytes += word.len;
+                    tally.add_word(word.hash);
+                }
+                is_taken
+            });
+            let Some(word @ Word { kind, hash, spelling, len, .. }) = words.next() else { break };
             let is_own = own_words.contains(hash);
             substance.add(&word, is_own);
-            if kind == Kind::Token {
-                return;
+            if kind != Kind::Token {
+                content.add(spelling);
             }
-            content.add(spelling);
-            if kind == Kind::Punctuation {
-                return;
+            if matches!(kind, Kind::Letters | Kind::Number) {
+                word_bytes += len;
+                has_number |= kind == Kind::Number;
+                match kind {
+                    _ if is_own => {}
+                    Kind::Letters => tally.add_word(hash),
+                    _ => tally.add_detail(hash),
+                }
             }
-            word_bytes += len;
-            has_number |= kind == Kind::Number;
-            if is_own {
-                return;
-            }
-            block = mix(block, hash);
-            match kind {
-                Kind::Letters => tally.add_word(hash),
-                _ => tally.add_detail(hash),
-            }
-        });
+        }
         self.substance.end_block();
         if let Some(mut blanked) =
             self.clock.as_ref().filter(|_| has_number).and_then(|clock| clock.blank_out(&self.text))
         {
-            content.without_clock = self.content.without_clock;
-            words::split(&mut blanked, |word| {
-                if word.kind != Kind::Token {
-                    content.without_clock = mix(content.without_clock, word.spelling);
-                }
-            });
+            let words = words::split(&mut blanked).filter(|word| word.kind != Kind::Token);
+            content.without_clock = words.map(|word| word.spelling).fold(self.content.without_clock, mix);
         }
         self.text.clear();
         if !self.in_breadcrumbs {
             self.content = content;
         }
         self.word_bytes += word_bytes;
-        if block != 0 && self.blocks.len() < MAX_BLOCKS {
-            self.blocks.push(block);
-        }
     }
 
     /// Adds a URL that the page leads to. Give each URL once.
     pub fn link(&mut self, url: &Url) {
-        self.links.push(Fingerprint::hash_url(url));
+        self.link_count += 1;
         let place = stable_hash(url, None, "");
         self.substance.link(url, place);
         self.add_url(url.query().map_or(place, |query| stable_hash(url, Some(query), &self.own_path)));
@@ -238,7 +210,6 @@ impl Fingerprinter {
 
     /// Adds a URL that the page loads. Give each URL once.
     pub fn asset(&mut self, url: &Url) {
-        self.assets.push(Fingerprint::hash_url(url));
         self.substance.asset(url);
         // An asset's query is mostly a version, which changes with each release of the site.
         self.add_url(stable_hash(url, None, &self.own_path));
@@ -247,8 +218,8 @@ impl Fingerprinter {
     fn add_url(&mut self, hash: u64) {
         if !self.in_breadcrumbs {
             self.urls = self.urls.wrapping_add(hash);
+            self.tally.add_detail(hash);
         }
-        self.tally.add_detail(hash);
     }
 
     /// Notes that a link is marked `rel=nofollow`.
@@ -285,22 +256,13 @@ impl Fingerprinter {
     pub fn finish(mut self) -> Fingerprint {
         self.end_block();
         self.content.add(self.urls);
-        let is_bare = self.word_bytes < LITTLE_TEXT && self.links.len() < FEW_LINKS;
+        let is_bare = self.word_bytes < LITTLE_TEXT && self.link_count < FEW_LINKS;
         let needs_scripts = self.asks_for_scripts && self.word_bytes < SHORT_PAGE;
         let is_shell = self.has_script && (self.has_empty_mount || is_bare || needs_scripts);
         Fingerprint {
-            blocks: sorted_set(self.blocks),
-            assets: sorted_set(self.assets),
-            links: sorted_set(self.links),
             content: self.content,
             signature: self.tally.signature(is_shell, self.wording.notice()),
             substance: self.substance.finish(),
         }
     }
-}
-
-fn sorted_set(mut hashes: Vec<u64>) -> Vec<u64> {
-    hashes.sort_unstable();
-    hashes.dedup();
-    hashes
 }

@@ -31,7 +31,7 @@ pub(super) struct WordSet {
 impl WordSet {
     fn of(text: &str) -> Self {
         let mut set = Self { hashes: Vec::new(), endings: [false; _] };
-        words::split(&mut text.into(), |word| {
+        words::split(&mut text.into()).for_each(|word| {
             set.hashes.push(word.hash);
             set.endings[word.hash as usize % 4096] = true;
         });
@@ -39,8 +39,13 @@ impl WordSet {
     }
 
     #[inline]
+    pub(super) fn may_contain(&self, hash: u64) -> bool {
+        self.endings[hash as usize % 4096]
+    }
+
+    #[inline]
     pub(super) fn contains(&self, hash: u64) -> bool {
-        self.endings[hash as usize % 4096] && self.hashes.contains(&hash)
+        self.may_contain(hash) && self.hashes.contains(&hash)
     }
 }
 

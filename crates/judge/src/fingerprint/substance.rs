@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::numbers::{Figure, Numbers, WordSet, date_words};
 use super::urls::{is_stable, is_timestamp, stable_hash};
-use super::words::{self, Kind, Word, mix};
+use super::words::{self, Kind, Word, Words, mix};
 
 /// The pieces kept for one page, which bounds its memory.
 const MAX_PIECES: usize = 10_000;
@@ -109,7 +109,7 @@ impl SubstanceBuilder {
     pub(super) fn new(url: &Url) -> Self {
         let mut substance = Substance::default();
         for (_, value) in url.query_pairs() {
-            words::split(&mut value.into_owned().into_bytes(), |word| {
+            words::split(&mut value.into_owned().into_bytes()).for_each(|word| {
                 if matches!(word.kind, Kind::Letters | Kind::Number) {
                     substance.digest.echo = substance.digest.echo.wrapping_add(word.hash);
                 }
@@ -157,6 +157,27 @@ impl SubstanceBuilder {
             self.end_run();
         }
         if in_link { &mut self.link_wording } else { &mut self.wording }.add_word(word, is_own);
+    }
+
+    /// Does what [`add`](Self::add) does for the ordinary words that come next, up to a link, a number, a date's word
+    /// or one that `take` refuses.
+    #[inline]
+    pub(super) fn add_prose(&mut self, words: &mut Words<'_>, mut take: impl FnMut(&Word) -> bool) {
+        if !self.numbers.is_empty() || self.run.whole != 0 {
+            return;
+        }
+        let next_link = self.link_texts.last().map_or(usize::MAX, |text| text.start);
+        let (mut wording, mut text, date_words) = (self.wording, self.substance.digest.text, self.date_words);
+        words.take_plain_while(|word| {
+            let is_taken = word.at < next_link && !date_words.may_contain(word.hash) && take(word);
+            if is_taken {
+                wording.add_word(word, false);
+                text = text.wrapping_add(word.hash);
+            }
+            is_taken
+        });
+        self.wording = wording;
+        self.substance.digest.text = text;
     }
 
     fn is_in_link(&mut self, at: usize) -> bool {
@@ -283,7 +304,9 @@ impl SubstanceBuilder {
             self.add_text(self.volatile.whole);
             self.push(self.volatile);
         }
-        self.substance.digest.frame = super::sorted_set(self.places).into_iter().fold(0, u64::wrapping_add);
+        self.places.sort_unstable();
+        self.places.dedup();
+        self.substance.digest.frame = self.places.into_iter().fold(0, u64::wrapping_add);
         self.substance
     }
 }

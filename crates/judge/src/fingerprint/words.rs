@@ -52,44 +52,97 @@ pub(super) fn mix(hash: u64, next: u64) -> u64 {
     (hash.rotate_left(23) ^ next).wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }
 
-/// Shows each word of `text` to `visit`. It appends blanks to `text`, so that every load is of a fixed size.
-#[inline]
-pub(super) fn split(text: &mut Vec<u8>, mut visit: impl FnMut(Word)) {
+/// The words of `text`. It appends blanks to `text`, so that every load is of a fixed size.
+pub(super) fn split(text: &mut Vec<u8>) -> Words<'_> {
     let end = text.len();
     text.extend_from_slice(&[b' '; WINDOW + SHORT_WORD]);
-    let mut pieces = Vec::new();
-    let mut at = 0;
-    while at < end
-        && let Some(window) = text[at..].first_chunk::<{ WINDOW + SHORT_WORD }>()
-    {
-        let filled = non_blanks(window);
-        // A run that touches the window's end is left to the next window, unless it fills this one.
-        let used = match filled.leading_ones() as usize {
-            WINDOW => WINDOW,
-            unfinished => WINDOW - unfinished,
-        };
-        let filled = filled & (u64::MAX >> (WINDOW - used));
-        let mut firsts = filled & !(filled << 1);
-        let mut lasts = filled & !(filled >> 1);
-        while firsts != 0 {
-            let first = firsts.trailing_zeros() as usize % WINDOW;
-            let len = lasts.trailing_zeros() as usize + 1 - first;
-            firsts &= firsts - 1;
-            lasts &= lasts - 1;
-            match plain_word(&window[first..], len) {
-                Some(word) => visit(Word { at: at + first, ..word }),
-                None => {
-                    split_at_punctuation(&window[first..], len, &mut pieces);
-                    pieces.drain(..).for_each(|word| visit(Word { at: at + first, ..word }));
-                }
-            }
+    Words { runs: Runs { text, end, window: 0, next_window: 0, firsts: 0, lasts: 0 }, pieces: Vec::new() }
+}
+
+pub(super) struct Words<'a> {
+    runs: Runs<'a>,
+    /// What is left of a run with signs or digits in it, the last first.
+    pieces: Vec<Word>,
+}
+
+impl Words<'_> {
+    /// Takes short words of letters for as long as `take` does. Most of a page is such words, and a loop over them
+    /// alone keeps its state in registers.
+    #[inline]
+    pub(super) fn take_plain_while(&mut self, mut take: impl FnMut(&Word) -> bool) {
+        let mut runs = self.runs;
+        while self.pieces.is_empty()
+            && let Some((at, len)) = runs.peek()
+            && plain_word(&runs.text[at..], len).is_some_and(|word| take(&Word { at, ..word }))
+        {
+            runs.advance();
         }
-        at += used;
+        self.runs = runs;
+    }
+}
+
+impl Iterator for Words<'_> {
+    type Item = Word;
+
+    #[inline]
+    fn next(&mut self) -> Option<Word> {
+        if self.pieces.is_empty() {
+            let (at, len) = self.runs.peek()?;
+            self.runs.advance();
+            if let Some(word) = plain_word(&self.runs.text[at..], len) {
+                return Some(Word { at, ..word });
+            }
+            split_at_punctuation(&self.runs.text[at..], len, &mut self.pieces);
+            self.pieces.iter_mut().for_each(|word| word.at = at);
+            self.pieces.reverse();
+        }
+        self.pieces.pop()
+    }
+}
+
+/// The runs of non-blanks in a text.
+#[derive(Clone, Copy)]
+struct Runs<'a> {
+    text: &'a [u8],
+    end: usize,
+    window: usize,
+    next_window: usize,
+    /// A bit for the first byte of each run that is left in the window, and one for its last.
+    firsts: u64,
+    lasts: u64,
+}
+
+impl Runs<'_> {
+    /// Where the next run begins, and its length.
+    #[inline(always)]
+    fn peek(&mut self) -> Option<(usize, usize)> {
+        while self.firsts == 0 {
+            let rest = self.text.get(self.next_window..).filter(|_| self.next_window < self.end)?;
+            let filled = non_blanks(rest.first_chunk()?);
+            // A run that touches the window's end is left to the next window, unless it fills this one.
+            let used = match filled.leading_ones() as usize {
+                WINDOW => WINDOW,
+                unfinished => WINDOW - unfinished,
+            };
+            let filled = filled & (u64::MAX >> (WINDOW - used));
+            self.firsts = filled & !(filled << 1);
+            self.lasts = filled & !(filled >> 1);
+            self.window = self.next_window;
+            self.next_window += used;
+        }
+        let first = self.firsts.trailing_zeros() as usize;
+        Some((self.window + first, self.lasts.trailing_zeros() as usize + 1 - first))
+    }
+
+    #[inline]
+    fn advance(&mut self) {
+        self.firsts &= self.firsts - 1;
+        self.lasts &= self.lasts - 1;
     }
 }
 
 /// A bit for each of the first [`WINDOW`] bytes, set if it is no blank.
-#[inline]
+#[inline(never)]
 fn non_blanks(window: &[u8; WINDOW + SHORT_WORD]) -> u64 {
     let flags: [u8; WINDOW] = std::array::from_fn(|at| u8::from(window[at] > b' '));
     // The multiplication gathers the low bit of each of eight bytes in the top byte.
@@ -185,7 +238,7 @@ impl OwnWords {
         let spaced = decoded.iter().map(|byte| if *byte == b'_' { b' ' } else { *byte }).collect();
         let mut own = Self { hashes: Vec::new(), endings: [false; _] };
         // A page may echo its URL as it was sent, decoded, or as a heading.
-        split(&mut [written.into(), decoded, spaced].join(&b' '), |word| {
+        split(&mut [written.into(), decoded, spaced].join(&b' ')).for_each(|word| {
             if word.kind != Kind::Punctuation && own.hashes.len() < MAX_OWN_WORDS && !own.contains(word.hash)
             {
                 own.hashes.push(word.hash);
@@ -196,8 +249,13 @@ impl OwnWords {
     }
 
     #[inline]
+    pub(super) fn may_contain(&self, hash: u64) -> bool {
+        self.endings[hash as usize % 1024]
+    }
+
+    #[inline]
     pub(super) fn contains(&self, hash: u64) -> bool {
-        self.endings[hash as usize % 1024] && self.hashes.contains(&hash)
+        self.may_contain(hash) && self.hashes.contains(&hash)
     }
 }
 
@@ -206,9 +264,7 @@ mod tests {
     use super::*;
 
     fn words(text: &[u8]) -> Vec<(Kind, u64, usize)> {
-        let mut words = Vec::new();
-        split(&mut text.to_vec(), |word| words.push((word.kind, word.hash, word.len)));
-        words
+        split(&mut text.to_vec()).map(|word| (word.kind, word.hash, word.len)).collect()
     }
 
     #[test]

@@ -307,7 +307,7 @@ impl Watch {
             State::Open if self.unsampled.is_empty() => Vec::new(),
             State::Open => {
                 let run = self.unsampled.remove(0);
-                if !answer.is_like(&run.answer) {
+                if !answer.is_like(&run.answer) && !answer.is_like(&run.last_answer) {
                     return rule(run.members.iter().map(|member| member.id), Finding::Passing);
                 }
                 self.note_cleared(run.answer);

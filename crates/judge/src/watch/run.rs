@@ -24,6 +24,8 @@ pub(super) struct Run {
     pub(super) answer: Answer,
     pub(super) members: Vec<Member>,
     pub(super) last_url: String,
+    /// What that URL gave. It may be only just like the first answer.
+    pub(super) last_answer: Answer,
     /// The host's seed is among the members.
     pub(super) has_seed: bool,
     /// The most answers in a row that brought nothing new, up to one of this run.
@@ -42,7 +44,15 @@ pub(super) enum Past {
 impl Run {
     pub(super) fn new(answer: Answer) -> Self {
         let (members, last_url) = (Vec::new(), String::new());
-        Self { answer, members, last_url, has_seed: false, longest_streak: 0, past: Past::Unknown }
+        Self {
+            answer,
+            members,
+            last_url,
+            last_answer: answer,
+            has_seed: false,
+            longest_streak: 0,
+            past: Past::Unknown,
+        }
     }
 
     pub(super) fn has(&self, id: u64) -> bool {
@@ -61,6 +71,7 @@ impl Run {
         };
         self.members.push(Member { id: seen.id, has_turned: turned_from.is_some() });
         seen.url.clone_into(&mut self.last_url);
+        self.last_answer = seen.answer;
     }
 
     /// Whether several URLs are in it, or one that has said what it is.

@@ -154,6 +154,21 @@ fn a_block_that_lifts_by_itself_loses_nothing() {
 }
 
 #[test]
+fn short_pages_that_differ_a_little_on_each_visit_are_no_block() {
+    let words = |topic: u64, count| -> String {
+        let mut random = fastrand::Rng::with_seed(topic);
+        (0..count * 7).map(|at| if at % 7 == 6 { ' ' } else { random.lowercase() }).collect()
+    };
+    // The first has no words of its own, the others are only just like it, and a teaser comes and goes.
+    let page = |id, teaser| {
+        text(&(words(1000, 200) + &words(id, if id == 1 { 0 } else { 9 }) + &words(999, teaser)))
+    };
+    let mut crawl = Crawl::of(8);
+    crawl.run(|id, requests| if id == SEED { prose(id) } else { page(id, if requests < 8 { 0 } else { 6 }) });
+    assert_eq!((crawl.current.len(), crawl.requests), (8, 10), "one check and one sample");
+}
+
+#[test]
 fn a_members_area_costs_few_requests_and_hides_no_later_ban() {
     let site = |id| if (1..=300).contains(&id) { refusal(403, "members only") } else { prose(id) };
     let mut crawl = Crawl::of(320);

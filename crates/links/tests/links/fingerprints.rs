@@ -34,8 +34,7 @@ fn only_what_a_reader_sees_counts() {
         b"<meta charset=latin1><TITLE>Tea</TITLE><!-- 12:00 --><style>p{}</style><input name=csrf value=x>\
           <P class=a>Green\n  <b>tea</b>&nbsp;&#38; caf\xe9<script nonce=1>var t</script><div>Black tea 5f3a9c0e71</div>",
     );
-    assert_eq!(plain.blocks().len(), 3);
-    assert_eq!(plain.blocks(), noisy.blocks());
+    assert!(alike(&plain, &noisy));
     assert_eq!(plain.content(), noisy.content());
 }
 
@@ -65,8 +64,6 @@ fn tokens_and_versions_in_urls_are_no_change_of_content() {
     };
     let (first, second) = (page("1a2b3c4d5e", 1_700_000_000), page("9f8e7d6c5b", 1_700_000_009));
     assert_eq!(first.content(), second.content());
-    assert_ne!(first.links(), second.links());
-    assert_eq!(first.assets(), [Fingerprint::hash_url(&url("http://s.test/app.1a2b3c4d5e.js?v=1700000000"))]);
 }
 
 #[test]
@@ -74,7 +71,7 @@ fn an_echo_of_the_url_is_left_out() {
     let missing = |path: &str, shown: &str| print_at(path, format!("<h1>Sorry</h1><p>No {shown} here."));
     let first = missing("/2024/Green_tea?q=1", "/2024/Green_tea?q=1");
     for (path, shown) in [("/caf%C3%A9", "/caf\u{e9}"), ("/a%20b", "/a%20b"), ("/black_tea", "Black Tea")] {
-        assert_eq!(first.blocks(), missing(path, shown).blocks(), "{path}");
+        assert_eq!(first.signature(), missing(path, shown).signature(), "{path}");
     }
 }
 
@@ -107,7 +104,6 @@ fn tables_of_numbers_and_lists_of_links_differ() {
     let list =
         |from: u64| print((from..from + 40).map(|n| format!("<a href=/{n}>more</a>")).collect::<String>());
     assert!(!alike(&table(1), &table(2)));
-    assert_eq!(table(1).blocks().len(), 24);
     assert!(!alike(&list(0), &list(40)));
 }
 
@@ -134,13 +130,14 @@ fn a_link_has_the_texts_of_all_its_anchors() {
 #[test]
 fn where_the_visitor_has_been_is_no_change_of_content() {
     let page = |trail: &str, body: &str| {
-        print(format!("<div class='top breadcrumbs'><div>Trace:</div>{trail}</div><p>{body}<a href=/b>B</a>"))
-            .content()
+        let crumbs = format!("<div class='top breadcrumbs'><div>Trace:</div>{trail}</div>");
+        let page = print(format!("{crumbs}<p>{body}<a href=/b>B</a>"));
+        (page.content(), page.signature())
     };
     let first = page("", "<a href=/a>A</a>");
     assert_eq!(first, page("<a href=/b>B</a><a href=/c>C</a>", "<a href=/a>A</a>"));
-    assert_ne!(first, page("<a href=/c>C</a>", "<a href=/c>A</a>"));
-    assert_ne!(first, page("", "<a href=/a>Other</a>"));
+    assert_ne!(first.0, page("<a href=/c>C</a>", "<a href=/c>A</a>").0);
+    assert_ne!(first.0, page("", "<a href=/a>Other</a>").0);
 
     let unclosed = |end| print(format!("<nav class=breadcrumb><p>{}<p>{end}", "word ".repeat(300))).content();
     assert_ne!(unclosed("first"), unclosed("second"));
