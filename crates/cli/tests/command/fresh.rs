@@ -66,16 +66,21 @@ fn a_refresh_leaves_the_assets_that_nothing_needs() {
 
 #[test]
 fn a_recrawl_asks_for_what_the_sitemap_says_has_changed() {
+    check_recrawl("");
+}
+
+fn check_recrawl(store: &str) {
     let workdir = Workdir::new();
+    let crawl = |args: &str| workdir.crawl(&format!("{args} {store}"));
     let site = fan(&[]);
     let map = |date: &str| {
         let entry = |path, date| format!("<url><loc>{}</loc><lastmod>{date}</lastmod></url>", site.url(path));
         Reply::text(format!("<urlset>{}{}</urlset>", entry("/a", "2020-01-01"), entry("/b", date)))
     };
     site.robots("Sitemap: /map").set("/map", map("2020-01-01"));
-    workdir.crawl(&site.url("/"));
+    crawl(&site.url("/"));
     site.set("/map", map("2020-01-02")).set("/b", Reply::html("<p>Other words"));
-    workdir.crawl("--recrawl").says("0 new, 1 changed, 0 unchanged");
+    crawl("--recrawl").says("0 new, 1 changed, 0 unchanged");
     assert_eq!(asked(&site), ["/", "/a", "/b", "/b", "/map", "/map"]);
     assert_eq!(visits(&site, "/robots.txt"), 2);
 }
@@ -134,38 +139,59 @@ fn outside_workers_share_a_watch() {
 
 #[test]
 fn a_url_is_asked_for_again_with_its_redirect() {
+    check_add_again("");
+}
+
+fn check_add_again(store: &str) {
     let workdir = Workdir::new();
+    let crawl = |args: &str| workdir.crawl(&format!("{args} {store}"));
+    let run = |args: &str| workdir.run(&format!("{args} {store}"));
     let site = fan(&["/a", "/b"]);
     site.set("/a", Reply::redirect("/c"));
-    workdir.crawl(&site.url("/"));
-    workdir
-        .run(&format!("add --again {} {}", site.url("/a"), site.url("/d")))
+    crawl(&site.url("/"));
+    run(&format!("add --again {} {}", site.url("/a"), site.url("/d")))
         .exits(0)
         .says("Made 1 known URL due.")
         .says("Added 1 seed");
-    workdir.crawl("");
+    crawl("");
     assert_eq!(asked(&site), ["/", "/a", "/a", "/b", "/c", "/c", "/d"]);
 }
 
 #[test]
 fn what_is_removed_gets_no_request_and_keeps_its_captures_until_it_is_added() {
+    check_remove("");
+}
+
+fn check_remove(store: &str) {
     let workdir = Workdir::new();
+    let crawl = |args: &str| workdir.crawl(&format!("{args} {store}"));
+    let run = |args: &str| workdir.run(&format!("{args} {store}"));
     let (site, other) = (fan(&[]), fan(&["/a", "/no"]));
     other.robots("User-agent: *\nDisallow: /no");
     site.set("/x/", Reply::page(["1"])).set("/y/", Reply::page(["1"]));
-    workdir.crawl(&format!("{} {} {} --scope prefix", site.url("/x/"), site.url("/y/"), other.url("/")));
-    workdir.run(&format!("remove {}", site.url("/x/1"))).says("is no seed");
-    workdir.run(&format!("remove {} {}", site.url("/x/"), other.address().ip())).exits(0);
+    crawl(&format!("{} {} {} --scope prefix", site.url("/x/"), site.url("/y/"), other.url("/")));
+    run(&format!("remove {}", site.url("/x/1"))).says("is no seed");
+    run(&format!("remove {} {}", site.url("/x/"), other.address().ip())).exits(0);
     let before = other.hits().len();
-    workdir.crawl("--refresh");
-    workdir.crawl("--recrawl");
+    crawl("--refresh");
+    crawl("--recrawl");
     assert_eq!(asked(&site), ["/x/", "/x/1", "/y/", "/y/", "/y/1", "/y/1"]);
     assert_eq!(other.hits().len(), before);
     assert!(workdir.captures("crawl").iter().any(|capture| capture.url == other.url("/a")));
 
-    workdir.run(&format!("add {}", other.url("/"))).exits(0);
-    workdir.crawl("--refresh");
+    run(&format!("add {}", other.url("/"))).exits(0);
+    crawl("--refresh");
     assert_eq!((visits(&other, "/a"), visits(&site, "/x/1")), (2, 1));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn outside_a_shared_crawl_is_recrawled_added_to_and_removed_from() {
+    let database = Database::start();
+    let store = |crawl: &str| format!("--store {}?crawl={crawl}", database.url());
+    check_recrawl(&store("recrawl"));
+    check_add_again(&store("again"));
+    check_remove(&store("remove"));
 }
 
 #[test]
