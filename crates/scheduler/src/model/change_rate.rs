@@ -1,12 +1,14 @@
 //! How often a page changes, and how often it is worth a visit. No I/O and no clock.
 
-use std::f64::consts::LN_2;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 /// What each visit leaves of the weight of those before it, so that a page may change its habits.
 const MEMORY: f32 = 0.95;
+/// On a host with room, the visits that a page gets for each change that it is thought to have. With fewer, an equal
+/// interval for all pages would keep them fresher.
+const VISITS_PER_CHANGE: f64 = 2.0;
 /// On a host with no room, the interval of a page that changes too fast to follow, in least gains.
 const GAINS_PER_FAST_INTERVAL: f64 = 5.0;
 /// On such a host, the most visits that a page gets for each change that it is thought to have.
@@ -72,7 +74,7 @@ impl RevisitLimits {
 
 /// Shares the requests that one host allows among its pages.
 ///
-/// Where there is room, a page is visited once it has more likely changed than not. Where there is none, each page is
+/// Where there is room, a page is visited twice as often as it changes. Where there is none, each page is
 /// visited as often as one more visit gains the same fresh time (Cho and Garcia-Molina, 2003). That rule gives up the
 /// pages that change too fast to follow, so those get a fixed interval instead.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -102,7 +104,7 @@ impl VisitRates {
 
     fn seconds(self, change: f64) -> f64 {
         let seconds = match self.least_gain {
-            None => LN_2 / change,
+            None => (VISITS_PER_CHANGE * change).recip(),
             Some(gain) if gain * change >= 1.0 => gain * GAINS_PER_FAST_INTERVAL,
             Some(gain) => {
                 // The changes x in an interval solve 1 − (1 + x)e^(−x) = gain × change. This is within 8% of them.
@@ -149,13 +151,13 @@ mod tests {
         let rates = VisitRates::fit(&[], f64::INFINITY, limits);
         let mut rate = ChangeRate::default();
         let mut intervals = Vec::new();
-        for _ in 0..12 {
+        for _ in 0..15 {
             intervals.push(rates.interval(rate.per_second(limits)));
             rate.observe(intervals[intervals.len() - 1], false);
         }
         assert!(intervals.is_sorted());
         assert_eq!(
-            (intervals[0].as_secs_f64().round(), intervals[11].as_secs_f64().round()),
+            (intervals[0].as_secs_f64().round(), intervals[14].as_secs_f64().round()),
             (DAY / 2.0, DAY * 30.0)
         );
     }
