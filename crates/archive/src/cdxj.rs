@@ -2,7 +2,10 @@
 
 use std::borrow::Cow;
 use std::fmt::Write;
+use std::time::SystemTime;
 
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
 use serde::Deserialize;
 
 use crate::{http, surt};
@@ -58,12 +61,20 @@ pub(crate) fn offset_in(line: &str) -> Option<u64> {
     line.rsplit_once(r#", "offset": ""#)?.1.split_once('"')?.0.parse().ok()
 }
 
+/// The time in a line that [`Entry::line`] made.
+pub(crate) fn time_in(line: &str) -> Option<SystemTime> {
+    let time = DateTime::strptime("%Y%m%d%H%M%S", line.split(' ').nth(1)?).ok()?;
+    TimeZone::UTC.to_timestamp(time).ok()?.try_into().ok()
+}
+
 /// What a lookup needs of an index line.
 pub(crate) struct Line<'a> {
     pub(crate) url: Cow<'a, str>,
     pub(crate) offset: u64,
     /// `None` for a revisit, which holds no payload.
     pub(crate) payload_digest: Option<String>,
+    /// Whether it is a response with status 200 that is labelled HTML.
+    pub(crate) is_page: bool,
 }
 
 /// Reads a line that [`Entry::line`] made.
@@ -74,10 +85,15 @@ pub(crate) fn parse(line: &str) -> Option<Line<'_>> {
         url: Cow<'a, str>,
         mime: Option<String>,
         digest: Option<String>,
+        status: Option<&'a str>,
     }
-    let Fields { url, mime, digest } = serde_json::from_str(&line[line.find(" {\"url\": ")?..]).ok()?;
+    let Fields { url, mime, digest, status } =
+        serde_json::from_str(&line[line.find(" {\"url\": ")?..]).ok()?;
     let payload_digest = digest.filter(|_| mime.as_deref() != Some(REVISIT));
-    Some(Line { url, offset: offset_in(line)?, payload_digest })
+    let is_html =
+        |mime: String| ["text/html", "application/xhtml+xml"].iter().any(|it| mime.eq_ignore_ascii_case(it));
+    let is_page = status == Some("200") && mime.is_some_and(is_html);
+    Some(Line { url, offset: offset_in(line)?, payload_digest, is_page })
 }
 
 /// Appends a JSON string in pure ASCII.

@@ -269,6 +269,11 @@ impl Record<'_> {
         &self.http_head
     }
 
+    /// How much of the payload is left.
+    pub(crate) fn unread_length(&self) -> u64 {
+        if let State::InBlock { left } = self.reader.state { left } else { 0 }
+    }
+
     /// Lets go of the reader, which stays at the payload until [`Reader::attach`].
     pub(crate) fn detach(self) -> Heads {
         Heads { kind: self.kind, fields: self.fields, http_head: self.http_head }

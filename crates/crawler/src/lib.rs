@@ -22,7 +22,7 @@ mod inspect;
 
 mod run;
 
-pub use archive::{Archive, Mirrored, Packed, Verification};
+pub use archive::{Archive, Mirrored, Packed, Saved, Verification};
 pub use error::Error;
 pub use frontier_scheduler::{HostSettings, Purpose, Url, http};
 pub use frontier_sitemap::Entry as SitemapEntry;

@@ -28,6 +28,7 @@ mod find;
 mod format;
 mod html;
 mod places;
+mod relocate;
 mod rewrite;
 mod script;
 mod source;
@@ -39,5 +40,6 @@ mod visit;
 
 pub use find::{Found, Link, LinkKind, Options, find, refresh_target};
 pub use format::{Format, binary_type, content_type};
+pub use relocate::{Use, relocate, relocate_text};
 pub use rewrite::rewrite;
 pub use source::Source;

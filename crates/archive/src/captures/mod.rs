@@ -25,11 +25,13 @@
 //! The WARC files are the only source: `index.cdxj` is not read, since it is written only when a run ends.
 
 mod current;
+mod listing;
 mod reader;
 mod stored;
 mod warc_set;
 
 pub use current::CurrentCaptures;
+pub use listing::{Listed, Listing, web_url};
 pub use reader::{CaptureReader, Options};
 pub use stored::{CaptureRef, Meaning, StoredCapture};
-pub use warc_set::{Bookmark, web_url};
+pub use warc_set::Bookmark;

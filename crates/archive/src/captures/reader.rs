@@ -9,8 +9,9 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use url::Url;
 
 use super::current::{CurrentCaptures, MAX_REDIRECTS};
+use super::listing::{Listed, Listing, web_url};
 use super::stored::{CaptureRef, Head, Meaning, StoredCapture};
-use super::warc_set::{Bookmark, Offset, WarcSet, page_of, web_url};
+use super::warc_set::{Bookmark, Offset, WarcSet, page_of};
 use crate::index::{capture_offsets, duplicates};
 use crate::reader::Heads;
 use crate::{Error, Kind, Original, Reader, Record, names};
@@ -105,6 +106,42 @@ impl CaptureReader {
             next = found.redirect(page);
         }
         found.get(first).map(|&reference| self.reopen(reference)).transpose()
+    }
+
+    /// What the URL itself answers, with no redirect followed: its [current](Self::current) capture if that is its own,
+    /// else its newest redirect to another page, else its newest whole answer that is an error or has no content.
+    pub fn own_answer(
+        &mut self,
+        url: &Url,
+        as_of: Option<SystemTime>,
+    ) -> Result<Option<StoredCapture<'_>>, Error> {
+        let identity = self.options.identity;
+        let page = page_of(url, identity);
+        let current = self.current(url, as_of)?.filter(|capture| page_of(capture.url(), identity) == page);
+        if let Some(reference) = current.map(|capture| capture.reference()) {
+            return self.reopen(reference).map(Some);
+        }
+        let mut found = None;
+        for (_, at) in self.dated(page, as_of.map_or(u64::MAX, unix_millis))?.into_iter().rev() {
+            let Some(capture) = self.locate(at)?.and_then(|located| self.attach(located)) else { continue };
+            match (capture.meaning(), capture.status()) {
+                (Meaning::Redirect(target), _) if page_of(&target, identity) != page => {
+                    found = Some(capture.reference());
+                    break;
+                }
+                (_, Some(204 | 205 | 400..)) if !capture.head.is_truncated => {
+                    found.get_or_insert(capture.reference());
+                }
+                _ => {}
+            }
+        }
+        found.map(|reference| self.reopen(reference)).transpose()
+    }
+
+    /// Gives `visit` what the files hold beyond `listing`, which it moves on. It normally inflates no record. What an
+    /// earlier call gave may come again.
+    pub fn list(&self, listing: &mut Listing, visit: impl FnMut(Listed)) -> Result<(), Error> {
+        self.warcs().list(listing, visit)
     }
 
     /// The response or revisit at a known place, whether or not it is current. `file_name` is the file's
@@ -213,17 +250,8 @@ impl CaptureReader {
         found: &mut CurrentCaptures<CaptureRef>,
     ) -> Result<(), Error> {
         let Options { identity, max_body } = self.options;
-        let mut offsets = self.warcs().captures_of(page)?;
-        offsets.retain(|&at| !self.warcs().is_retracted(at));
-        let mut dated = Vec::with_capacity(offsets.len());
-        for at in offsets {
-            dated.push((time_of(&self.record(at)?), at));
-        }
-        dated.retain(|&(time, _)| time <= latest);
-        dated.sort_unstable();
-
         let mut redirects = Vec::new();
-        for (time, at) in dated.into_iter().rev() {
+        for (time, at) in self.dated(page, latest)?.into_iter().rev() {
             let Some(capture) = self.locate(at)?.and_then(|located| self.attach(located)) else { continue };
             let reference = capture.reference();
             match capture.meaning() {
@@ -240,6 +268,19 @@ impl CaptureReader {
         // Of two redirects in one millisecond, the one added later wins.
         redirects.into_iter().rev().for_each(|(to, time)| found.add_redirect(page, to, time));
         Ok(())
+    }
+
+    /// The time and place of the page's captures up to the time `latest` that are not retracted, oldest first.
+    fn dated(&mut self, page: u64, latest: u64) -> Result<Vec<(u64, Offset)>, Error> {
+        let mut offsets = self.warcs().captures_of(page)?;
+        offsets.retain(|&at| !self.warcs().is_retracted(at));
+        let mut dated = Vec::with_capacity(offsets.len());
+        for at in offsets {
+            dated.push((time_of(&self.record(at)?), at));
+        }
+        dated.retain(|&(time, _)| time <= latest);
+        dated.sort_unstable();
+        Ok(dated)
     }
 
     fn locate_in(&mut self, file_name: &str, offset: u64) -> Result<Option<Located>, Error> {

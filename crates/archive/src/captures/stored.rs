@@ -6,7 +6,8 @@ use percent_encoding::{CONTROLS, percent_encode};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::warc_set::{Offset, web_url};
+use super::listing::web_url;
+use super::warc_set::Offset;
 use crate::{Error, Record, http};
 
 /// A capture that has been found, small enough to keep for every page. Only the
@@ -50,7 +51,7 @@ pub enum Meaning {
 pub(super) struct Head {
     url: Url,
     http: Vec<u8>,
-    is_truncated: bool,
+    pub(super) is_truncated: bool,
 }
 
 impl Head {
@@ -137,6 +138,21 @@ impl StoredCapture<'_> {
     /// The body as it was sent, with its content coding kept.
     pub fn payload(&mut self) -> impl Read + Send {
         &mut self.body
+    }
+
+    /// How many bytes [`decoded`](Self::decoded) gives before its end or an error of the server's. It reads the body
+    /// only if that has a content coding.
+    pub fn decoded_length(mut self, limit: u64) -> Result<u64, Error> {
+        if !frontier_coding::is_encoded(&self.content_encoding()) {
+            return Ok(self.body.unread_length());
+        }
+        let (mut length, mut piece) = (0, vec![0; 64 << 10]);
+        let mut body = self.decoded(limit);
+        while let Ok(count @ 1..) = body.read(&mut piece) {
+            length += count as u64;
+        }
+        drop(body);
+        self.finish().map(|()| length)
     }
 
     /// Skips what is unread of the body and checks its record's checksum, which a decoder stops short of.

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::listing::{Listed, Listing, web_url};
 use crate::error::Context;
 use crate::index::{Scanned, scan};
 use crate::retraction::{self, Retracted};
@@ -25,11 +26,6 @@ pub(super) struct Offset {
 impl Offset {
     const FIRST: Self = Self { file: 0, byte: 0 };
     const LAST: Self = Self { file: u32::MAX, byte: u64::MAX };
-}
-
-/// The URL, if it is an HTTP or HTTPS one. Captures of any other are passed over.
-pub fn web_url(text: &str) -> Option<Url> {
-    Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
 }
 
 /// The hash of a URL's identity, which names its page in the index.
@@ -235,6 +231,18 @@ impl WarcSet {
 
     pub(super) fn is_retracted(&self, at: Offset) -> bool {
         self.files.get(at.file as usize).is_some_and(|file| self.retracted.contains(&file.path, at.byte))
+    }
+
+    pub(super) fn list(&self, listing: &mut Listing, mut visit: impl FnMut(Listed)) -> Result<(), Error> {
+        listing.0.resize_with(self.files.len(), Scanned::default);
+        for (file, scanned) in self.files.iter().zip(&mut listing.0).filter(|(file, _)| !file.is_gone) {
+            let mut add_line = |line: &str| {
+                Listed::in_line(line).into_iter().for_each(&mut visit);
+                Ok(())
+            };
+            names::closed_or_open(&file.path, |path| scan(path, scanned, &mut add_line))?;
+        }
+        Ok(())
     }
 
     fn fill_index(&mut self) -> Result<(), Error> {

@@ -82,7 +82,7 @@ pub(crate) enum Command {
     /// Fetch no more URLs that match a pattern
     #[command(before_help = examples!("exclude '/calendar/'", "exclude --remove '/calendar/'"))]
     Exclude(steer::Exclude),
-    /// Serve the mirror to a browser on this machine
+    /// Serve the archived sites to a browser on this machine, at their own paths
     #[command(before_help = examples!("serve", "serve --dir docs --listen 8080"))]
     Serve(serve::Arguments),
     /// Write the archive as one WACZ file

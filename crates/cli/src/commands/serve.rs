@@ -1,21 +1,18 @@
 //! `serve`.
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::PathBuf;
+use std::time::SystemTime;
 
 use clap::Args;
-use frontier_mirror::{locate, media_type};
-use http_body_util::BodyExt;
-use hyper::StatusCode;
-use hyper::header::{CONTENT_TYPE, HeaderValue, LOCATION};
-use tower_http::services::ServeFile;
+use frontier_crawler::Saved;
+use frontier_replay::{Replay, host_of};
 
 use crate::exit::{Exit, Failure};
+use crate::output::logging::PROGRESS;
 use crate::output::terminal::Out;
-use crate::output::text::dir_flag;
 use crate::server::address::Address;
 use crate::server::listener::Server;
-use crate::server::messages::{Request, Response, plain};
+use crate::server::replay::{self, OPENED_AT_ONCE, Root};
 
 const DEFAULT_PORT: u16 = 8000;
 
@@ -24,23 +21,19 @@ pub(crate) struct Arguments {
     /// The crawl's folder
     #[arg(long, default_value = "crawl")]
     dir: PathBuf,
+    /// The folder of another worker of the same shared crawl
+    #[arg(long, value_name = "DIR", num_args = 1..)]
+    also: Vec<PathBuf>,
     /// Where to listen, on loopback unless an address is given; port 0 takes any [default: 8000 if it is free]
     #[arg(long, visible_alias = "port", value_name = "[ADDR:]PORT")]
     listen: Option<Address>,
+    /// Serve the sites as they were then: a date or time in UTC, or how long ago, such as 3d
+    #[arg(long, value_name = "TIME", value_parser = crate::args::time::parse)]
+    as_of: Option<SystemTime>,
 }
 
-pub(crate) async fn run(Arguments { dir, listen }: Arguments) -> Result<Exit, Failure> {
-    let root: Arc<Path> = dir.join("mirror").into();
-    if !root.is_dir() {
-        let advice = match dir.join("warc").is_dir() {
-            true => format!(
-                "`frontier mirror` writes it when a run ends, and `frontier rebuild{}` makes it from the archive",
-                dir_flag(&dir)
-            ),
-            false => "name a crawl's folder with --dir, or start one with `frontier mirror SEEDS`".into(),
-        };
-        return Err(Failure::error(format!("{} holds no mirror; {advice}", dir.display())));
-    }
+pub(crate) async fn run(Arguments { dir, also, listen, as_of }: Arguments) -> Result<Exit, Failure> {
+    let saved = Saved::open(&dir, &also)?;
     let server = match listen {
         Some(address) => Server::bind(address).await?,
         None => match Server::bind(Address::loopback(DEFAULT_PORT)).await {
@@ -48,32 +41,21 @@ pub(crate) async fn run(Arguments { dir, listen }: Arguments) -> Result<Exit, Fa
             Err(_) => Server::bind(Address::loopback(0)).await?,
         },
     };
-    Out::lines([server.url()])?;
-    tracing::info!(target: crate::output::logging::PROGRESS, "Serving {} until you interrupt it.", root.display());
-    match server.run(move |request| answer(root.clone(), request)).await {}
-}
-
-async fn answer(root: Arc<Path>, request: Request) -> Response {
-    let path = request.uri().path();
-    let Some(file) = locate(&root, path) else { return without_file(&root, path) };
-    match ServeFile::new(&file).ignore_multi_range_requests(true).try_call(request).await {
-        Ok(mut response) => {
-            if response.status().is_success() {
-                response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(media_type(&file)));
-            }
-            response.map(BodyExt::boxed_unsync)
+    let replay = Replay::new(saved.captures()?, as_of).map_err(|error| Failure::error(error.to_string()))?;
+    let sites = replay.sites(OPENED_AT_ONCE);
+    let root = match &sites[..] {
+        [] => Root::FirstHost,
+        [first, others @ ..] if others.is_empty() || !saved.has_pages_beyond(first) => {
+            Root::Site(host_of(first).into())
         }
-        Err(cause) => plain(StatusCode::INTERNAL_SERVER_ERROR, &format!("The file cannot be read: {cause}")),
-    }
-}
-
-fn without_file(root: &Path, path: &str) -> Response {
-    // The relative links of a folder's page work only below its slash.
-    let folder = format!("{path}/");
-    let Some(location) = locate(root, &folder).and_then(|_| HeaderValue::try_from(folder).ok()) else {
-        return plain(StatusCode::NOT_FOUND, "The mirror has no such file. The page at / lists its sites.");
+        _ => Root::List,
     };
-    let mut redirect = plain(StatusCode::FOUND, "This is a folder.");
-    redirect.headers_mut().insert(LOCATION, location);
-    redirect
+    let url = server.url();
+    let origins = replay::start(replay, server, root)
+        .map_err(|cause| Failure::error(format!("cannot open a second port: {cause}")))?;
+    let others = sites.iter().filter(|_| sites.len() > 1);
+    let others = others.filter_map(|page| Some(format!("{}  {page}", origins.url_of(page)?)));
+    Out::lines([url].into_iter().chain(others))?;
+    tracing::info!(target: PROGRESS, "Serving the archive in {} until you interrupt it.", dir.display());
+    std::future::pending().await
 }

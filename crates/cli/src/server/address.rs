@@ -7,7 +7,7 @@ use hyper::header::{self, HeaderValue};
 use hyper::http::uri::Authority;
 use hyper::{Method, StatusCode};
 
-use super::messages::{Request, Response, plain};
+use super::messages::{Head, Request, Response, header_text, plain};
 
 /// `[ADDR:]PORT`, on loopback unless it says otherwise.
 #[derive(Clone, Debug, PartialEq)]
@@ -46,7 +46,14 @@ fn literal(host: &str) -> Option<IpAddr> {
     }
 }
 
+/// What a request that was not [refused](AllowedHosts::refusal) calls this server.
+pub(super) fn host_and_port(request: &Head) -> (String, Option<u16>) {
+    let named = request.uri.authority().cloned().or_else(|| header_text(request, "host")?.parse().ok());
+    named.map(|named| (named.host().to_ascii_lowercase(), named.port_u16())).unwrap_or_default()
+}
+
 /// What a request may call this server. Any other name may be one that a web page has pointed here, to read from it.
+#[derive(Clone)]
 pub(super) struct AllowedHosts {
     pub(super) given: String,
     pub(super) bound: SocketAddr,

@@ -2,14 +2,15 @@
 
 use std::convert::Infallible;
 use std::io::{self, ErrorKind};
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
-use hyper::header::{HeaderName, HeaderValue};
+use hyper::header::HeaderValue;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::TcpListener;
+use tokio::sync::Mutex;
 
 use super::address::{Address, AllowedHosts};
 use super::connections::Connections;
@@ -20,10 +21,52 @@ use crate::exit::Failure;
 const MAX_HEAD_BYTES: usize = 64 << 10;
 /// How long a request's head may take, so that a silent client soon frees its connection.
 const HEAD_TIMEOUT: Duration = Duration::from_secs(5);
+const MAX_PORTS_TRIED: usize = 1000;
 
 pub(crate) struct Server {
     listener: TcpListener,
+    port: u16,
+    siblings: Siblings,
+}
+
+/// Opens more ports on a server's address, with its guards and within its limit of connections.
+#[derive(Clone)]
+pub(crate) struct Siblings {
     hosts: AllowedHosts,
+    connections: Arc<Mutex<Connections>>,
+}
+
+impl Siblings {
+    pub(crate) fn first_port(&self) -> u16 {
+        self.hosts.bound.port()
+    }
+
+    /// The first free port after the first server's, so that it is the same from run to run and can be forwarded.
+    pub(crate) fn open_next(&self) -> io::Result<Server> {
+        let mut ports = (self.first_port()..=u16::MAX).skip(1).take(MAX_PORTS_TRIED);
+        ports.find_map(|port| self.open(port).ok()).map_or_else(|| self.open_any(), Ok)
+    }
+
+    pub(crate) fn open_any(&self) -> io::Result<Server> {
+        self.open(0)
+    }
+
+    fn open(&self, port: u16) -> io::Result<Server> {
+        let listener = std::net::TcpListener::bind((self.hosts.bound.ip(), port))?;
+        listener.set_nonblocking(true)?;
+        let port = listener.local_addr()?.port();
+        Ok(Server { listener: TcpListener::from_std(listener)?, port, siblings: self.clone() })
+    }
+
+    /// Where a browser on this machine finds this port.
+    pub(crate) fn origin(&self, port: u16) -> String {
+        let address = match self.hosts.bound.ip() {
+            IpAddr::V4(Ipv4Addr::UNSPECIFIED) => Ipv4Addr::LOCALHOST.into(),
+            IpAddr::V6(Ipv6Addr::UNSPECIFIED) => Ipv6Addr::LOCALHOST.into(),
+            address => address,
+        };
+        format!("http://{}", SocketAddr::new(address, port))
+    }
 }
 
 impl Server {
@@ -42,18 +85,21 @@ impl Server {
         if !bound.ip().is_loopback() {
             tracing::warn!("whoever can reach {bound} can read what is served there, with no password");
         }
-        Ok(Self { listener, hosts: AllowedHosts { given: host, bound } })
+        let siblings = Siblings { hosts: AllowedHosts { given: host, bound }, connections: Arc::default() };
+        Ok(Self { listener, port: bound.port(), siblings })
     }
 
     /// Where a browser on this machine finds it.
     pub(crate) fn url(&self) -> String {
-        let mut address = self.hosts.bound;
-        match address.ip() {
-            IpAddr::V4(Ipv4Addr::UNSPECIFIED) => address.set_ip(Ipv4Addr::LOCALHOST.into()),
-            IpAddr::V6(Ipv6Addr::UNSPECIFIED) => address.set_ip(Ipv6Addr::LOCALHOST.into()),
-            _ => {}
-        }
-        format!("http://{address}/")
+        self.siblings.origin(self.port) + "/"
+    }
+
+    pub(crate) fn port(&self) -> u16 {
+        self.port
+    }
+
+    pub(crate) fn siblings(&self) -> Siblings {
+        self.siblings.clone()
     }
 
     /// Answers until the future is dropped.
@@ -61,32 +107,31 @@ impl Server {
     where
         F: Future<Output = Response> + Send + 'static,
     {
-        let shared = Arc::new((self.hosts, handler));
-        let service =
-            hyper::service::service_fn(move |request| {
-                let shared = shared.clone();
-                async move {
-                    let (hosts, handler) = &*shared;
-                    let mut response = match hosts.refusal(&request) {
-                        Some(refusal) => refusal,
-                        None => handler(request).await,
-                    };
-                    response.headers_mut().extend(COMMON_HEADERS.map(|(name, value)| {
-                        (HeaderName::from_static(name), HeaderValue::from_static(value))
-                    }));
-                    Ok::<_, Infallible>(response)
+        let shared = Arc::new((self.siblings.hosts, handler));
+        let service = hyper::service::service_fn(move |request| {
+            let shared = shared.clone();
+            async move {
+                let (hosts, handler) = &*shared;
+                let mut response = match hosts.refusal(&request) {
+                    Some(refusal) => refusal,
+                    None => handler(request).await,
+                };
+                for (name, value) in COMMON_HEADERS {
+                    response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
                 }
-            });
+                Ok::<_, Infallible>(response)
+            }
+        });
         let mut http = http1::Builder::new();
         http.timer(TokioTimer::new()).header_read_timeout(HEAD_TIMEOUT).max_buf_size(MAX_HEAD_BYTES);
         http.half_close(true);
 
-        let mut connections = Connections::default();
         loop {
-            connections.make_room().await;
             match self.listener.accept().await {
                 Ok((stream, _)) => {
                     let _ = stream.set_nodelay(true);
+                    let mut connections = self.siblings.connections.lock().await;
+                    connections.make_room().await;
                     connections.add(http.serve_connection(TokioIo::new(stream), service.clone()));
                 }
                 // Accepting fails for reasons that pass, such as too many open files.

@@ -1,4 +1,4 @@
-//! The read-only HTTP server under `serve` and `--listen`, and what `--listen` serves.
+//! The read-only HTTP server under `serve` and `--listen`, and what each of them serves.
 
 pub(crate) mod address;
 mod connections;
@@ -6,3 +6,4 @@ pub(crate) mod listener;
 pub(crate) mod live;
 pub(crate) mod messages;
 mod metrics;
+pub(crate) mod replay;

@@ -16,6 +16,7 @@ mod original;
 mod replay;
 mod report;
 mod serve;
+mod served;
 #[path = "../support/mod.rs"]
 mod support;
 mod troubled;

@@ -5,12 +5,12 @@ use std::fs;
 use std::net::{TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
 
+use frontier_testweb::{Reply, Site};
 use serde_json::{Value, json};
 
 use crate::chromium::Browser;
 use crate::client::Client;
 use crate::original::Original;
-use crate::serve::serve;
 use crate::support::{Running, Workdir, wait_until};
 
 /// The output of `command` with `files` after it. It must succeed.
@@ -129,6 +129,21 @@ const SNAPSHOT_SCRIPT: &str = "({
     images: [...page.images].map(image => image.naturalWidth > 0),
 })";
 
+/// ReplayWeb.page, with a package at `/site.wacz`, which it reads by ranges.
+fn viewer(folder: &Path, package: Vec<u8>) -> Site {
+    let site = Site::start();
+    site.serve_folder(folder).set_with("/site.wacz", move |hit| {
+        let range = hit.header("range").and_then(|range| range.strip_prefix("bytes=")?.split_once('-'));
+        let Some((first, last)) = range else { return Reply::bytes("application/zip", package.clone()) };
+        let (first, last) =
+            (first.parse().unwrap(), last.parse().unwrap_or(usize::MAX).min(package.len() - 1));
+        Reply::bytes("application/zip", package[first..=last].to_vec())
+            .with_status(206)
+            .header("Content-Range", format_args!("bytes {first}-{last}/{}", package.len()))
+    });
+    site
+}
+
 #[test]
 #[ignore = "needs chromium, and ReplayWeb.page in REPLAYWEBPAGE"]
 fn outside_replayweb_page_opens_the_package() {
@@ -144,14 +159,9 @@ fn outside_replayweb_page_opens_the_package() {
     }));
     drop((browser, site));
 
-    // It reads the package by ranges, which `serve` has.
-    fs::create_dir_all(workdir.path("viewer/mirror")).unwrap();
-    for name in ["index.html", "ui.js", "sw.js"] {
-        fs::copy(Path::new(&package).join(name), workdir.path("viewer/mirror").join(name)).unwrap();
-    }
-    workdir.run("pack -o viewer/mirror/site.wacz").exits(0);
-    let (_server, viewer) = serve(&workdir, "--dir viewer --listen 0");
-    let mut browser = Browser::start(None);
+    workdir.run("pack -o site.wacz").exits(0);
+    let viewer = viewer(Path::new(&package), fs::read(workdir.path("site.wacz")).unwrap());
+    let mut browser = Browser::start(Some(viewer.address().ip()));
     for (number, (url, original)) in pages.iter().zip(originals).enumerate() {
         let address = viewer.url(&format!("/?source={}#view=pages&url={url}", viewer.url("/site.wacz")));
         browser.evaluate(&format!("location = {}", json!(address)));

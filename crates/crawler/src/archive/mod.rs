@@ -1,5 +1,6 @@
 //! What stopped crawls have archived: checking it, packing it, and making the browsable copy again.
 
+mod saved;
 mod verify;
 
 use std::fs::File;
@@ -13,6 +14,7 @@ use frontier_archive::PackInfo;
 use serde::Serialize;
 use tokio::task::spawn_blocking;
 
+pub use self::saved::Saved;
 pub use self::verify::Verification;
 use self::verify::Verifier;
 use crate::error::Error;

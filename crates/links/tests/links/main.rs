@@ -5,6 +5,7 @@ mod finding;
 mod fingerprints;
 mod formats;
 mod hostile;
+mod relocating;
 mod rewriting;
 
 use frontier_links::{Format, Found, Options, Source, find, rewrite};
