@@ -148,6 +148,8 @@ pub struct Capture<'a> {
     response_head: &'a [u8],
     /// The server's address.
     pub address: Option<IpAddr>,
+    /// Whether it went over HTTP/2, which `WARC-Protocol` then says. The heads are in the syntax of HTTP/1.1 even so.
+    pub is_http2: bool,
     /// Why the body is cut, if it is.
     pub truncated: Option<Truncated>,
     /// The page's title. The first 1,024 bytes are kept.
@@ -160,7 +162,7 @@ impl<'a> Capture<'a> {
     /// An exchange that began at `started`, with both heads as they were on the wire.
     pub fn new(url: &'a str, started: SystemTime, request_head: &'a [u8], response_head: &'a [u8]) -> Self {
         let (address, truncated, title, listed) = (None, None, None, false);
-        Self { url, started, request_head, response_head, address, truncated, title, listed }
+        Self { url, started, request_head, response_head, address, is_http2: false, truncated, title, listed }
     }
 
     /// Makes the `request` and `response` records.
@@ -242,6 +244,9 @@ impl<'a> Capture<'a> {
             fields.add("WARC-Target-URI", &url).add_id("WARC-Concurrent-To", partner);
             if let Some(address) = self.address {
                 fields.add("WARC-IP-Address", address);
+            }
+            if self.is_http2 {
+                fields.add("WARC-Protocol", "h2");
             }
             fields
         };

@@ -16,6 +16,7 @@ use crate::connect::Connector;
 use crate::cookies::{CookieStore, Jar, Sent};
 use crate::dns::Dns;
 use crate::fd_budget::affordable_sockets;
+use crate::http2::{Fallback, Plan};
 use crate::pool::{MAX_IDLE, Pool};
 use crate::proxies::Proxies;
 use crate::proxy::{is_own_answer, refusal};
@@ -42,6 +43,8 @@ struct Shared {
     dns: Dns,
     connector: Connector,
     pool: Pool,
+    /// `None` if HTTP/2 is off.
+    fallback: Option<Fallback>,
     spool: Arc<Spool>,
     throttle: Option<Throttle>,
     jar: Arc<Mutex<Jar>>,
@@ -77,6 +80,7 @@ impl Client {
             dns: Dns::new(config.name_server),
             connector: Connector::new(Tls::new(config.ca_file.as_deref())?),
             pool: Pool::new(affordable_sockets(config.max_sockets)),
+            fallback: config.http2.then(Fallback::default),
             spool: Spool::new(config.spool_dir),
             throttle: config.limit_rate.and_then(NonZeroU64::new).map(Throttle::new),
             jar: Arc::default(),
@@ -124,7 +128,7 @@ impl Client {
     pub async fn fetch(&self, route: Route, request: Request) -> Result<Exchange, Error> {
         let result = self.0.exchange(&route, request).await;
         match result.as_ref().map_err(Error::kind) {
-            Err(ErrorKind::Stale) => self.0.pool.close_idle_to(&route.origin),
+            Err(ErrorKind::Stale | ErrorKind::Resend) => self.0.pool.close_idle_to(&route.origin),
             Err(ErrorKind::Local) => self.0.pool.close_idle(),
             _ => {}
         }
@@ -157,14 +161,20 @@ impl Shared {
         let mut slot = self.pool.reserve(1).await;
         let (started, now) = (SystemTime::now(), Instant::now());
         let deadline = now + self.timeout;
-        let (mut connection, kept) = match slot.reuse(route) {
+        let fallback = self.fallback.as_ref().filter(|_| route.origin.tls);
+        let plan = fallback.map(|fallback| fallback.plan(&request.url));
+        let allows_http2 = plan == Some(Plan::Http2);
+        let fell_back = fallback.filter(|_| !allows_http2);
+        let note_failure =
+            |error: &Error| fell_back.iter().for_each(|it| it.on_http1_failure(&request.url, error));
+        let (mut connection, kept) = match slot.reuse(route, allows_http2) {
             Some(connection) => (connection, true),
             None => {
                 slot.make_room();
-                let connect =
-                    self.connector.connect(route, first_hop, deadline.min(now + self.stall_timeout));
+                let due = deadline.min(now + self.stall_timeout);
                 // Boxed, because a TLS handshake's future is large.
-                (Box::pin(connect).await?, false)
+                let connect = Box::pin(self.connector.connect(route, first_hop, allows_http2, due));
+                (connect.await.inspect_err(note_failure)?, false)
             }
         };
         let transfer = Transfer {
@@ -175,14 +185,16 @@ impl Shared {
             stall_timeout: self.stall_timeout,
             kept,
         };
-        let received = transfer.run(&mut *connection.socket, message).await?;
+        let received = connection.exchange(&transfer, message, fallback).await.inspect_err(note_failure)?;
+        fell_back.map(|it| it.on_http1_answer(&request.url, received.parts.status)).transpose()?;
         let (status, mut headers, address) = (received.parts.status, received.parts.headers, connection.peer);
         if let Some(proxy) = route.forwarder()
             && is_own_answer(status, &headers)
         {
             return Err(proxy.blame(&refusal(status.as_u16())));
         }
-        if received.reusable {
+        // The origin's other URLs must not find a connection that was opened for one that fell back.
+        if received.reusable && plan != Some(Plan::Http1ForUrl) {
             slot.keep(route.origin.clone(), connection, idle_time(&headers));
         }
 
@@ -208,6 +220,7 @@ impl Shared {
             url: request.url,
             started,
             address,
+            version: received.parts.version,
             response_head,
             status,
             headers,

@@ -24,6 +24,8 @@ pub struct Config {
     pub max_sockets: usize,
     /// A PEM file of certificates to trust as well as the system's.
     pub ca_file: Option<PathBuf>,
+    /// Whether HTTP/2 is offered over TLS. Default: yes.
+    pub http2: bool,
     /// Default: none.
     pub proxy: Proxy,
     /// Bytes a second received over all exchanges.
@@ -47,6 +49,7 @@ impl Default for Config {
             stall_timeout: Duration::from_secs(30),
             max_sockets: 512,
             ca_file: None,
+            http2: true,
             proxy: Proxy::None,
             limit_rate: None,
             site_cookies: true,

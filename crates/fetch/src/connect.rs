@@ -5,11 +5,13 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use foldhash::HashSet;
+use http::Version;
 use tokio::net::TcpStream;
 use tokio::time::{Instant, timeout_at};
 
-use crate::pool::{Connection, Socket};
+use crate::connection::Connection;
 use crate::route::{Route, Via};
+use crate::socket::Socket;
 use crate::tls::Tls;
 use crate::{Error, ErrorKind, lock};
 
@@ -40,10 +42,11 @@ impl Connector {
         &self,
         route: &Route,
         first_hop: &[IpAddr],
+        offers_http2: bool,
         deadline: Instant,
     ) -> Result<Connection, Error> {
         let origin = &route.origin;
-        let (mut socket, peer) = match &route.via {
+        let (socket, peer) = match &route.via {
             Via::Direct(_) => {
                 let (socket, peer) = self.dial(first_hop, origin.port, deadline).await?;
                 (socket, Some(peer))
@@ -52,7 +55,7 @@ impl Connector {
                 let through = async {
                     let (mut socket, _) = self.dial(first_hop, proxy.origin.port, deadline).await?;
                     if proxy.origin.tls {
-                        socket = self.tls.handshake(socket, &proxy.origin.host, deadline).await?;
+                        socket = self.tls.handshake(socket, &proxy.origin.host, false, deadline).await?.0;
                     }
                     timeout_at(deadline, proxy.tunnel(socket, origin))
                         .await
@@ -61,10 +64,13 @@ impl Connector {
                 (through.await.map_err(|cause| proxy.blame(&cause))?, None)
             }
         };
-        if origin.tls {
-            socket = self.tls.handshake(socket, &origin.host, deadline).await?;
+        if !origin.tls {
+            return Ok(Connection::http1(socket, peer));
         }
-        Ok(Connection { socket, peer })
+        match self.tls.handshake(socket, &origin.host, offers_http2, deadline).await? {
+            (socket, Version::HTTP_2) => Connection::http2(socket, peer, deadline).await,
+            (socket, _) => Ok(Connection::http1(socket, peer)),
+        }
     }
 
     /// Tries one address at a time, so that an exchange never holds two sockets.

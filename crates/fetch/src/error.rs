@@ -34,6 +34,9 @@ pub enum ErrorKind {
     Exchange,
     /// A kept connection ended within 2 s, with no answer. The next try gets a new one.
     Stale,
+    /// The server refused the request unread, or its HTTP/2 is broken. The request may go again at no cost, since it
+    /// ends so only a few times before it is sent over HTTP/1.1.
+    Resend,
     /// This machine is out of file descriptors, ports or buffers.
     Local,
     /// A body could not be written to the spool directory.

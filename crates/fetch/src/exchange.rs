@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use bytes::Bytes;
 use http::header::{CONTENT_ENCODING, TRANSFER_ENCODING};
-use http::{HeaderMap, StatusCode};
+use http::{HeaderMap, StatusCode, Version};
 use url::Url;
 
 use crate::Body;
@@ -21,6 +21,8 @@ pub struct Exchange {
     pub started: SystemTime,
     /// The server's address. `None` behind a proxy.
     pub address: Option<IpAddr>,
+    /// The version of HTTP. With HTTP/2, both heads are written in the syntax of HTTP/1.1.
+    pub version: Version,
     /// As sent, without secret headers, `Cookie`, `Authorization` or `Proxy-Authorization`.
     pub request_head: Bytes,
     /// The final head as it arrived, from its status line through its blank line. If the request
@@ -68,6 +70,7 @@ impl Exchange {
             url,
             started,
             address: None,
+            version: Version::HTTP_11,
             request_head,
             response_head,
             status,

@@ -1,4 +1,4 @@
-//! One HTTP/1.1 exchange at a time, with the bytes that an archive needs.
+//! One exchange at a time, over HTTP/1.1 or HTTP/2, with the bytes that an archive needs.
 //!
 //! ```
 //! use frontier_fetch::{Client, Config, Reach, Request};
@@ -18,10 +18,10 @@
 //! redirect, so a caller that paces its calls has paced the server's load.
 
 mod body;
-mod chunks;
 mod client;
 mod config;
 mod connect;
+mod connection;
 mod cookies;
 mod dns;
 mod error;
@@ -29,17 +29,19 @@ mod exchange;
 mod fd_budget;
 mod guard;
 mod head;
+mod http1;
+mod http2;
 mod pool;
 mod proxies;
 mod proxy;
 mod redact;
 mod request;
 mod route;
+mod socket;
 mod stream;
 mod throttle;
 mod tls;
 mod transfer;
-mod wire;
 
 pub use body::Body;
 pub use client::Client;

@@ -12,8 +12,8 @@ use tokio_socks::tcp::Socks5Stream;
 use url::{Host, Position, Url};
 
 use crate::head::StatusLine;
-use crate::pool::Socket;
 use crate::route::{Origin, literal};
+use crate::socket::Socket;
 use crate::{ConfigError, Error, ErrorKind};
 
 const MAX_CONNECT_ANSWER: usize = 16 << 10;

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use http::Version;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{Resumption, WebPkiServerVerifier, verify_server_name};
 use rustls::pki_types::pem::PemObject;
@@ -13,14 +14,15 @@ use tokio::time::{Instant, timeout_at};
 use tokio_rustls::TlsConnector;
 use url::Host;
 
-use crate::pool::Socket;
+use crate::socket::Socket;
 use crate::{ConfigError, Error, ErrorKind};
 
 const RESUMABLE_SESSIONS: usize = 4096;
 
 pub(crate) struct Tls {
     own_roots: Vec<CertificateDer<'static>>,
-    connector: OnceCell<TlsConnector>,
+    /// The second offers HTTP/2 as well.
+    connector: OnceCell<[TlsConnector; 2]>,
 }
 
 impl Tls {
@@ -33,8 +35,9 @@ impl Tls {
         &self,
         socket: Box<dyn Socket>,
         host: &Host,
+        offers_http2: bool,
         deadline: Instant,
-    ) -> Result<Box<dyn Socket>, Error> {
+    ) -> Result<(Box<dyn Socket>, Version), Error> {
         let failed = |kind, cause: &dyn std::fmt::Display| {
             Error::new(kind, format!("TLS with {host} failed: {cause}"))
         };
@@ -45,8 +48,11 @@ impl Tls {
             Host::Ipv6(address) => (*address).into(),
         };
         let connector = self.connector.get_or_try_init(|| self.build()).await?;
-        match timeout_at(deadline, connector.connect(name, socket)).await {
-            Ok(Ok(socket)) => Ok(Box::new(socket)),
+        match timeout_at(deadline, connector[usize::from(offers_http2)].connect(name, socket)).await {
+            Ok(Ok(socket)) => {
+                let is_http2 = socket.get_ref().1.alpn_protocol() == Some(b"h2");
+                Ok((Box::new(socket), if is_http2 { Version::HTTP_2 } else { Version::HTTP_11 }))
+            }
             Ok(Err(cause)) => Err(match cause.get_ref().and_then(|cause| cause.downcast_ref()) {
                 Some(rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer)) => failed(
                     ErrorKind::Untrusted,
@@ -62,7 +68,7 @@ impl Tls {
         }
     }
 
-    async fn build(&self) -> Result<TlsConnector, Error> {
+    async fn build(&self) -> Result<[TlsConnector; 2], Error> {
         let failed =
             |cause: &dyn std::fmt::Display| Error::new(ErrorKind::Tls, format!("cannot set up TLS: {cause}"));
         let system = tokio::task::spawn_blocking(rustls_native_certs::load_native_certs).await;
@@ -97,7 +103,9 @@ impl Tls {
             .with_no_client_auth();
         config.alpn_protocols = vec![b"http/1.1".to_vec()];
         config.resumption = Resumption::in_memory_sessions(RESUMABLE_SESSIONS);
-        Ok(Arc::new(config).into())
+        let mut both = config.clone();
+        both.alpn_protocols.insert(0, b"h2".to_vec());
+        Ok([config, both].map(|config| Arc::new(config).into()))
     }
 }
 

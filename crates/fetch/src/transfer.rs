@@ -1,9 +1,7 @@
-//! One request and its answer on an open connection.
+//! The limits on an answer's head and body, which are the same for both versions of HTTP.
 //!
-//! hyper's state lives only as long as the exchange and is polled by the caller's own task. So
-//! nothing is spawned, and dropping the future drops everything.
+//! hyper is polled by the caller's own task. So nothing is spawned, and dropping the future drops everything.
 
-use std::error::Error as _;
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
@@ -13,16 +11,12 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::response::Parts;
 use hyper::body::{Body as _, Incoming};
-use hyper::client::conn::http1;
-use hyper_util::rt::TokioIo;
 use tokio::time::{Instant, timeout_at};
 
 use crate::body::{Sink, Spool};
-use crate::pool::Socket;
 use crate::stream::{SAMPLE_BYTES, SAMPLE_TIME, Stream};
 use crate::throttle::Throttle;
-use crate::wire::{Answer, Failure, Wire};
-use crate::{Body, Cut, Error, ErrorKind, Request, head};
+use crate::{Body, Cut, Error, ErrorKind, Request};
 
 /// Bytes a second, over each stall timeout.
 const LEAST_RATE: f64 = 256.0;
@@ -49,100 +43,83 @@ pub(crate) struct Received {
     pub(crate) reusable: bool,
 }
 
-struct Driver<'a, 'b> {
-    connection: http1::Connection<TokioIo<&'a mut Wire<'b>>, String>,
-    ended: bool,
+/// hyper's side of a connection.
+pub(crate) trait Drive {
+    /// Lets it read and write. An error here also reaches the response or its body, so it is not kept.
+    fn drive(&mut self, context: &mut Context<'_>);
+
+    /// So many bytes of the body have been taken from it.
+    fn on_data(&mut self, _bytes: usize) {}
 }
 
-impl Driver<'_, '_> {
-    /// An error here also reaches the response or its body, so it is not kept.
-    fn drive(&mut self, context: &mut Context<'_>) {
-        self.ended = self.ended || Pin::new(&mut self.connection).poll(context).is_ready();
-    }
-
-    /// Drives the connection until `poll` is ready, or `deadline` has passed.
-    async fn until<T>(
-        &mut self,
-        deadline: Instant,
-        mut poll: impl FnMut(&mut Context<'_>) -> Poll<T>,
-    ) -> Option<T> {
-        let driven = poll_fn(|context| {
-            self.drive(context);
+/// Drives the connection until `poll` is ready, or `deadline` has passed. No more is read while some is ready.
+async fn until<T>(
+    driver: &mut impl Drive,
+    deadline: Instant,
+    mut poll: impl FnMut(&mut Context<'_>) -> Poll<T>,
+) -> Option<T> {
+    let driven = poll_fn(|context| match poll(context) {
+        Poll::Pending => {
+            driver.drive(context);
             poll(context)
-        });
-        timeout_at(deadline, driven).await.ok()
-    }
+        }
+        ready => ready,
+    });
+    timeout_at(deadline, driven).await.ok()
 }
 
 impl Transfer<'_> {
-    pub(crate) async fn run(
+    /// What `response` comes to, unless it takes too long.
+    pub(crate) async fn read_head<T>(
         &self,
-        socket: &mut dyn Socket,
-        message: http::Request<String>,
-    ) -> Result<Received, Error> {
-        let mut wire = Wire::new(socket);
-        let (mut sender, connection) = http1::Builder::new()
-            .title_case_headers(true)
-            .allow_spaces_after_header_name_in_responses(true)
-            .allow_obsolete_multiline_headers_in_responses(true)
-            .ignore_invalid_headers_in_responses(true)
-            .max_headers(head::MAX_FIELDS)
-            .max_buf_size(2 * head::MAX_BYTES)
-            .handshake(TokioIo::new(&mut wire))
-            .await
-            .map_err(|cause| Error::new(ErrorKind::Exchange, cause.to_string()))?;
-        let mut driver = Driver { connection, ended: false };
-
-        let began = Instant::now();
+        driver: &mut impl Drive,
+        response: impl Future<Output = T>,
+    ) -> Result<T, Error> {
+        let (began, mut response) = (Instant::now(), pin!(response));
         let due = self.deadline.min(began + self.stall_timeout);
-        let mut response = pin!(sender.send_request(message));
-        let (parts, incoming) = match driver.until(due, |cx| response.as_mut().poll(cx)).await {
-            Some(Ok(response)) => response.into_parts(),
-            Some(Err(cause)) => {
-                drop(driver);
-                return Err(self.explain(&wire, &cause, began.elapsed()));
-            }
-            None => {
-                let message = format!("timed out after {:.1?} with no answer", began.elapsed());
-                return Err(Error::new(ErrorKind::Exchange, message));
-            }
-        };
+        until(driver, due, |context| response.as_mut().poll(context)).await.ok_or_else(|| {
+            Error::new(ErrorKind::Exchange, format!("timed out after {:.1?} with no answer", began.elapsed()))
+        })
+    }
 
+    /// The error for a connection that ended, after `waited`, with no sign of an answer.
+    pub(crate) fn unanswered(&self, message: String, waited: Duration) -> Error {
+        if self.kept && waited < STALE_WITHIN {
+            return Error::new(ErrorKind::Stale, format!("on a kept connection, {message}"));
+        }
+        Error::new(ErrorKind::Exchange, message)
+    }
+
+    /// As much of the body as is wanted and within the limits, and why that is not all.
+    pub(crate) async fn read_body(
+        &self,
+        driver: &mut impl Drive,
+        parts: &Parts,
+        incoming: Incoming,
+    ) -> Result<(Body, Option<Cut>), Error> {
         let mut sink = Sink::new(self.spool, incoming.size_hint().lower().min(self.request.max_body));
         let is_wanted =
             self.request.wanted.as_ref().is_none_or(|wanted| wanted(parts.status, &parts.headers));
         let cut = if incoming.is_end_stream() {
             None
         } else if is_wanted {
-            self.read_body(&mut driver, incoming, Stream::of(&parts.headers), &mut sink).await?
+            self.fill(driver, incoming, Stream::of(&parts.headers), &mut sink).await?
         } else {
             Some(Cut::Unwanted)
         };
-
-        if cut.is_none() && !sender.is_ready() {
-            // Unconstrained, or a task that has used up its turn would lose a good connection.
-            let settle = poll_fn(|context| {
-                driver.drive(context);
-                Poll::Ready(())
-            });
-            tokio::task::coop::unconstrained(settle).await;
-        }
-        let idle = cut.is_none() && !driver.ended && sender.is_ready();
-        let drained = driver.connection.into_parts().read_buf.is_empty();
-        let reusable = idle && drained && wire.is_clean();
-        let Answer::Begun(begun) = wire.answer else {
-            return Err(Error::new(ErrorKind::Exchange, Failure::Garbage.to_string()));
-        };
-        if let Some(throttle) = self.throttle {
-            let _ = timeout_at(self.deadline, throttle.pay(begun.head.len())).await;
-        }
-        let body = sink.finish().await?;
-        Ok(Received { request_head: wire.sent, response_head: begun.head, parts, body, cut, reusable })
+        Ok((sink.finish().await?, cut))
     }
 
-    async fn read_body(
+    /// Waits until the rate limit has covered so many bytes.
+    pub(crate) async fn pay(&self, bytes: usize) {
+        if let Some(throttle) = self.throttle {
+            let _ = timeout_at(self.deadline, throttle.pay(bytes)).await;
+        }
+    }
+
+    async fn fill(
         &self,
-        driver: &mut Driver<'_, '_>,
+        driver: &mut impl Drive,
         mut incoming: Incoming,
         mut stream: Option<Stream>,
         sink: &mut Sink,
@@ -159,18 +136,17 @@ impl Transfer<'_> {
                 limit if stream.is_some() => (limit.min(sample_ends), Cut::Stream),
                 limit => (limit, Cut::Time),
             };
-            let data = match driver.until(due, |cx| Pin::new(&mut incoming).poll_frame(cx)).await {
+            let data = match until(driver, due, |cx| Pin::new(&mut incoming).poll_frame(cx)).await {
                 Some(None) => return Ok(None),
                 Some(Some(Err(_))) => return Ok(Some(Cut::Disconnect)),
                 Some(Some(Ok(frame))) => frame.into_data().unwrap_or_default(),
                 None => return Ok(Some(if_late)),
             };
+            driver.on_data(data.len());
             let arrived = Instant::now();
             let room = (self.request.max_body - sink.len()).min(data.len() as u64) as usize;
             sink.write(&data[..room]).await?;
-            if let Some(throttle) = self.throttle {
-                let _ = timeout_at(self.deadline, throttle.pay(room)).await;
-            }
+            self.pay(room).await;
             let now = Instant::now();
             // Time spent on our own disk and rate limit is not the server's.
             sample_ends += now - arrived;
@@ -189,23 +165,5 @@ impl Transfer<'_> {
                 stalls += now - arrived;
             }
         }
-    }
-
-    fn explain(&self, wire: &Wire<'_>, cause: &hyper::Error, waited: Duration) -> Error {
-        let (unanswered, message) = match &wire.answer {
-            // On a kept connection, garbage is most likely the late excess of the last answer.
-            Answer::Failed(failure) => (
-                matches!(failure, Failure::Closed | Failure::Broken(_) | Failure::Garbage),
-                failure.to_string(),
-            ),
-            Answer::Awaited { .. } => {
-                (true, format!("cannot send the request: {}", cause.source().unwrap_or(cause)))
-            }
-            Answer::Begun(_) => (false, format!("the answer's head is malformed: {cause}")),
-        };
-        if unanswered && self.kept && waited < STALE_WITHIN {
-            return Error::new(ErrorKind::Stale, format!("on a kept connection, {message}"));
-        }
-        Error::new(ErrorKind::Exchange, message)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use rcgen::{BasicConstraints, Certificate, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use rustls::ServerConfig;
 use rustls::pki_types::PrivateKeyDer;
 use tempfile::NamedTempFile;
@@ -16,6 +16,7 @@ use crate::lock;
 pub struct Authority {
     root: Arc<Root>,
     flaw: Option<Flaw>,
+    http2: bool,
     issued: Arc<Mutex<HashMap<String, Arc<ServerConfig>>>>,
 }
 
@@ -42,7 +43,7 @@ impl Authority {
             .push(DnType::CommonName, file.path().file_name().unwrap_or_default().to_string_lossy());
         let issuer = CertifiedIssuer::self_signed(params, new_key()).expect("a root certificate");
         std::fs::write(&file, issuer.pem()).expect("room for the root certificate");
-        Self { root: Arc::new(Root { issuer, file }), flaw: None, issued: Arc::default() }
+        Self { root: Arc::new(Root { issuer, file }), flaw: None, http2: false, issued: Arc::default() }
     }
 
     /// The root certificate as a PEM file, for `--ca-file`.
@@ -60,30 +61,43 @@ impl Authority {
         self.flawed(Flaw::Misnamed)
     }
 
+    /// The same authority, whose sites offer HTTP/2 before HTTP/1.1.
+    pub fn http2(&self) -> Self {
+        Self { http2: true, issued: Arc::default(), ..self.clone() }
+    }
+
     fn flawed(&self, flaw: Flaw) -> Self {
-        Self { root: self.root.clone(), flaw: Some(flaw), issued: Arc::default() }
+        Self { flaw: Some(flaw), issued: Arc::default(), ..self.clone() }
     }
 
     pub(crate) fn certify(&self, name: String) -> Arc<ServerConfig> {
         lock(&self.issued).entry(name).or_insert_with_key(|name| Arc::new(self.issue(name))).clone()
     }
 
-    fn issue(&self, name: &str) -> ServerConfig {
+    pub(crate) fn sign(&self, name: &str) -> (Certificate, KeyPair) {
         let name = if matches!(self.flaw, Some(Flaw::Misnamed)) { "misnamed.invalid" } else { name };
         let mut params = CertificateParams::new([name.to_owned()]).expect("a host name");
         if matches!(self.flaw, Some(Flaw::Expired)) {
             params.not_after = rcgen::date_time_ymd(2001, 1, 1);
         }
         let key = new_key();
-        let certificate = params.signed_by(&key, &self.root.issuer).expect("a certificate");
+        (params.signed_by(&key, &self.root.issuer).expect("a certificate"), key)
+    }
+
+    fn issue(&self, name: &str) -> ServerConfig {
+        let (certificate, key) = self.sign(name);
         #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds anywhere")]
         let provider = rustls::crypto::ring::default_provider();
-        ServerConfig::builder_with_provider(provider.into())
+        let mut config = ServerConfig::builder_with_provider(provider.into())
             .with_safe_default_protocol_versions()
             .expect("a TLS version")
             .with_no_client_auth()
             .with_single_cert(vec![certificate.into()], PrivateKeyDer::Pkcs8(key.serialize_der().into()))
-            .expect("a key that fits its certificate")
+            .expect("a key that fits its certificate");
+        if self.http2 {
+            config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
+        }
+        config
     }
 }
 

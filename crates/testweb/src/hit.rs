@@ -13,6 +13,8 @@ pub struct Hit {
     pub head: String,
     /// The number of the connection that carried it, counted from 0 over the whole server.
     pub connection: usize,
+    /// The id of its stream, if it came over HTTP/2. Its `head` is then written in the syntax of HTTP/1.1.
+    pub stream: Option<u32>,
     /// When its head had arrived.
     pub arrived: Instant,
     /// When the answer's last bytes set off, or the client was seen to leave. `None` until then.

@@ -16,8 +16,11 @@
 mod authority;
 mod farm;
 mod folder;
+pub mod frames;
 mod hit;
+mod http2;
 mod names;
+mod nginx;
 mod reply;
 mod send;
 mod server;

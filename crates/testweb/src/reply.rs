@@ -9,6 +9,9 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 
 /// An answer. Start from a constructor and chain changes.
+///
+/// Over HTTP/2, a chunk is a DATA frame, a close is a GOAWAY, a reset or a stall befalls the stream, and
+/// [`raw`](Self::raw) bytes are [`frames`](crate::frames).
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Reply {

@@ -6,13 +6,30 @@ use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 
 use crate::Reply;
+use crate::reply::Ending;
 
 const WRITE_SIZE: usize = 64 * 1024;
 
+/// Sends `reply`, and calls `note_end` before its last bytes, so that no client can finish ahead of the log.
+pub(crate) async fn reply(
+    socket: &mut (impl AsyncRead + AsyncWrite + Unpin),
+    reply: &Reply,
+    note_end: impl FnOnce(),
+) -> io::Result<Ending> {
+    let last = all_but_last(socket, reply).await;
+    if let (Ending::Stall, Ok(last)) = (reply.ending, &last) {
+        let _ = write(socket, last).await;
+        departure(socket).await;
+        note_end();
+    } else {
+        note_end();
+        write(socket, &last?).await?;
+    }
+    Ok(reply.ending)
+}
+
 /// Sends all of `reply` but its last bytes, which it returns.
-///
-/// The caller logs the end before it sends those, so no client can finish ahead of the log.
-pub(crate) async fn all_but_last(
+async fn all_but_last(
     socket: &mut (impl AsyncRead + AsyncWrite + Unpin),
     reply: &Reply,
 ) -> io::Result<Vec<u8>> {
@@ -39,13 +56,13 @@ pub(crate) async fn all_but_last(
     Ok(pending)
 }
 
-pub(crate) async fn write(socket: &mut (impl AsyncWrite + Unpin), bytes: &[u8]) -> io::Result<()> {
+async fn write(socket: &mut (impl AsyncWrite + Unpin), bytes: &[u8]) -> io::Result<()> {
     socket.write_all(bytes).await?;
     socket.flush().await
 }
 
 /// Returns when the client has left.
-pub(crate) async fn departure(socket: &mut (impl AsyncRead + Unpin)) {
+async fn departure(socket: &mut (impl AsyncRead + Unpin)) {
     while socket.read_u8().await.is_ok() {}
 }
 

@@ -12,7 +12,7 @@ use tokio::sync::oneshot;
 use tokio_rustls::LazyConfigAcceptor;
 
 use crate::reply::Ending;
-use crate::{Authority, Hit, Hits, Reply, lock, send};
+use crate::{Authority, Hit, Hits, Reply, http2, lock, send};
 
 /// The hosts behind one listening socket.
 pub(crate) struct Hosts {
@@ -96,7 +96,12 @@ async fn connection(mut socket: TcpStream, number: usize, shared: Arc<Shared>) -
         Some(authority) => {
             let start = LazyConfigAcceptor::new(Default::default(), &mut socket).await?;
             let name = start.client_hello().server_name().map_or_else(|| address.to_string(), Into::into);
-            shared.converse(start.into_stream(authority.certify(name)).await?, host, number).await?
+            let socket = start.into_stream(authority.certify(name)).await?;
+            if socket.get_ref().1.alpn_protocol() == Some(b"h2") {
+                shared.converse_in_http2(socket, host, number).await?
+            } else {
+                shared.converse(socket, host, number).await?
+            }
         }
     };
     if matches!(ending, Ending::Reset) {
@@ -114,32 +119,53 @@ impl Shared {
         connection: usize,
     ) -> io::Result<Ending> {
         let mut socket = BufReader::with_capacity(2048, socket);
-        let log = &self.logs[host];
         loop {
             let hit = read_request(&mut socket, connection).await?;
             let wants_close =
                 hit.header("connection").is_some_and(|value| value.eq_ignore_ascii_case("close"));
-            let reply = (self.hosts.answer)(host, &hit);
-            let index = {
-                let mut log = lock(log);
-                log.push(Hit { status: reply.status, ..hit });
-                log.len() - 1
-            };
-            let last = send::all_but_last(&mut socket, &reply).await;
-            if let (Ending::Stall, Ok(last)) = (reply.ending, &last) {
-                let _ = send::write(&mut socket, last).await;
-                send::departure(&mut socket).await;
-                lock(log)[index].ended = Some(Instant::now());
-                return Ok(Ending::Stall);
-            }
-            lock(log)[index].ended = Some(Instant::now());
-            send::write(&mut socket, &last?).await?;
-            match reply.ending {
+            let (reply, index) = self.answer(host, hit);
+            match send::reply(&mut socket, &reply, || self.note_end(host, index)).await? {
                 Ending::Keep if !wants_close => {}
-                Ending::Reset => return Ok(Ending::Reset),
+                ending @ (Ending::Reset | Ending::Stall) => return Ok(ending),
                 ending => return socket.shutdown().await.map(|()| ending),
             }
         }
+    }
+
+    /// Answers streams until one side ends the connection. A raw reply takes the socket over, and ends it.
+    async fn converse_in_http2(
+        self: &Arc<Self>,
+        mut socket: impl AsyncRead + AsyncWrite + Unpin,
+        host: usize,
+        connection: usize,
+    ) -> io::Result<Ending> {
+        let mut streams = h2::server::handshake(&mut socket).await.map_err(io::Error::other)?;
+        while let Some(Ok((request, respond))) = streams.accept().await {
+            let (reply, index) = self.answer(host, http2::hit(&request, connection));
+            let shared = self.clone();
+            let note_end = move || shared.note_end(host, index);
+            if reply.status.is_none() {
+                drop(streams);
+                return send::reply(&mut socket, &reply, note_end).await;
+            }
+            if matches!(reply.ending, Ending::Close) {
+                streams.graceful_shutdown();
+            }
+            tokio::spawn(http2::reply(respond, reply, note_end));
+        }
+        Ok(Ending::Close)
+    }
+
+    /// Logs a request. Returns its reply, and its place in the log.
+    fn answer(&self, host: usize, hit: Hit) -> (Reply, usize) {
+        let reply = (self.hosts.answer)(host, &hit);
+        let mut log = lock(&self.logs[host]);
+        log.push(Hit { status: reply.status, ..hit });
+        (reply, log.len() - 1)
+    }
+
+    fn note_end(&self, host: usize, index: usize) {
+        lock(&self.logs[host])[index].ended = Some(Instant::now());
     }
 }
 
@@ -152,5 +178,5 @@ async fn read_request(socket: &mut BufReader<impl AsyncRead + Unpin>, connection
     }
     let head = String::from_utf8_lossy(&head).into_owned();
     let target = head.split(' ').nth(1).unwrap_or_default().to_owned();
-    Ok(Hit { target, head, connection, arrived: Instant::now(), ended: None, status: None })
+    Ok(Hit { target, head, connection, stream: None, arrived: Instant::now(), ended: None, status: None })
 }

@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex};
 
 use tokio::net::TcpSocket;
 
+use crate::nginx::Nginx;
 use crate::server::{Hosts, Server};
 use crate::{Authority, Hit, Hits, Reply, folder, lock};
 
@@ -17,6 +18,7 @@ type Handler = Arc<dyn Fn(&Hit) -> Reply + Send + Sync>;
 ///
 /// Handlers run on the site's only thread, so use [`Reply::delay`] to be slow.
 pub struct Site {
+    nginx: Option<Nginx>,
     server: Server,
     pages: Arc<Mutex<Pages>>,
 }
@@ -36,6 +38,13 @@ impl Site {
     /// Like [`start`](Self::start), over HTTPS.
     pub fn start_tls(authority: &Authority) -> Self {
         Self::at(fresh_address(), Some(authority))
+    }
+
+    /// A site whose [`url`](Self::url) is that of the `nginx` on the path, which answers 403 to all but HTTP/2, and
+    /// ends each connection with a GOAWAY after five requests. Its [`address`](Self::address) speaks plain HTTP.
+    pub fn behind_nginx(authority: &Authority) -> Self {
+        let site = Self::start();
+        Self { nginx: Some(Nginx::start(site.address(), authority)), ..site }
     }
 
     /// An HTTP site on another port of this site's host.
@@ -61,7 +70,7 @@ impl Site {
             handler.map_or_else(|| Reply::status(404), |handler| handler(hit))
         });
         let hosts = Hosts { find: |_| Some(0), count: 1, answer, authority: authority.cloned() };
-        Self { server: Server::start(socket, hosts), pages }
+        Self { nginx: None, server: Server::start(socket, hosts), pages }
     }
 
     /// Where it listens.
@@ -71,7 +80,9 @@ impl Site {
 
     /// The full URL of `path`, which starts with `/`.
     pub fn url(&self, path: &str) -> String {
-        self.server.url(self.address().ip(), path)
+        self.nginx
+            .as_ref()
+            .map_or_else(|| self.server.url(self.address().ip(), path), |nginx| nginx.url(path))
     }
 
     /// Answers `target` with `reply`. A target with no query also stands for any query not set.

@@ -9,12 +9,14 @@ mod plot;
 mod process;
 mod races;
 
-const WORKLOADS: [(&str, fn()); 13] = [
+const WORKLOADS: [(&str, fn()); 15] = [
     ("site", races::site),
     ("mirror", races::mirror),
     ("flat", races::flat),
     ("latency", races::latency),
     ("tls", races::tls),
+    ("http2", races::http2),
+    ("http2-hosts", paced::http2_hosts),
     ("broad", paced::broad),
     ("hosts", paced::hosts),
     ("growth", paced::growth),

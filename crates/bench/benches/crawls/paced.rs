@@ -49,6 +49,15 @@ pub(crate) fn broad() {
     );
 }
 
+/// The memory for 2,000 hosts that offer HTTP/2, with and without it.
+pub(crate) fn http2_hosts() {
+    let authority = Authority::new().http2();
+    for (label, flag) in [(", over HTTP/2", ""), (", over HTTP/1.1", "--no-http2")] {
+        let flags = format!("--ca-file {} {flag}", authority.ca_file().display());
+        sweep(label, 2000, |farm| farm.tls(&authority), &flags);
+    }
+}
+
 /// The rate reached against the rate allowed. `FRONTIER_PLOT` names a file for the plot.
 pub(crate) fn hosts() {
     let rates = [400, 1000, 2000, 3000, 4000, 6000, 8000]

@@ -69,6 +69,13 @@ pub(crate) fn latency() {
     race_on_farm(Farm::builder(1).latency(Duration::from_millis(50)), 500, &[FRONTIER, WGET2]);
 }
 
+/// The work of `tls`, over HTTP/2 and then over HTTP/1.1, from one server that offers both.
+pub(crate) fn http2() {
+    let authority = Authority::new().http2();
+    let line = format!("{FRONTIER} --ca-file {}", authority.ca_file().display());
+    race_on_farm(Farm::builder(1).tls(&authority), 5000, &[&line, &format!("{line} --no-http2")]);
+}
+
 pub(crate) fn tls() {
     let authority = Authority::new();
     let file = authority.ca_file().display();

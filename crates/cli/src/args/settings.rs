@@ -10,7 +10,7 @@ use frontier_crawler::{Changes, Setting, Settings, Shape};
 use crate::exit::Failure;
 
 /// The settings that matter to a command that reads a few files of a live site.
-const PROBE_SETTINGS: [&str; 12] = [
+const PROBE_SETTINGS: [&str; 13] = [
     "user-agent",
     "contact",
     "delay",
@@ -23,6 +23,7 @@ const PROBE_SETTINGS: [&str; 12] = [
     "cookies",
     "proxy",
     "ca-file",
+    "http2",
 ];
 
 /// Every setting if `ALL`, else those of [`PROBE_SETTINGS`].

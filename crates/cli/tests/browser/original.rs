@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::time::Duration;
 
-use frontier_testweb::{Reply, Site};
+use frontier_testweb::{Authority, Reply, Site};
 
 use crate::support::Workdir;
 
@@ -80,15 +80,27 @@ pub(crate) struct Original {
 
 impl Original {
     pub(crate) fn mirrored() -> Self {
-        let site = Site::start();
-        let workdir = Workdir::new();
+        Self::mirror(Site::start(), Workdir::new(), "")
+    }
+
+    pub(crate) fn mirrored_over_http2() -> Self {
+        let (authority, workdir) = (Authority::new(), Workdir::new());
+        fs::copy(authority.ca_file(), workdir.path("root.pem")).unwrap();
+        let original = Self::mirror(Site::behind_nginx(&authority), workdir, "--ca-file root.pem");
+        assert!(original.workdir.captures("crawl").iter().all(|capture| capture.is_http2));
+        original
+    }
+
+    fn mirror(site: Site, workdir: Workdir, flags: &str) -> Self {
         let folder = std::env::var_os("FRONTIER_SITE");
         match &folder {
             Some(folder) => _ = site.serve_folder(folder),
             None => generate(&site, &workdir),
         }
         // A real site's robots.txt may name a sitemap that is not on loopback.
-        workdir.run(&format!("mirror --delay 0 --assets scope --no-sitemaps {}", site.url("/"))).exits(0);
+        workdir
+            .run(&format!("mirror --delay 0 --assets scope --no-sitemaps {flags} {}", site.url("/")))
+            .exits(0);
         Self { site, workdir, is_generated: folder.is_none() }
     }
 

@@ -55,7 +55,17 @@ fn outside_checkers_accept_the_archive_its_index_and_its_package() {
 #[test]
 #[ignore = "needs wb-manager and wayback, from pywb"]
 fn outside_pywb_replays_every_capture_byte_for_byte() {
-    let original = Original::mirrored();
+    replay_in_pywb(Original::mirrored());
+}
+
+#[test]
+#[ignore = "needs nginx, pywb, chromium and ReplayWeb.page"]
+fn outside_replay_tools_take_a_crawl_made_over_http2() {
+    replay_in_pywb(Original::mirrored_over_http2());
+    replay_in_replayweb_page(Original::mirrored_over_http2());
+}
+
+fn replay_in_pywb(original: Original) {
     let Original { site, workdir, .. } = &original;
     let targets = original.downloads(0);
     let direct = Client(site.address().to_string());
@@ -147,14 +157,17 @@ fn viewer(folder: &Path, package: Vec<u8>) -> Site {
 #[test]
 #[ignore = "needs chromium, and ReplayWeb.page in REPLAYWEBPAGE"]
 fn outside_replayweb_page_opens_the_package() {
+    replay_in_replayweb_page(Original::mirrored());
+}
+
+fn replay_in_replayweb_page(original: Original) {
     let package = std::env::var_os("REPLAYWEBPAGE").expect("REPLAYWEBPAGE names its unpacked npm package");
-    let original = Original::mirrored();
     original.refresh();
     let pages = Vec::from_iter(original.pages(7).iter().map(|page| original.site.url(page)));
     let Original { site, workdir, .. } = original;
     let mut browser = Browser::start(Some(site.address().ip()));
     let originals = Vec::from_iter(pages.iter().map(|url| {
-        browser.open(url);
+        browser.open(&url.replace(&site.url(""), &format!("http://{}", site.address())));
         browser.evaluate(&format!("(page => {SNAPSHOT_SCRIPT})(document)"))
     }));
     drop((browser, site));

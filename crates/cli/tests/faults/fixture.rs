@@ -6,14 +6,22 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use frontier_testweb::{Hit, Reply, Site};
+use frontier_testweb::{Authority, Hit, Reply, Site};
 
 use crate::run;
 use crate::support::Workdir;
 
 pub(crate) const CRAWL: &str = "crawl seeds.txt --config settings.toml";
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Transport {
+    Http1,
+    Http2,
+    Http2ByNginx,
+}
+
 pub(crate) struct Fixture {
+    transport: Transport,
     pub(crate) workdir: Workdir,
     /// It asks for no pause.
     quick: Site,
@@ -49,10 +57,19 @@ fn page(hit: &Hit, pages: usize, edition: usize) -> Reply {
 
 impl Fixture {
     pub(crate) fn new(pause: Duration) -> Self {
-        let workdir = Workdir::new();
+        Self::over(Transport::Http1, pause)
+    }
+
+    pub(crate) fn over(transport: Transport, pause: Duration) -> Self {
+        let (workdir, authority) = (Workdir::new(), Authority::new().http2());
+        fs::copy(authority.ca_file(), workdir.path("root.pem")).unwrap();
         let edition = Arc::<AtomicUsize>::default();
         let site = |pages: usize, more: &str| {
-            let site = Site::start();
+            let site = match transport {
+                Transport::Http1 => Site::start(),
+                Transport::Http2 => Site::start_tls(&authority),
+                Transport::Http2ByNginx => Site::behind_nginx(&authority),
+            };
             let edition = edition.clone();
             site.robots(format!("User-agent: *\nDisallow: /private\n{more}"));
             site.fallback(move |hit| page(hit, pages, edition.load(Ordering::Relaxed)));
@@ -67,8 +84,10 @@ impl Fixture {
 
         workdir.write("seeds.txt", [&quick, &paced, &spared].map(|site| site.url("/0")).join("\n"));
         let own = format!("[hosts.\"{}\"]\ndelay = {}", spared.address().ip(), pause.as_secs_f64());
-        workdir.write("settings.toml", format!("delay = 0\nmirror = true\nwarc-size = \"12KB\"\n{own}"));
-        Self { workdir, quick, paced, spared, pause, edition }
+        let trust = if transport == Transport::Http1 { "" } else { "ca-file = \"root.pem\"\n" };
+        workdir
+            .write("settings.toml", format!("{trust}delay = 0\nmirror = true\nwarc-size = \"12KB\"\n{own}"));
+        Self { transport, workdir, quick, paced, spared, pause, edition }
     }
 
     /// For faults that have nothing to do with pace.
@@ -127,6 +146,7 @@ impl Fixture {
 
         let captures = self.workdir.captures("crawl");
         assert!(captures.iter().all(|capture| capture.kind == "revisit" || capture.truncated.is_none()));
+        assert!(captures.iter().all(|capture| capture.is_http2 == (self.transport != Transport::Http1)));
         assert_eq!(tally(captures.into_iter().map(|capture| capture.url)), expected, "in the archive");
         let answers = self.workdir.log().into_iter().filter(|line| !line["status"].is_null());
         assert_eq!(tally(answers.map(|line| line["url"].as_str().unwrap().into())), expected, "in the log");
@@ -136,7 +156,8 @@ impl Fixture {
         let edition = self.edition.load(Ordering::Relaxed);
         for (site, pages) in self.sites() {
             for number in 0..pages {
-                let name = format!("crawl/mirror/{}/{number}.html", site.address()).replace(':', "+");
+                let name = format!("crawl/mirror/{}/{number}.html", site.url("").rsplit('/').next().unwrap())
+                    .replace(':', "+");
                 let text = fs::read_to_string(self.workdir.path(&name)).expect(&name);
                 assert!(
                     text.ends_with(&format!("page {number}, edition {}", edition * (number % 2))),

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 
-use crate::fixture::{CRAWL, Fixture};
+use crate::fixture::{CRAWL, Fixture, Transport};
 use crate::{each, run, start};
 
 /// Longer than a restart takes, so that a forgotten pause shows.
@@ -61,9 +61,9 @@ fn kill_at(moment: KillPoint, fixture: &Fixture, arguments: &str, random: &mut R
 }
 
 /// One crawl and its refresh. It returns the kills that struck, each with whether it was in the refresh.
-fn crawl_under_fire(seed: u64) -> Vec<(bool, KillPoint)> {
+fn crawl_under_fire(transport: Transport, seed: u64) -> Vec<(bool, KillPoint)> {
     use KillPoint::*;
-    let fixture = Fixture::new(PAUSE);
+    let fixture = Fixture::over(transport, PAUSE);
     let mut random = Rng::with_seed(seed);
     let mut struck = Vec::new();
     for refreshing in [false, true] {
@@ -91,14 +91,28 @@ fn variable(name: &str, default: u64) -> u64 {
 
 #[test]
 fn killed_crawls_keep_all_three_promises() {
-    let wanted = variable("FRONTIER_KILLS", 20);
+    kill_crawls(Transport::Http1, variable("FRONTIER_KILLS", 20));
+}
+
+#[test]
+fn killed_crawls_keep_them_over_http2() {
+    kill_crawls(Transport::Http2, variable("FRONTIER_KILLS", 10));
+}
+
+#[test]
+#[ignore = "needs nginx"]
+fn outside_killed_crawls_keep_them_over_the_http2_of_nginx() {
+    kill_crawls(Transport::Http2ByNginx, variable("FRONTIER_KILLS", 10));
+}
+
+fn kill_crawls(transport: Transport, wanted: u64) {
     let mut seed = variable("FRONTIER_SEED", 1);
     let tally = Mutex::new(BTreeMap::<_, u64>::new());
     let total = || tally.lock().unwrap().values().sum::<u64>();
     while total() < wanted {
         let crawls = (wanted - total()).div_ceil(14);
         each(seed..seed + crawls, |seed| {
-            let struck = crawl_under_fire(seed);
+            let struck = crawl_under_fire(transport, seed);
             assert!(!struck.is_empty());
             struck.into_iter().for_each(|kill| *tally.lock().unwrap().entry(kill).or_default() += 1);
         });

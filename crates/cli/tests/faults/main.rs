@@ -12,6 +12,7 @@ mod disk;
 mod fixture;
 mod guard;
 mod hostile;
+mod http2;
 mod kills;
 mod power;
 mod resources;

@@ -10,7 +10,7 @@ use crate::hostile::{self, Misbehaviour, successor};
 use crate::support::{Finished, Workdir, wait_until};
 use crate::{run, start};
 
-const LIMITS: &str = "--retries 0 --stall-timeout 3s --timeout 5s --max-body 1MB";
+pub(crate) const LIMITS: &str = "--retries 0 --stall-timeout 3s --timeout 5s --max-body 1MB";
 
 fn healthy() -> Site {
     let site = Site::start();
@@ -19,7 +19,11 @@ fn healthy() -> Site {
 }
 
 /// Crawls `seeds` and a healthy host, which must be captured whole.
-fn crawl_beside_healthy(workdir: &Workdir, seeds: impl IntoIterator<Item = String>, flags: &str) -> Finished {
+pub(crate) fn crawl_beside_healthy(
+    workdir: &Workdir,
+    seeds: impl IntoIterator<Item = String>,
+    flags: &str,
+) -> Finished {
     let site = healthy();
     workdir.write("seeds.txt", Vec::from_iter(seeds.into_iter().chain([site.url("/")])).join("\n"));
     let finished = run(workdir, &format!("crawl seeds.txt --delay 0 {flags}"));

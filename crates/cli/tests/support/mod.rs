@@ -100,7 +100,8 @@ impl Workdir {
                     record.read_to_end(&mut body).unwrap();
                     let url = record.url().unwrap().into();
                     let truncated = record.field("WARC-Truncated").map(Into::into);
-                    captures.push(Capture { url, kind, status: record.status(), truncated, body });
+                    let is_http2 = record.field("WARC-Protocol") == Some("h2");
+                    captures.push(Capture { url, kind, is_http2, status: record.status(), truncated, body });
                 }
             }
         }
@@ -126,6 +127,7 @@ pub(crate) struct Capture {
     pub(crate) url: String,
     /// `response` or `revisit`.
     pub(crate) kind: String,
+    pub(crate) is_http2: bool,
     pub(crate) status: Option<u16>,
     pub(crate) truncated: Option<String>,
     pub(crate) body: Vec<u8>,

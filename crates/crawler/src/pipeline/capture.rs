@@ -234,6 +234,7 @@ impl CaptureBuilder<'_> {
         let Exchange { url, started, request_head, response_head, address, .. } = self.answer;
         let mut capture = Capture::new(url.as_str(), *started, request_head, response_head);
         capture.address = *address;
+        capture.is_http2 = self.answer.version == http::Version::HTTP_2;
         capture.truncated = flags.iter().rev().find_map(|flag| match flag {
             Flag::Withheld | Flag::Rejected => Some(Truncated::Unspecified),
             Flag::TruncatedLength => Some(Truncated::Length),

@@ -243,6 +243,8 @@ settings! {
         Worker proxy: Option<Secret> = None,
         /// A PEM file of certificates to trust as well as the system's.
         Worker ca_file: Option<PathBuf> = None,
+        /// Use HTTP/2 with servers that offer it over TLS.
+        Worker http2: bool = true,
     }
 }
 

@@ -6,6 +6,7 @@ mod bodies;
 mod cookies;
 mod encodings;
 mod heads;
+mod http2;
 mod pool;
 mod proxies;
 mod requests;

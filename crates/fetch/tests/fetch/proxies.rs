@@ -72,11 +72,14 @@ async fn accept_socks5(client: &mut TcpStream) -> io::Result<String> {
 #[tokio::test]
 async fn a_tunnel_carries_the_name_and_keeps_the_login_from_the_site() {
     let (authority, names) = (Authority::new(), NameServer::start());
+    let (http2, mut streams) = (authority.http2(), 0);
     let connect =
         "CONNECT a.test:443 HTTP/1.1\r\nHost: a.test:443\r\nProxy-Authorization: Basic bWU6cEBzcw==\r\n\r\n";
     for (kind, scheme, site, url, expected) in [
         (Tunnel::Connect, "http", Site::start_tls(&authority), "https://a.test/", connect),
         (Tunnel::Socks5, "socks5", Site::start_tls(&authority), "https://a.test/", "me p@ss a.test 443"),
+        (Tunnel::Connect, "http", Site::start_tls(&http2), "https://a.test/", connect),
+        (Tunnel::Socks5, "socks5", Site::start_tls(&http2), "https://a.test/", "me p@ss a.test 443"),
         (Tunnel::Socks5, "socks5h", Site::start(), "http://a.test/", "me p@ss a.test 80"),
     ] {
         site.set("/", Reply::text("ok"));
@@ -88,14 +91,16 @@ async fn a_tunnel_carries_the_name_and_keeps_the_login_from_the_site() {
         }
         assert_eq!(asked.await.unwrap(), expected);
         assert_eq!(site.hits()[0].header("proxy-authorization"), None);
+        streams += site.hits().iter().filter(|hit| hit.stream.is_some()).count();
     }
+    assert_eq!(streams, 4);
     assert_eq!(names.question_count(), 0);
 }
 
 #[tokio::test]
 async fn plain_http_is_handed_to_the_proxy_whole() {
     let (authority, names) = (Authority::new(), NameServer::start());
-    for proxy in [Site::start(), Site::start_tls(&authority)] {
+    for proxy in [Site::start(), Site::start_tls(&authority), Site::start_tls(&authority.http2())] {
         let client = through(proxy.url("").replace("//", "//me:p%40ss@"), &authority, &names);
         let exchange = get(&client, "http://a.test:81/b?c").await.unwrap();
         let hit = &proxy.hits()[0];

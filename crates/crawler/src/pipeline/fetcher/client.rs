@@ -18,6 +18,7 @@ pub(super) fn open(settings: &Settings, credentials: &Credentials, spool: PathBu
     config.stall_timeout = settings.stall_timeout;
     config.max_sockets = settings.max_exchanges().saturating_add(IDLE_SOCKETS);
     config.ca_file.clone_from(&settings.ca_file);
+    config.http2 = settings.http2;
     config.proxy = match settings.proxy.as_ref().map(|proxy| proxy.expose()) {
         None => Proxy::Environment,
         Some("direct") => Proxy::None,

@@ -186,7 +186,7 @@ fn failure(error: &fetch::Error) -> Failure {
         ErrorKind::BadUrl => FailureKind::Refused,
         ErrorKind::NoSuchName => FailureKind::NoSuchName,
         ErrorKind::Unreachable => FailureKind::Unreachable,
-        ErrorKind::Stale | ErrorKind::Local | ErrorKind::Disk => FailureKind::Ours,
+        ErrorKind::Stale | ErrorKind::Resend | ErrorKind::Local | ErrorKind::Disk => FailureKind::Ours,
         _ => FailureKind::Exchange,
     };
     Failure::new(kind, error)

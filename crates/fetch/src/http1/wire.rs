@@ -8,9 +8,9 @@ use std::task::{Context, Poll, ready};
 use bytes::{Buf, Bytes, BytesMut};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf};
 
-use crate::chunks::ChunkMender;
+use super::chunks::ChunkMender;
 use crate::head::{self, StatusLine};
-use crate::pool::Socket;
+use crate::socket::Socket;
 
 /// hyper doubles its buffer whenever a read fills it. Reads of this size hold it at 64 KiB.
 const READ_SIZE: usize = 60 << 10;
