@@ -156,13 +156,26 @@ pub struct Capture<'a> {
     pub title: Option<&'a str>,
     /// Whether the capture belongs in lists of pages.
     pub listed: bool,
+    /// Further fields for its `response` or `revisit` record. No value may hold a control character.
+    pub fields: &'a [(&'a str, &'a str)],
 }
 
 impl<'a> Capture<'a> {
     /// An exchange that began at `started`, with both heads as they were on the wire.
     pub fn new(url: &'a str, started: SystemTime, request_head: &'a [u8], response_head: &'a [u8]) -> Self {
         let (address, truncated, title, listed) = (None, None, None, false);
-        Self { url, started, request_head, response_head, address, is_http2: false, truncated, title, listed }
+        Self {
+            url,
+            started,
+            request_head,
+            response_head,
+            address,
+            is_http2: false,
+            truncated,
+            title,
+            listed,
+            fields: &[],
+        }
     }
 
     /// Makes the `request` and `response` records.
@@ -270,6 +283,9 @@ impl<'a> Capture<'a> {
         }
         if self.listed {
             fields.add(fields::LISTED, "yes");
+        }
+        for (name, value) in self.fields {
+            fields.add(name, value);
         }
         let entry = Entry::new(&url, &date, revisit, head, Some(&digest));
         Ok((

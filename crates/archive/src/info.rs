@@ -55,6 +55,7 @@ impl Info {
         add("software", &self.software);
         add("format", "WARC File Format 1.1");
         add("conformsTo", "https://iipc.github.io/warc-specifications/specifications/warc-format/warc-1.1/");
+        add("frontier-format", "2");
         add("crawl-id", &self.crawl_id);
         if let Some(number) = previous.last_file() {
             add("previous-file", &file_name(&self.crawl_id, number));

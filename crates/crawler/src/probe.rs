@@ -42,7 +42,7 @@ impl Probe {
     /// The next exchange, once the scheduler has absorbed it.
     async fn next(&self) -> Result<Option<(Job, Result<Exchange, String>)>, Error> {
         while let Some(permit) = self.scheduler.next().await? {
-            if let Some((exchange, answer)) = self.fetcher.send(permit, None).await? {
+            if let Some((exchange, answer)) = self.fetcher.send(permit, None, None).await? {
                 let job = exchange.job().clone();
                 if let Some(page) = exchange.settle().await? {
                     page.finish(Vec::<Link>::new()).await?;
@@ -122,7 +122,8 @@ pub async fn list_sitemaps(
         else {
             continue;
         };
-        for entry in Reader::new(answer.decoded(2 * frontier_sitemap::MAX_BYTES as u64)) {
+        let body = answer.decoded(2 * frontier_sitemap::MAX_BYTES as u64);
+        for entry in Reader::new(body).charset(crate::pipeline::charset(&answer.headers).as_deref()) {
             match entry.map(|entry| (job.url().join(&entry.loc), entry)) {
                 Ok((Ok(page), mut entry)) if entry.kind == frontier_sitemap::Kind::Page => {
                     entry.loc = page.to_string();

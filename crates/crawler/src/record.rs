@@ -117,6 +117,8 @@ string_enum! {
         Blocked = "blocked",
         /// It is the site's "not found" page under a status of success, and is kept only as evidence.
         Soft404 = "soft-404",
+        /// It is, or has, a manifest, an import map or a playlist that cannot be read.
+        Malformed = "malformed",
     }
 }
 
@@ -210,7 +212,7 @@ pub(crate) fn timestamp(at: SystemTime) -> Option<String> {
 /// The names of pages where a site asks for a login, without their hyphens and underscores.
 const LOGIN_PAGES: [&str; 5] = ["login", "signin", "logon", "wplogin", "sso"];
 
-fn is_login_page(url: &str) -> bool {
+pub(crate) fn is_login_page(url: &str) -> bool {
     let is_named_so = |segment: &str| {
         let stem = segment.split('.').next().unwrap_or_default().replace(['-', '_'], "");
         LOGIN_PAGES.contains(&stem.to_ascii_lowercase().as_str())

@@ -2,16 +2,20 @@
 
 use std::ops::Range;
 
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8, WINDOWS_1252, X_USER_DEFINED};
+use memchr::memmem;
+use url::Url;
 
 use crate::Format;
+use crate::header_values::MediaType;
 use crate::tags::{Syntax, Tag, Tags};
 
 /// How far every browser looks for a declaration.
 const PRESCAN_BYTES: usize = 1024;
 
-const HEAD_TAGS: [&str; 10] =
-    ["html", "head", "meta", "title", "link", "base", "style", "script", "noscript", "object"];
+/// How much of a text, past its first run of ASCII, its charset is guessed from.
+const DETECTED_BYTES: usize = 64 << 10;
 
 /// A charset's name in a document.
 struct Label {
@@ -43,26 +47,26 @@ impl Label {
     }
 }
 
-pub(crate) fn in_content_type(value: &[u8]) -> Option<&'static Encoding> {
-    Label::after("charset", value, 0..value.len()).map(|label| label.encoding)
+pub(crate) fn in_content_type(value: &str) -> Option<&'static Encoding> {
+    Encoding::for_label_no_replacement(MediaType::of(value)?.charset?.as_bytes())
 }
 
 pub(crate) fn declared(format: Format, syntax: Syntax, text: &[u8]) -> Option<&'static Encoding> {
     let label = match (format, syntax) {
         (Format::Html, Syntax::Html) => in_meta(text).or_else(|| in_xml_declaration(text)),
-        (Format::Html, Syntax::Xml) => in_xml_declaration(text),
+        (Format::Html | Format::Xml, _) => in_xml_declaration(text),
         (Format::Css, _) => in_at_rule(text),
-        (Format::Script, _) => None,
+        _ => None,
     };
     label.map(|label| label.meaning())
 }
 
-pub(crate) fn guess(text: &[u8]) -> &'static Encoding {
-    match std::str::from_utf8(text) {
-        // A body that was cut inside a character is still UTF-8.
-        Err(error) if error.error_len().is_some() => WINDOWS_1252,
-        _ => UTF_8,
-    }
+pub(crate) fn guess(text: &[u8], url: &Url) -> &'static Encoding {
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Allow);
+    // The text is not fed as whole, since a body that was cut inside a character keeps its charset.
+    detector.feed(&text[..text.len().min(Encoding::ascii_valid_up_to(text) + DETECTED_BYTES)], false);
+    let top_level = url.domain().and_then(|name| name.trim_end_matches('.').rsplit('.').next());
+    detector.guess(top_level.map(str::to_ascii_lowercase).as_deref().map(str::as_bytes), Utf8Detection::Allow)
 }
 
 /// Makes `text` read as `encoding` with no header to say so, changing as little as possible.
@@ -73,9 +77,9 @@ pub(crate) fn declare(format: Format, syntax: Syntax, encoding: &'static Encodin
     let name = encoding.name().to_ascii_lowercase();
     let label = match (format, syntax) {
         (Format::Html, Syntax::Html) => in_meta(text),
-        (Format::Html, Syntax::Xml) => in_xml_declaration(text),
+        (Format::Html | Format::Xml, _) => in_xml_declaration(text),
         (Format::Css, _) => in_at_rule(text),
-        (Format::Script, _) => return,
+        _ => return,
     };
     if let Some(label) = label {
         if label.meaning() != encoding {
@@ -90,8 +94,8 @@ pub(crate) fn declare(format: Format, syntax: Syntax, encoding: &'static Encodin
         (Format::Html, Syntax::Html) if !text.trim_ascii_start().starts_with(b"<") && text.is_ascii() => {
             return;
         }
-        (Format::Html, Syntax::Html) => (start_of_head(text), format!("<meta charset=\"{name}\">")),
-        (Format::Html, Syntax::Xml) if encoding != UTF_8 => {
+        (Format::Html, Syntax::Html) => (start_of_head(text, syntax), format!("<meta charset=\"{name}\">")),
+        (Format::Html | Format::Xml, _) if encoding != UTF_8 => {
             let old = xml_declaration(text).map_or(0, |declaration| declaration.end);
             text.drain(..old);
             (0, format!("<?xml version=\"1.0\" encoding=\"{name}\"?>"))
@@ -102,16 +106,18 @@ pub(crate) fn declare(format: Format, syntax: Syntax, encoding: &'static Encodin
     text.splice(at..at, declaration.bytes());
 }
 
-/// Past the first kilobyte, browsers go on looking for as long as the head lasts.
+/// A browser that meets a declaration late reads the page again.
 fn in_meta(text: &[u8]) -> Option<Label> {
+    // This search is far quicker than reading the tags of a page that has none.
+    memmem::find(text, b"harset")
+        .or_else(|| memmem::find(text, b"HARSET"))
+        .or_else(|| memmem::find(text, b"harSet"))?;
     let mut tags = Tags::new(text, Syntax::Html);
     while let Some(tag) = tags.next() {
-        if tag.is("meta") {
-            if let Some(label) = in_meta_tag(text, &tag) {
-                return Some(label);
-            }
-        } else if tag.span.start > PRESCAN_BYTES && !HEAD_TAGS.iter().any(|name| tag.is(name)) {
-            break;
+        if tag.is("meta")
+            && let Some(label) = in_meta_tag(text, &tag)
+        {
+            return Some(label);
         }
     }
     None
@@ -143,8 +149,8 @@ fn in_at_rule(text: &[u8]) -> Option<Label> {
 }
 
 /// The first place where an element belongs to the head. It is after the doctype, or the page would turn quirky.
-fn start_of_head(text: &[u8]) -> usize {
-    let mut tags = Tags::new(text, Syntax::Html);
+pub(crate) fn start_of_head(text: &[u8], syntax: Syntax) -> usize {
+    let mut tags = Tags::new(text, syntax);
     let mut start = None;
     while let Some(tag) = tags.next() {
         if tag.is("head") {
@@ -155,5 +161,5 @@ fn start_of_head(text: &[u8]) -> usize {
             break;
         }
     }
-    start.unwrap_or(tags.doctype_end())
+    start.unwrap_or(tags.doctype_end().max(Encoding::for_bom(text).map_or(0, |(_, length)| length)))
 }

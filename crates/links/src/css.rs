@@ -6,7 +6,7 @@ use std::ops::Range;
 use cssparser::{ParseError, Parser, Token};
 use encoding_rs::Encoding;
 
-use crate::LinkKind;
+use crate::Destination;
 use crate::splice::Splice;
 use crate::visit::{Base, Role, Visitor, visit_url};
 
@@ -56,15 +56,20 @@ fn replace_urls(
     }
     let mut parser = Parser::new(text);
     parser.set_nested_block_limit(MAX_NESTING);
-    each_url(&mut parser, false, &mut |url, token| {
-        if let Some(url) = visit_url(url, Role::Follow(LinkKind::Asset), base, visitor) {
+    each_url(&mut parser, false, Role::ASSET, &mut |url, role, token| {
+        if let Some(url) = visit_url(url, role, base, visitor) {
             replace(inside(text, token), &escape(&url));
         }
     });
 }
 
-/// Calls `found` with each URL's value and the range of its token.
-fn each_url(parser: &mut Parser, strings_are_urls: bool, found: &mut dyn FnMut(&str, Range<usize>)) {
+/// Calls `found` with each URL's value and role, and the range of its token.
+fn each_url(
+    parser: &mut Parser,
+    strings_are_urls: bool,
+    outer: Role,
+    found: &mut dyn FnMut(&str, Role, Range<usize>),
+) {
     #[derive(PartialEq)]
     enum After {
         Import,
@@ -78,10 +83,11 @@ fn each_url(parser: &mut Parser, strings_are_urls: bool, found: &mut dyn FnMut(&
         let start = parser.position().byte_index();
         let Ok(token) = parser.next().cloned() else { return };
         let span = start..parser.position().byte_index();
+        let role = if after == After::Import { Role::As(Destination::Style) } else { outer };
         let mut descend = |strings_are_urls| {
             // The only error is a block that lies too deep.
             let _ = parser.parse_nested_block(|block| {
-                each_url(block, strings_are_urls, found);
+                each_url(block, strings_are_urls, role, found);
                 Ok::<(), ParseError<()>>(())
             });
         };
@@ -97,8 +103,8 @@ fn each_url(parser: &mut Parser, strings_are_urls: bool, found: &mut dyn FnMut(&
                 after = After::Anything;
             }
             _ if after == After::OtherAtRule => {}
-            Token::UnquotedUrl(url) => found(&url, span),
-            Token::QuotedString(url) if strings_are_urls || after == After::Import => found(&url, span),
+            Token::UnquotedUrl(url) => found(&url, role, span),
+            Token::QuotedString(url) if strings_are_urls || after == After::Import => found(&url, role, span),
             Token::Function(name) => {
                 let takes_urls = ["url", "src", "image-set", "-webkit-image-set"];
                 descend(takes_urls.iter().any(|function| name.eq_ignore_ascii_case(function)));

@@ -2,15 +2,16 @@
 
 use std::hash::BuildHasher;
 
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs::UTF_8;
 use foldhash::quality::RandomState;
 use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 use frontier_judge::{Fingerprint, Fingerprinter};
 use url::Url;
 
+use crate::html::Markup;
 use crate::text::TextReader;
-use crate::visit::{Base, Role, Visitor, visit_url};
-use crate::{Format, Source, script, values};
+use crate::visit::{Base, Problem, Role, Visitor};
+use crate::{Destination, Environment, Format, HeaderLinks, ReferrerPolicy, Source, values};
 
 /// All of one document's URLs together. A long `<base>` could otherwise turn a small page into gigabytes.
 const MAX_TOTAL_URL_BYTES: usize = 16 << 20;
@@ -64,6 +65,10 @@ pub struct Found {
     pub overflowed: bool,
     /// What the document shows, with [`Options::fingerprint`].
     pub fingerprint: Option<Fingerprint>,
+    /// What to [read its scripts and style sheets](Source::loaded_in) with.
+    pub environment: Environment,
+    /// Why some of its URLs are left out, if they are.
+    pub problem: Option<Problem>,
 }
 
 /// A URL that a document names.
@@ -77,6 +82,10 @@ pub struct Link {
     /// With [`Options::link_texts`], what each `<a>` to this URL shows, and its `aria-label`, `title` and `alt`.
     /// Up to 8 different texts of 200 bytes.
     pub texts: Vec<String>,
+    /// What it is loaded as.
+    pub destination: Destination,
+    /// The policy that its element, or a `<meta>` above that, sets.
+    pub referrer_policy: Option<ReferrerPolicy>,
 }
 
 /// What a browser does with a link.
@@ -102,18 +111,12 @@ pub fn find(source: &Source, options: &Options) -> Found {
     if let Some((page, time)) = page.as_mut().zip(options.served_at) {
         page.served_at(time);
     }
-    let mut finder = Finder {
-        options,
-        reader: (page.is_some() || options.link_texts).then(|| TextReader::new(page, options.link_texts)),
-        anchors: HashMap::new(),
-        found: Found::default(),
-        guesses: Vec::new(),
-        hasher: RandomState::default(),
-        seen_texts: HashSet::with_capacity(USUAL_LINKS),
-        seen_urls: HashMap::with_capacity(USUAL_LINKS),
-        only_in_breadcrumbs: HashSet::new(),
-        url_bytes: 0,
-    };
+    let reader = (page.is_some() || options.link_texts).then(|| TextReader::new(page, options.link_texts));
+    let mut finder = Finder::new(options, reader);
+    finder.found.environment = source.environment.clone();
+    if source.format != Format::Script {
+        finder.found.environment.charset = (source.encoding != UTF_8).then(|| source.encoding.name().into());
+    }
     source.walk(&mut finder);
     if let Some(reader) = finder.reader.take() {
         let (urls, hasher) = (&finder.only_in_breadcrumbs, &finder.hasher);
@@ -125,7 +128,7 @@ pub fn find(source: &Source, options: &Options) -> Found {
         if !finder.seen_urls.contains_key(&finder.hasher.hash_one(url.as_str()))
             && finder.found.links.len() < options.max_links
         {
-            finder.add(url, LinkKind::Guess);
+            finder.add(url, LinkKind::Guess, Destination::Any);
         }
     }
     finder.found
@@ -143,6 +146,8 @@ impl Found {
             for link in &self.links {
                 page.set_in_breadcrumbs(is_breadcrumb(&link.url));
                 match link.kind {
+                    // No visitor sees it, and many sites draw one for each URL.
+                    _ if link.destination == Destination::Preview => {}
                     LinkKind::Page | LinkKind::Refresh => page.link(&link.url),
                     LinkKind::Frame | LinkKind::Asset => page.asset(&link.url),
                     LinkKind::Guess => {}
@@ -151,6 +156,17 @@ impl Found {
             page.finish()
         });
     }
+}
+
+/// Lists what the headers of the answer from `url` link to and load.
+pub fn find_in_headers(headers: &HeaderLinks, url: &Url) -> Vec<Link> {
+    if headers.markup().is_empty() {
+        return Vec::new();
+    }
+    let options = Options::default();
+    let mut finder = Finder::new(&options, None);
+    Markup::inner(headers.markup(), &Base::new(url.clone(), UTF_8)).walk(&mut finder);
+    finder.found.links
 }
 
 /// Where a `Refresh` header such as `5; url=/next` leads, if to an HTTP or HTTPS URL. The fragment is dropped.
@@ -174,10 +190,29 @@ struct Finder<'a> {
     seen_urls: HashMap<u64, u8>,
     only_in_breadcrumbs: HashSet<u64>,
     url_bytes: usize,
+    element_policy: Option<ReferrerPolicy>,
+    meta_policy: Option<ReferrerPolicy>,
 }
 
-impl Finder<'_> {
-    fn add(&mut self, url: Url, kind: LinkKind) {
+impl<'a> Finder<'a> {
+    fn new(options: &'a Options, reader: Option<TextReader>) -> Self {
+        Finder {
+            options,
+            reader,
+            anchors: HashMap::new(),
+            found: Found::default(),
+            guesses: Vec::new(),
+            hasher: RandomState::default(),
+            seen_texts: HashSet::with_capacity(USUAL_LINKS),
+            seen_urls: HashMap::with_capacity(USUAL_LINKS),
+            only_in_breadcrumbs: HashSet::new(),
+            url_bytes: 0,
+            element_policy: None,
+            meta_policy: None,
+        }
+    }
+
+    fn add(&mut self, url: Url, kind: LinkKind, destination: Destination) {
         let key = self.hasher.hash_one(url.as_str());
         let in_breadcrumbs = self.is_in_breadcrumbs();
         let kinds = self.seen_urls.entry(key).or_default();
@@ -186,7 +221,8 @@ impl Finder<'_> {
         } else if *kinds == 0 {
             self.only_in_breadcrumbs.insert(key);
         }
-        let bit = 1 << kind as u8;
+        // An image that is a preview may be shown too.
+        let bit = if destination == Destination::Preview { 1 << 7 } else { 1 << kind as u8 };
         if *kinds & bit != 0 {
             return;
         }
@@ -196,7 +232,8 @@ impl Finder<'_> {
             self.found.overflowed = true;
         } else {
             self.reader.iter_mut().for_each(|reader| reader.add_link(&url));
-            self.found.links.push(Link { url, kind, texts: Vec::new() });
+            let referrer_policy = self.element_policy.or(self.meta_policy);
+            self.found.links.push(Link { url, kind, texts: Vec::new(), destination, referrer_policy });
         }
     }
 
@@ -205,10 +242,10 @@ impl Finder<'_> {
     }
 
     /// Adds the link of the open `<a>`. A repeat is looked up too, since its text may be another.
-    fn add_anchor(&mut self, url: Url) -> Option<()> {
+    fn add_anchor(&mut self, url: Url, destination: Destination) -> Option<()> {
         let key = self.hasher.hash_one(url.as_str());
         let next = self.found.links.len();
-        self.add(url, LinkKind::Page);
+        self.add(url, LinkKind::Page, destination);
         if self.found.links.len() > next {
             self.anchors.insert(key, next);
         }
@@ -221,12 +258,13 @@ impl Visitor for Finder<'_> {
     const REWRITES: bool = false;
 
     fn url(&mut self, written: &str, role: Role, base: &Base) -> Option<String> {
-        let (Role::Follow(kind), false) = (role, self.found.overflowed) else { return None };
+        let (kind, destination) = role.followed().filter(|_| !self.found.overflowed)?;
         if kind == LinkKind::Page && self.options.link_texts {
-            self.add_anchor(base.resolve(written)?);
+            self.add_anchor(base.resolve(written)?, destination);
             return None;
         }
-        let key = self.hasher.hash_one((base.fingerprint, written, kind, self.is_in_breadcrumbs()));
+        let key =
+            self.hasher.hash_one((base.fingerprint, written, kind, destination, self.is_in_breadcrumbs()));
         if self.seen_texts.contains(&key) {
             return None;
         }
@@ -234,8 +272,10 @@ impl Visitor for Finder<'_> {
             self.seen_texts.insert(key);
         }
         match (base.resolve(written)?, kind) {
-            (url, LinkKind::Guess) => self.guesses.push(url),
-            (url, _) => self.add(url, kind),
+            (url, LinkKind::Guess) => {
+                self.guesses.extend(Some(url).filter(|_| self.guesses.len() < MAX_GUESSES))
+            }
+            (url, _) => self.add(url, kind, destination),
         }
         None
     }
@@ -257,6 +297,9 @@ impl Visitor for Finder<'_> {
         const RULES: [&str; 7] =
             ["noindex", "nofollow", "noarchive", "none", "nosnippet", "noimageindex", "unavailable_after"];
         let name = name.trim().to_ascii_lowercase();
+        if name == "referrer" {
+            self.meta_policy = ReferrerPolicy::of_meta(content).or(self.meta_policy);
+        }
         let lower = content.to_ascii_lowercase();
         if name.contains("bot") || RULES.iter().any(|rule| lower.contains(rule)) {
             let meta = (name, content.chars().take(MAX_TEXT_CHARS).collect());
@@ -266,14 +309,20 @@ impl Visitor for Finder<'_> {
         }
     }
 
-    fn script(&mut self, code: &[u8], encoding: &'static Encoding, base: &Base) {
-        if self.options.guess_in_scripts {
-            for guess in script::guesses(&encoding.decode_without_bom_handling(code).0) {
-                if self.guesses.len() >= MAX_GUESSES {
-                    break;
-                }
-                visit_url(&guess, Role::Follow(LinkKind::Guess), base, self);
-            }
-        }
+    fn guesses(&self) -> bool {
+        self.options.guess_in_scripts && self.guesses.len() < MAX_GUESSES
+    }
+
+    fn referrer_policy(&mut self, policy: Option<ReferrerPolicy>) {
+        self.element_policy = policy;
+    }
+
+    fn page(&mut self, base: &Base, imports: Vec<(String, String)>) {
+        self.found.environment.base = Some(base.url().clone());
+        self.found.environment.imports = imports;
+    }
+
+    fn problem(&mut self, problem: Problem) {
+        self.found.problem = Some(problem);
     }
 }

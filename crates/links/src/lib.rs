@@ -1,4 +1,4 @@
-//! Finds and rewrites the URLs in HTML, SVG and CSS, reading them as a browser does.
+//! Finds and rewrites the URLs in HTML, SVG, CSS and what they load, reading them as a browser does.
 //!
 //! ```
 //! use frontier_links::{Format, LinkKind, Options, Source, find, rewrite};
@@ -24,22 +24,34 @@
 
 mod charset;
 mod css;
+mod destination;
 mod find;
 mod format;
+mod header_values;
+mod headers;
 mod html;
+mod json;
 mod places;
+mod referrer;
 mod relocate;
 mod rewrite;
 mod script;
+mod security_policy;
 mod source;
 mod splice;
 mod tags;
 mod text;
 mod values;
 mod visit;
+mod xml;
 
-pub use find::{Found, Link, LinkKind, Options, find, refresh_target};
-pub use format::{Format, binary_type, content_type};
+pub use destination::{Destination, Environment, names_file};
+pub use find::{Found, Link, LinkKind, Options, find, find_in_headers, refresh_target};
+pub use format::{Format, binary_type};
+pub use header_values::{charset, content_type, parameter};
+pub use headers::HeaderLinks;
+pub use referrer::ReferrerPolicy;
 pub use relocate::{Use, relocate, relocate_text};
-pub use rewrite::rewrite;
+pub use rewrite::{Target, rewrite, rewrite_all};
 pub use source::Source;
+pub use visit::Problem;

@@ -35,7 +35,11 @@ impl Attribute {
 
 pub(crate) struct Tag<'a> {
     text: &'a [u8],
+    /// In XML, without its prefix.
     pub(crate) name: &'a [u8],
+    pub(crate) prefix: &'a [u8],
+    /// Whether it has no end tag, by XML's rules.
+    pub(crate) is_empty: bool,
     pub(crate) span: Range<usize>,
     pub(crate) attributes: &'a [Attribute],
     /// What the element holds, if that is text and not markup, as in `script`, `style` and `title`.
@@ -60,6 +64,12 @@ impl<'a> Tag<'a> {
 
     pub(crate) fn has(&self, name: &str, keyword: &str) -> bool {
         self.value(name).is_some_and(|value| value.eq_ignore_ascii_case(keyword.as_bytes()))
+    }
+
+    pub(crate) fn has_word(&self, name: &str, word: &str) -> bool {
+        let is_word = |it: &[u8]| it.eq_ignore_ascii_case(word.as_bytes());
+        self.value(name)
+            .is_some_and(|it| it.split(|byte| byte.is_ascii_whitespace() || *byte == b',').any(is_word))
     }
 
     /// Whether a `<script>` holds code or its settings, and not a template or metadata.
@@ -150,8 +160,8 @@ impl<'a> Tags<'a> {
             self.note_in_foreign(name, self_closing);
         }
         let foreign = self.is_foreign();
-        let local =
-            if self.syntax == Syntax::Xml { name.strip_prefix(b"svg:").unwrap_or(name) } else { name };
+        let colon = if self.syntax == Syntax::Xml { memchr(b':', name) } else { None };
+        let (prefix, local) = colon.map_or((&name[..0], name), |at| (&name[..at], &name[at + 1..]));
         let mut content_end = end;
         if name.len() >= 3 && !(foreign && self_closing) {
             match lower_case(local, &mut [0; _]) {
@@ -169,7 +179,17 @@ impl<'a> Tags<'a> {
         }
         self.at = content_end;
         let attributes = &self.attributes;
-        Some(Tag { text, name: local, span: open..end, attributes, content: end..content_end, foreign })
+        let is_empty = self_closing || name[0] == b'?';
+        Some(Tag {
+            text,
+            name: local,
+            prefix,
+            is_empty,
+            span: open..end,
+            attributes,
+            content: end..content_end,
+            foreign,
+        })
     }
 
     /// A browser ends an `<svg>` or `<math>` that was left open at the first tag that only HTML has.

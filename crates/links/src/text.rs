@@ -75,8 +75,7 @@ impl TextReader {
         }
         self.in_empty_mount = is_mount(name, tag);
         if name == b"a" {
-            let relation =
-                if has_word(tag, "rel", b"nofollow") { Relation::Nofollow } else { Relation::Plain };
+            let relation = if tag.has_word("rel", "nofollow") { Relation::Nofollow } else { Relation::Plain };
             self.in_link = tag.value("href").map(|_| relation);
         }
         if is_inline(name) {
@@ -93,13 +92,13 @@ impl TextReader {
         match (name, &mut self.page) {
             (b"title" | b"textarea" | b"xmp" | b"plaintext", _) => self.text(content, encoding),
             (b"script", Some(page)) if tag.holds_code() => page.script(),
-            (b"link", Some(page)) if has_word(tag, "rel", b"canonical") => {
+            (b"link", Some(page)) if tag.has_word("rel", "canonical") => {
                 page.canonical(&String::from_utf8_lossy(&decode(
                     tag.value("href").unwrap_or_default(),
                     encoding,
                 )));
             }
-            (b"meta", Some(page)) if has_word(tag, "content", b"noindex") => page.noindex(),
+            (b"meta", Some(page)) if tag.has_word("content", "noindex") => page.noindex(),
             (b"noscript", _) => self.in_noscript = true,
             _ => {}
         }
@@ -229,12 +228,6 @@ impl TextReader {
         self.end_anchor();
         self.link_texts.take().unwrap_or_default()
     }
-}
-
-fn has_word(tag: &Tag, attribute: &str, word: &[u8]) -> bool {
-    let is_separator = |byte: &u8| byte.is_ascii_whitespace() || *byte == b',';
-    tag.value(attribute)
-        .is_some_and(|value| value.split(is_separator).any(|it| it.eq_ignore_ascii_case(word)))
 }
 
 /// The text in UTF-8, without character references.

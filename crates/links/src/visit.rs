@@ -6,8 +6,8 @@ use std::hash::BuildHasher;
 use encoding_rs::{Encoding, UTF_8};
 use url::Url;
 
-use crate::LinkKind;
 use crate::text::TextReader;
+use crate::{Destination, LinkKind, ReferrerPolicy};
 
 /// Longer URLs are no links. Common servers refuse half as much.
 const MAX_URL_BYTES: usize = 16 * 1024;
@@ -18,6 +18,32 @@ pub(crate) enum Role {
     Follow(LinkKind),
     /// Never requested, like a form's action, but it must still lead somewhere from a copy.
     Mention,
+    /// An asset, or for [`Destination::Download`] a link, whose use is known.
+    As(Destination),
+    /// The start of other URLs, as in an import map.
+    Folder,
+}
+
+impl Role {
+    pub(crate) const ASSET: Self = Self::Follow(LinkKind::Asset);
+
+    /// How it is followed, if it is.
+    pub(crate) fn followed(self) -> Option<(LinkKind, Destination)> {
+        match self {
+            Self::Follow(kind) => Some((kind, Destination::Any)),
+            Self::As(Destination::Download) => Some((LinkKind::Page, Destination::Download)),
+            Self::As(destination) => Some((LinkKind::Asset, destination)),
+            Self::Mention | Self::Folder => None,
+        }
+    }
+}
+
+/// Why URLs that a document names are left out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Problem {
+    /// It is, or has, a manifest, an import map or a playlist that cannot be read.
+    Malformed,
 }
 
 pub(crate) trait Visitor {
@@ -41,10 +67,22 @@ pub(crate) trait Visitor {
 
     fn meta(&mut self, _name: &str, _content: &str) {}
 
-    fn script(&mut self, _code: &[u8], _encoding: &'static Encoding, _base: &Base) {}
+    /// Whether it wants what the strings of a script seem to name.
+    fn guesses(&self) -> bool {
+        false
+    }
+
+    /// Sets the policy of the element whose URLs come next.
+    fn referrer_policy(&mut self, _policy: Option<ReferrerPolicy>) {}
+
+    /// Sees what a page's scripts take from it.
+    fn page(&mut self, _base: &Base, _imports: Vec<(String, String)>) {}
+
+    fn problem(&mut self, _problem: Problem) {}
 }
 
-/// Shows one URL to the visitor, unless it plainly needs no request. Returns its replacement, fragment included.
+/// Shows one URL to the visitor, unless it plainly needs no request. Returns its replacement, with its
+/// fragment unless that has one of its own.
 pub(crate) fn visit_url(
     written: &str,
     role: Role,
@@ -59,7 +97,9 @@ pub(crate) fn visit_url(
     if stays_here || target.len() > MAX_URL_BYTES || is_placeholder(target) {
         return None;
     }
-    visitor.url(target, role, base).map(|target| target + fragment)
+    visitor
+        .url(target, role, base)
+        .map(|target| if target.contains('#') { target } else { target + fragment })
 }
 
 /// Whether this is a pattern for a script to fill in.

@@ -31,6 +31,9 @@ pub(crate) fn short(identity: u64) -> u32 {
     identity as u32
 }
 
+/// A missing link that any new page may bring, as one to a folder is.
+pub(crate) const ANY_PAGE: u32 = 0;
+
 fn stamp(file: &Metadata) -> u64 {
     let modified = file.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
     fingerprint(&[&file.len().to_le_bytes(), &modified.unwrap_or_default().as_nanos().to_le_bytes()])
@@ -88,8 +91,10 @@ impl BuildCache {
             || new_aliases().any(|alias| catalogue.has_content(alias));
         let gained: HashSet<u32> =
             pages.iter().skip(known).map(|page| page.identity).chain(new_aliases()).map(short).collect();
-        let has_stale_link =
-            |links: &Vec<u32>| links_have_moved || links.iter().any(|link| gained.contains(link));
+        let has_stale_link = |links: &Vec<u32>| {
+            links_have_moved
+                || links.iter().any(|link| gained.contains(link) || (*link == ANY_PAGE && !gained.is_empty()))
+        };
         for (receipt, page) in self.receipts.iter_mut().zip(pages) {
             receipt.take_if(|it| {
                 it.made_from != page.made_from() || it.missing_links.as_ref().is_some_and(has_stale_link)

@@ -6,9 +6,10 @@ use std::ops::ControlFlow;
 
 use foldhash::{HashMap, HashSet};
 use frontier_archive::captures::{
-    Bookmark, CaptureReader, CaptureRef, CurrentCaptures, Meaning, StoredCapture, web_url,
+    Bookmark, CaptureReader, CaptureRef, CurrentCaptures, MAX_REDIRECTS, Meaning, StoredCapture, web_url,
 };
 use frontier_links::Format;
+use percent_encoding::{CONTROLS, percent_encode};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
@@ -17,7 +18,7 @@ use crate::error::Error;
 use crate::extension;
 use crate::folder::Folder;
 use crate::hash::fingerprint;
-use crate::names::Names;
+use crate::names::{Names, Naming};
 use crate::options::Options;
 use crate::representation::Representation;
 
@@ -57,21 +58,10 @@ impl AsRef<CaptureRef> for Page {
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) enum Treatment {
-    RewriteHtml,
-    RewriteCss,
+    /// Its links are rewritten, in the format that its start shows.
+    Rewrite,
     Decode,
     Verbatim,
-}
-
-impl Treatment {
-    /// The format in which links are rewritten, if they are.
-    pub(crate) fn format(self) -> Option<Format> {
-        match self {
-            Self::RewriteHtml => Some(Format::Html),
-            Self::RewriteCss => Some(Format::Css),
-            Self::Decode | Self::Verbatim => None,
-        }
-    }
 }
 
 /// The first page captured on a host.
@@ -92,6 +82,8 @@ pub(crate) struct Catalogue {
     unsaved: usize,
     names: Names,
     current: CurrentCaptures<Page>,
+    /// The fragment of each identity's newest redirect, with that redirect's time. It may be empty.
+    fragments: HashMap<u64, (u64, Box<str>)>,
     /// By the host's name.
     first_pages: BTreeMap<String, FirstPage>,
     clean_params: CleanParams,
@@ -132,7 +124,8 @@ impl Catalogue {
         let bookmark = std::mem::replace(&mut self.bookmark, captures.bookmark()?);
         self.max_body = options.max_body;
         self.unsaved = (self.bookmark.file_count() - bookmark.file_count()) * HEADS_PER_FILE;
-        let builder = RefCell::new(Builder { catalogue: self, undecodable, options });
+        let builder =
+            RefCell::new(Builder { catalogue: self, undecodable, options, files: captures.clone() });
         let earlier =
             |url: &Url| Some(builder.borrow().catalogue.current.content(identity_of(url, options))?.capture);
         let flow = captures.for_each_after(&bookmark, earlier, |capture| {
@@ -161,22 +154,36 @@ impl Catalogue {
         self.current.contents()
     }
 
-    /// The page that a link to this URL opens. `missing` is given each identity that was tried and has no page.
+    /// The page that a link to this URL opens, and the fragment that a redirect adds, if one does.
+    ///
+    /// `missing` is given each identity that was tried and has no page.
     pub(crate) fn target_of(
         &self,
         url: &Url,
         options: &Options,
         mut missing: impl FnMut(u64),
-    ) -> Option<&Page> {
+    ) -> Option<(&Page, Option<&str>)> {
         let mut look_up = |url: &Url| {
             let identity = identity_of(url, options);
             let page = self.current.get(identity);
             if page.is_none() {
                 missing(identity);
             }
-            page
+            page.map(|page| (page, self.fragment(identity, page)))
         };
         look_up(url).or_else(|| look_up(&self.clean_params.apply(url)?))
+    }
+
+    /// The last fragment of the redirects from `identity` to its `page`.
+    fn fragment(&self, identity: u64, page: &Page) -> Option<&str> {
+        let next = |from: &u64| self.current.redirect(*from).filter(|to| *to != page.identity);
+        let way = std::iter::successors(Some(identity).filter(|it| *it != page.identity), next);
+        let fragments = way.take(MAX_REDIRECTS).filter_map(|from| self.fragments.get(&from));
+        fragments.map(|(_, fragment)| &**fragment).filter(|fragment| !fragment.is_empty()).last()
+    }
+
+    pub(crate) fn folder_of(&self, url: &Url) -> Option<String> {
+        self.names.folder(url)
     }
 
     pub(crate) fn has_content(&self, identity: u64) -> bool {
@@ -189,10 +196,14 @@ impl Catalogue {
         places.fold(self.clean_params.fingerprint(), |all, place| all.rotate_left(1).wrapping_add(place))
     }
 
-    /// The identities that redirects lead from to another page, each with that page's place.
+    /// The identities that redirects lead from to another page, each with a hash of that page's place and its fragment.
     pub(crate) fn aliases(&self) -> HashMap<u64, u64> {
         let target = |alias| self.current.get(alias).filter(|page| page.identity != alias);
-        self.current.redirected().filter_map(|alias| Some((alias, target(alias)?.place()))).collect()
+        let place = |alias| {
+            let page = target(alias)?;
+            Some(page.place() ^ fingerprint(&[self.fragment(alias, page).unwrap_or_default().as_bytes()]))
+        };
+        self.current.redirected().filter_map(|alias| Some((alias, place(alias)?))).collect()
     }
 
     /// Each host's first page, by the host's name.
@@ -224,6 +235,8 @@ struct Builder<'a> {
     catalogue: Catalogue,
     undecodable: &'a HashSet<u64>,
     options: &'a Options,
+    /// A second reader, for what a capture's file says of it.
+    files: CaptureReader,
 }
 
 impl Builder<'_> {
@@ -242,9 +255,24 @@ impl Builder<'_> {
         match capture.meaning() {
             Meaning::Content => self.add_content(capture, Standing::Counts),
             Meaning::Redirect(target) => {
+                self.add_fragment(&capture);
                 self.add_redirect(capture.url(), &target, capture.reference().unix_millis())
             }
             Meaning::Nothing => {}
+        }
+    }
+
+    fn add_fragment(&mut self, redirect: &StoredCapture<'_>) {
+        let location = redirect.header_values("location").next().unwrap_or_default();
+        let fragment = location.splitn(2, |byte| *byte == b'#').nth(1).unwrap_or_default();
+        let (from, time) = (identity_of(redirect.url(), self.options), redirect.reference().unix_millis());
+        let known = self.catalogue.fragments.get(&from);
+        if known.map_or(!fragment.is_empty(), |(earlier, _)| *earlier <= time) {
+            // The link may stand in a script's string.
+            const ESCAPED: &percent_encoding::AsciiSet = &CONTROLS.add(b'\\').add(b'`').add(b'{');
+            self.catalogue
+                .fragments
+                .insert(from, (time, percent_encode(fragment, ESCAPED).to_string().into()));
         }
     }
 
@@ -260,6 +288,9 @@ impl Builder<'_> {
             head.url.as_str().as_bytes(),
             head.content_type.as_deref().unwrap_or_default().as_bytes(),
             head.coding.as_bytes(),
+            head.destination.resource_type().unwrap_or_default().as_bytes(),
+            head.environment.charset.as_deref().unwrap_or_default().as_bytes(),
+            head.header_links.markup().as_bytes(),
             &self.options.max_body.to_le_bytes(),
         ]);
 
@@ -272,16 +303,25 @@ impl Builder<'_> {
         let essence = head.essence();
         let format = head.format(&start);
         let (treatment, essence) = match format {
-            Some(Format::Html) => (Treatment::RewriteHtml, &*essence),
-            Some(Format::Css) => (Treatment::RewriteCss, &*essence),
             _ if head.is_gzip_file(&start) => (Treatment::Verbatim, ""),
+            Some(_) => (Treatment::Rewrite, &*essence),
             _ => (Treatment::Decode, &*essence),
         };
         let identity = (self.options.identity)(&head.url);
         let named_as = (identity != head.url.as_str()).then(|| web_url(&identity)).flatten();
         let identity = fingerprint(&[identity.as_bytes()]);
-        let needed = |own: &str| extension::needed(essence, format, &start, own);
-        let path = self.catalogue.names.give(identity, named_as.as_ref().unwrap_or(&head.url), needed);
+        // A page, a style sheet or a script is used where it lies, whatever a browser would save it as.
+        let is_file = !matches!(format, Some(Format::Html | Format::Css | Format::Script));
+        let naming = Naming {
+            url: named_as.as_ref().unwrap_or(&head.url),
+            essence,
+            suggested: head.suggested.as_ref().filter(|_| is_file),
+            extension: &|own| extension::needed(essence, format, &start, own),
+            old_extension: &|own| extension::for_type(essence, format, &start, own),
+        };
+        // A file that cannot be read shows when its captures are written.
+        let is_old = || self.files.is_of_format_1(capture.reference()).unwrap_or(false);
+        let path = self.catalogue.names.give(identity, &naming, is_old);
         if standing == Standing::Withdrawn {
             self.catalogue.withdrawn.insert(path);
             return;

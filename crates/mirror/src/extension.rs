@@ -8,6 +8,11 @@ const UNKNOWN: &str = "application/octet-stream";
 const PAGE: &[&str] = &["html", "htm"];
 /// What a browser opens as a document that can run scripts.
 const ACTIVE: [&str; 9] = ["html", "htm", "shtml", "shtm", "xhtml", "xht", "svg", "mht", "mhtml"];
+/// What says how a server made a file, or what browsers take a file for. Neither may stay on a file of another type.
+const MISLEADING: &str = "php php3 php4 php5 phtml asp aspx ashx asmx axd jsp jspx do action cgi fcgi pl py cfm dll exe \
+    css js mjs json txt xml pdf png jpg jpeg gif webp avif mp3 mp4 webm";
+/// What a browser shows from a folder only under its usual extension.
+const SHOWN: [&str; 6] = ["pdf", "png", "jpg", "gif", "webp", "avif"];
 
 /// The usual extension of types that have several, or that the general table spells otherwise.
 const USUAL: [(&str, &str); 14] = [
@@ -32,15 +37,37 @@ pub fn media_type(path: &Path) -> &'static str {
     mime_guess::from_path(path).first_raw().unwrap_or(UNKNOWN)
 }
 
-/// The extension that a file must be given, or `None` if its `own`, in lower case, will do.
+/// The extension that a file must be given, or `None` if its `own`, in lower case, will do. An unusual one, such as
+/// `cbz` on a ZIP file, says more than the type.
 ///
 /// `start` is the start of the body.
 pub(crate) fn needed(essence: &str, format: Option<Format>, start: &[u8], own: &str) -> Option<&'static str> {
+    let is_unusual = own.contains(char::is_alphabetic)
+        && !ACTIVE.contains(&own)
+        && !MISLEADING.split(' ').any(|it| it == own);
+    match format {
+        Some(Format::Html | Format::Css | Format::Script) => for_type(essence, format, start, own),
+        // A browser applies a style sheet only to what it takes for XML.
+        Some(Format::Xml) if !is_unusual => for_type("application/xml", None, start, own),
+        _ => for_type(essence, format, start, own).filter(|usual| !is_unusual || SHOWN.contains(usual)),
+    }
+}
+
+/// As [`needed`], but by the type alone. The files of format 1 were named so.
+pub(crate) fn for_type(
+    essence: &str,
+    format: Option<Format>,
+    start: &[u8],
+    own: &str,
+) -> Option<&'static str> {
     let allowed: &[&str] = match (format, essence) {
         (Some(Format::Html), "text/html") => PAGE,
         (Some(Format::Html), "application/xhtml+xml") => &["xhtml"],
         (Some(Format::Html), "image/svg+xml") => &["svg"],
-        (Some(Format::Html), _) if is_drawing(start) => &["svg"],
+        (Some(Format::Html), "text/xml" | "application/xml") if root_of(start).contains(&b':') => {
+            return for_plain_file(essence, own);
+        }
+        (Some(Format::Html), _) if root_of(start).starts_with(b"svg") => &["svg"],
         (Some(Format::Html), _) if essence.ends_with("xml") || start.starts_with(b"<?xml") => &["xhtml"],
         (Some(Format::Html), _) => PAGE,
         (Some(Format::Css), _) => &["css"],
@@ -56,10 +83,11 @@ pub(crate) fn needed(essence: &str, format: Option<Format>, start: &[u8], own: &
     (!allowed.contains(&own)).then(|| allowed[0])
 }
 
-fn is_drawing(start: &[u8]) -> bool {
+/// The name of the first element.
+fn root_of(start: &[u8]) -> &[u8] {
     let mut tags = start.split(|&byte| byte == b'<').skip(1);
-    tags.find(|tag| tag.first().is_some_and(u8::is_ascii_alphabetic))
-        .is_some_and(|tag| tag.starts_with(b"svg"))
+    let tag = tags.find(|tag| tag.first().is_some_and(u8::is_ascii_alphabetic)).unwrap_or_default();
+    tag.split(|byte| byte.is_ascii_whitespace() || *byte == b'>').next().unwrap_or_default()
 }
 
 fn for_plain_file(essence: &str, own: &str) -> Option<&'static str> {

@@ -16,7 +16,7 @@ use crate::hash::fingerprint;
 const PRIVATE: &str = ".frontier";
 const UNFINISHED: &str = "partial";
 /// Goes into the checksum of each note, since another version may write or decode differently.
-const VERSION: &[u8] = env!("CARGO_PKG_VERSION").as_bytes();
+const VERSION: &[u8] = concat!(env!("CARGO_PKG_VERSION"), " format 2").as_bytes();
 
 pub(crate) struct Folder {
     root: PathBuf,

@@ -22,6 +22,7 @@
 //! any other link becomes absolute. A page or style sheet over 64 MiB is saved with its links as they were.
 //! `index.html` at the top lists the first page captured on each host.
 //! A hidden `.frontier` folder notes what is up to date; without it, the next build only takes longer.
+//! A file has the date of its `Last-Modified`.
 //!
 //! # Names
 //!
@@ -31,6 +32,7 @@
 //! | `https://example.org/news` | HTML | `example.org/news.html` |
 //! | `https://example.org:8443/site.css?v=2` | CSS | `example.org+8443/site@v=2.css` |
 //! | `https://example.org/caf%C3%A9` | PNG | `example.org/café.png` |
+//! | `https://example.org/get?id=7` | Sent as `prices.xls` | `example.org/get@id=7/prices.xls` |
 //! | `https://example.org/a:b` | HTML | `example.org/a_b~TAG.html` |
 //!
 //! `TAG` is eight hex digits of a hash. A name gets one if it had to change to be legal on Windows and macOS, or to
@@ -40,6 +42,7 @@
 mod build_cache;
 mod catalogue;
 mod clean_params;
+mod disposition;
 mod error;
 mod extension;
 mod folder;

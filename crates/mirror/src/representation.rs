@@ -1,30 +1,52 @@
 //! What a capture's headers and first bytes say about how its body is saved.
 
 use std::io::Read;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use frontier_archive::captures::StoredCapture;
-use frontier_links::Format;
+use frontier_links::{Destination, Environment, Format, HeaderLinks};
 use url::Url;
+
+use crate::disposition::Suggested;
 
 /// How much of a body is read to tell its format: as much as browsers search for a charset.
 const SNIFFED_BYTES: u64 = 1024;
 /// How much of a body labelled HTML is read: enough to tell a page from a binary file.
 const SIGNATURE_BYTES: u64 = 64;
+/// How far a server's clock may be ahead of ours for its dates to be believed.
+const MAX_CLOCK_LEAD: Duration = Duration::from_secs(24 * 3600);
 
 /// The parts of a head that decide how its body is saved.
 pub(crate) struct Representation {
     pub(crate) url: Url,
     pub(crate) content_type: Option<String>,
     pub(crate) coding: String,
+    pub(crate) destination: Destination,
+    pub(crate) environment: Environment,
+    pub(crate) header_links: HeaderLinks,
+    pub(crate) suggested: Option<Suggested>,
+    pub(crate) modified: Option<SystemTime>,
 }
 
 impl Representation {
     pub(crate) fn of(capture: &StoredCapture<'_>) -> Self {
+        let captured = UNIX_EPOCH + Duration::from_millis(capture.reference().unix_millis());
+        let date = |value| httpdate::parse_http_date(str::from_utf8(value).ok()?).ok();
+        let charset = capture.field(Environment::CHARSET_FIELD).map(String::from);
         Self {
             url: capture.url().clone(),
             content_type: frontier_links::content_type(capture.header_values("content-type"))
                 .map(String::from),
             coding: capture.content_encoding(),
+            destination: Destination::of_resource_type(capture.field(Destination::FIELD).unwrap_or_default()),
+            environment: Environment { charset, ..Environment::default() },
+            header_links: HeaderLinks::new(capture.header_values("link"), capture.header_values("refresh")),
+            suggested: capture.header_values("content-disposition").next().and_then(Suggested::of),
+            modified: capture
+                .header_values("last-modified")
+                .next()
+                .and_then(date)
+                .filter(|it| *it <= captured + MAX_CLOCK_LEAD),
         }
     }
 
@@ -54,7 +76,7 @@ impl Representation {
 
     /// The format in which the body's links are rewritten, if they are.
     pub(crate) fn format(&self, start: &[u8]) -> Option<Format> {
-        Format::of(self.content_type.as_deref(), &self.url, start)
+        Format::used_as(self.destination, self.content_type.as_deref(), &self.url, start)
     }
 
     /// Whether the coding is the file's own: some servers label a `.tar.gz` as a tar that they compressed.
@@ -62,6 +84,6 @@ impl Representation {
         [".gz", ".tgz"].iter().any(|extension| self.url.path().ends_with(extension))
             && ["gzip", "x-gzip"].iter().any(|coding| self.coding.eq_ignore_ascii_case(coding))
             && !start.starts_with(&[0x1f, 0x8b])
-            && self.format(start).is_none()
+            && matches!(self.format(start), None | Some(Format::Xml))
     }
 }

@@ -7,6 +7,7 @@ use percent_encoding::percent_decode_str;
 /// What a tag adds to a name.
 pub(crate) const TAG_BYTES: usize = 9;
 
+#[derive(PartialEq)]
 pub(crate) struct Spelling {
     text: String,
     /// Whether other URLs could have come out the same.

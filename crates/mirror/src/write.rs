@@ -7,9 +7,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{fs, panic, thread};
 
 use frontier_archive::captures::CaptureReader;
-use frontier_links::Source;
+use frontier_links::{Source, Target};
 
-use crate::build_cache::{BuildCache, Receipt, short};
+use crate::build_cache::{ANY_PAGE, BuildCache, Receipt, short};
 use crate::catalogue::{Catalogue, Page, Treatment};
 use crate::error::Error;
 use crate::folder::{Draft, Folder};
@@ -134,7 +134,7 @@ impl Job<'_> {
         let max_body = self.options.max_body;
         let draft = || self.folder.draft(*slot, target);
         let spilled = match page.treatment {
-            Treatment::RewriteHtml | Treatment::RewriteCss => {
+            Treatment::Rewrite => {
                 self.read(capture.decoded(max_body), MAX_REWRITTEN_BYTES + 1, buffer, draft)
             }
             Treatment::Decode => self.read(capture.decoded(max_body), PIECE_BYTES, buffer, draft),
@@ -144,25 +144,48 @@ impl Job<'_> {
             // Only the record's checksum tells whether a fault is the server's.
             capture.finish()?;
         }
-        match (spilled?, page.treatment.format()) {
+        let format = || head.format(buffer).filter(|_| matches!(page.treatment, Treatment::Rewrite));
+        let mut missing_links = None;
+        match (spilled?, format()) {
             (Some(draft), _) => draft.publish()?,
             (None, Some(format)) => {
-                let mut missing = Vec::new();
-                let source = Source::new(format, buffer, &head.url, head.content_type.as_deref());
-                let text = frontier_links::rewrite(&source, |url| {
-                    let to = self
-                        .catalogue
-                        .target_of(url, self.options, |identity| missing.push(short(identity)))?;
-                    Some(names::link(&page.path, &to.path))
-                });
-                self.folder.put(*slot, target, &text)?;
+                let content_type = head.content_type.as_deref();
+                let source = Source::loaded_in(&head.environment, format, buffer, &head.url, content_type);
+                let missing = missing_links.insert(Vec::new());
+                let local = |target: Target| self.link(page, target, missing);
+                self.folder.put(
+                    *slot,
+                    target,
+                    &frontier_links::rewrite_all(&source, &head.header_links, local),
+                )?;
                 missing.sort_unstable();
                 missing.dedup();
-                return Ok(Some(missing));
             }
             (None, None) => self.folder.put(*slot, target, buffer)?,
         }
-        Ok(None)
+        if let Some(date) = head.modified {
+            // Some file systems take no dates, or not all, and the file is good without one.
+            let _ = fs::File::options().write(true).open(target).and_then(|file| file.set_modified(date));
+        }
+        Ok(missing_links)
+    }
+
+    /// The relative URL by which `page` reaches `target`. If there is none, `missing` learns what would bring one.
+    fn link(&self, page: &Page, target: Target, missing: &mut Vec<u32>) -> Option<String> {
+        match target {
+            Target::File(url) => {
+                let (to, fragment) =
+                    self.catalogue.target_of(url, self.options, |identity| missing.push(short(identity)))?;
+                let mut link = names::link(&page.path, &to.path);
+                link.extend(fragment.into_iter().flat_map(|fragment| ["#", fragment]));
+                Some(link)
+            }
+            Target::Folder(url) => {
+                let folder = self.catalogue.folder_of(url);
+                missing.extend(folder.is_none().then_some(ANY_PAGE));
+                Some(names::link(&page.path, &folder?))
+            }
+        }
     }
 
     /// Reads a body of less than `first_piece` bytes into `buffer`, and any other into a draft.

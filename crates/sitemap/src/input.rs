@@ -16,7 +16,7 @@ const DECLARATION_HEAD: usize = 1 << 10;
 
 pub(crate) type Text<R> = Peeked<DecodeReaderBytes<Peeked<Unpacked<R>>, Vec<u8>>>;
 
-pub(crate) fn open<R: Read>(source: R) -> Text<R> {
+pub(crate) fn open<R: Read>(source: R, charset: Option<&'static Encoding>) -> Text<R> {
     let source = Peeked::new(source, 2);
     let packing = match source.head() {
         [0x1F, 0x8B] => Packing::Gzip(Box::new(MultiGzDecoder::new(source))),
@@ -25,7 +25,7 @@ pub(crate) fn open<R: Read>(source: R) -> Text<R> {
     let bytes = Peeked::new(Unpacked { packing, left: MAX_BYTES }, DECLARATION_HEAD);
     let encoding = match Encoding::for_bom(bytes.head()) {
         Some((encoding, _)) => encoding,
-        None => declared_encoding(bytes.head()).unwrap_or(UTF_8),
+        None => charset.or_else(|| declared_encoding(bytes.head())).unwrap_or(UTF_8),
     };
     let text = DecodeReaderBytesBuilder::new().encoding(Some(encoding)).strip_bom(true).build(bytes);
     Peeked::new(text, FORMAT_HEAD)

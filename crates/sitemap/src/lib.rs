@@ -11,7 +11,7 @@
 //! # Ok::<(), frontier_sitemap::Error>(())
 //! ```
 //!
-//! Format, compression and encoding are told from the bytes, never from a name or header. The reader does not
+//! Format and compression are told from the bytes, never from a name or header. The reader does not
 //! validate: it takes junk before the XML, any namespace, a bare `&`, HTML entities and missing end tags.
 //! Entities that a document declares are never expanded.
 //!
@@ -20,6 +20,7 @@
 //!
 //! An entry's `loc` is not checked, and indexes are not followed. Both are the caller's to do.
 
+mod base;
 mod error;
 mod format;
 mod input;
@@ -56,7 +57,7 @@ pub enum Kind {
 pub struct Entry {
     /// What `loc` points to.
     pub kind: Kind,
-    /// The URL, which may be relative or malformed. It is never empty.
+    /// The URL, under a feed's `xml:base`. It may be relative or malformed, and is never empty.
     pub loc: String,
     /// When it last changed. For a feed, the item's date in the feed's own format.
     pub lastmod: Option<String>,
@@ -69,6 +70,7 @@ pub struct Entry {
 /// An iterator over a sitemap's entries. An error comes after all the entries before it, and is the last item.
 pub struct Reader<R> {
     state: State<R>,
+    charset: Option<&'static encoding_rs::Encoding>,
 }
 
 enum State<R> {
@@ -81,14 +83,21 @@ enum State<R> {
 impl<R: Read> Reader<R> {
     /// Reads from `source`, which needs no buffer of its own. Nothing is read until the first entry is asked for.
     pub fn new(source: R) -> Self {
-        Reader { state: State::Unread(source) }
+        Reader { state: State::Unread(source), charset: None }
+    }
+
+    /// Takes the `charset` of the `Content-Type` header, which only a byte order mark outweighs.
+    pub fn charset(self, label: Option<&str>) -> Self {
+        let charset =
+            label.and_then(|label| encoding_rs::Encoding::for_label_no_replacement(label.as_bytes()));
+        Reader { charset, ..self }
     }
 
     fn advance(&mut self) -> Result<Option<Entry>, Error> {
         // The state stays `Done` unless an entry comes out.
         let mut state = std::mem::replace(&mut self.state, State::Done);
         if let State::Unread(source) = state {
-            let mut text = input::open(source);
+            let mut text = input::open(source, self.charset);
             state = match Format::of(&String::from_utf8_lossy(text.head())) {
                 Some(Format::Xml { root_at }) => {
                     text.skip(root_at);
@@ -135,5 +144,5 @@ impl<R> std::fmt::Debug for Reader<R> {
 /// assert!(!frontier_sitemap::sniff(b"<!doctype html><title>Sitemap</title>"));
 /// ```
 pub fn sniff(prefix: &[u8]) -> bool {
-    format::is_surely_sitemap(&String::from_utf8_lossy(input::open(prefix).head()))
+    format::is_surely_sitemap(&String::from_utf8_lossy(input::open(prefix, None).head()))
 }

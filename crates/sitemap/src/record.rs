@@ -1,16 +1,19 @@
 //! Gathers one entry from what stands inside a `<url>`, `<sitemap>`, `<item>` or `<entry>`.
 
 use std::borrow::Cow;
+use std::collections::VecDeque;
 
 use quick_xml::events::BytesStart;
 
 use crate::format::{Root, split_name};
-use crate::{Entry, Kind, MAX_FIELD, text};
+use crate::{Entry, Kind, MAX_FIELD, base, text};
 
 /// Elements deeper than this inside a record are not tracked.
 const MAX_DEPTH: usize = 32;
 /// Names are compared again and again, so an element with a longer one is not tracked.
 const MAX_NAME: usize = 128;
+/// The most links of one entry of a feed, as for its languages.
+const MAX_LINKS: usize = 64;
 
 #[derive(Clone, Copy)]
 enum Field {
@@ -76,11 +79,17 @@ pub(crate) struct Record {
     /// Text in no element: some indexes leave out `<loc>`.
     bare: Gathered,
     values: [Option<String>; 6],
+    /// The `xml:base` of the record, and of its open link.
+    base: String,
+    link_base: String,
+    /// Those after the first.
+    more_links: Vec<String>,
 }
 
 impl Record {
     /// Starts a record, if an element of this name is one.
-    pub(crate) fn open(root: Root, name: &str) -> Option<Record> {
+    pub(crate) fn open(root: Root, tag: &BytesStart<'_>, outer_base: &str) -> Option<Record> {
+        let name = tag.name().into_inner();
         let is = |own: &str| name.len() <= MAX_NAME && split_name(name).1.eq_ignore_ascii_case(own);
         let kind = match root {
             Root::UrlSet | Root::Index if is("sitemap") => Kind::Sitemap,
@@ -90,8 +99,20 @@ impl Record {
             Root::Atom if is("entry") => Kind::Page,
             _ => return None,
         };
-        let (foreign, bare, values) = Default::default();
-        Some(Record { root, kind, name: name.to_owned(), foreign, open: None, bare, values })
+        let base = base_inside(root, outer_base, tag);
+        let (foreign, bare, values, link_base, more_links) = Default::default();
+        Some(Record {
+            root,
+            kind,
+            name: name.to_owned(),
+            foreign,
+            open: None,
+            bare,
+            values,
+            base,
+            link_base,
+            more_links,
+        })
     }
 
     /// Whether a start tag begins the next record, this one's end tag being missing.
@@ -106,11 +127,24 @@ impl Record {
         let field = match self.root {
             _ if !self.foreign.is_empty() => None,
             Root::Rss if name == "dc:date" => Some(Field::Published),
+            Root::Rss if local == "link" && attribute(tag, "rel").is_some() => Some(Field::Loc),
             _ if prefix.is_empty() || prefix == split_name(&self.name).0 => Field::named(self.root, local),
             _ => None,
         };
+        self.link_base = base_inside(self.root, &self.base, tag);
         match field {
-            Some(Field::Loc) if self.root == Root::Atom => self.add_atom_link(tag),
+            Some(Field::Loc)
+                if self.root == Root::Atom
+                    || (self.root == Root::Rss && attribute(tag, "href").is_some()) =>
+            {
+                self.add_atom_link(tag)
+            }
+            Some(Field::Id)
+                if attribute(tag, "isPermaLink")
+                    .is_some_and(|it| it.trim().eq_ignore_ascii_case("false")) =>
+            {
+                self.foreign.push(name.to_owned())
+            }
             Some(field) => self.open = Some((field, Gathered::default())),
             None if self.foreign.len() < MAX_DEPTH && name.len() <= MAX_NAME => {
                 self.foreign.push(name.to_owned())
@@ -120,7 +154,12 @@ impl Record {
     }
 
     fn add_atom_link(&mut self, tag: &BytesStart<'_>) {
-        if attribute(tag, "rel").is_none_or(|rel| rel.trim().eq_ignore_ascii_case("alternate")) {
+        let is_alternate = |rel: &str| {
+            rel.trim()
+                .trim_start_matches("http://www.iana.org/assignments/relation/")
+                .eq_ignore_ascii_case("alternate")
+        };
+        if attribute(tag, "rel").is_none_or(|rel| is_alternate(&rel)) {
             let mut href = Gathered::default();
             href.push(&htmlize::unescape_attribute(attribute(tag, "href").unwrap_or_default()));
             self.open = Some((Field::Loc, href));
@@ -155,26 +194,55 @@ impl Record {
     }
 
     fn close_field(&mut self) {
-        if let Some((field, gathered)) = self.open.take() {
-            let value = &mut self.values[field as usize];
-            *value = value.take().or_else(|| gathered.finish());
+        let Some((field, Some(mut text))) = self.open.take().map(|(field, it)| (field, it.finish())) else {
+            return;
+        };
+        let is_feed_link = matches!((field, self.root), (Field::Loc, Root::Rss | Root::Atom));
+        if is_feed_link {
+            text = text::clean(&base::join(&self.link_base, &text));
+        }
+        match &mut self.values[field as usize] {
+            _ if text.is_empty() || text.len() > MAX_FIELD => {}
+            Some(first) if is_feed_link && *first != text && !self.more_links.contains(&text) => {
+                self.more_links.extend(Some(text).filter(|_| self.more_links.len() + 1 < MAX_LINKS));
+            }
+            Some(_) => {}
+            value => *value = Some(text),
         }
     }
 
-    pub(crate) fn finish(mut self) -> Option<Entry> {
+    /// Adds an entry for each of its links.
+    pub(crate) fn finish(mut self, entries: &mut VecDeque<Entry>) {
         self.close_field();
         let [loc, id, modified, published, changefreq, priority] = self.values;
-        let loc = loc.or_else(|| text::url(&id.or_else(|| self.bare.finish())?).map(str::to_owned))?;
-        Some(Entry { kind: self.kind, loc, lastmod: modified.or(published), changefreq, priority })
+        let Some(loc) = loc.or_else(|| text::url(&id.or_else(|| self.bare.finish())?).map(str::to_owned))
+        else {
+            return;
+        };
+        let first = Entry { kind: self.kind, loc, lastmod: modified.or(published), changefreq, priority };
+        let more: Vec<_> = self.more_links.into_iter().map(|loc| Entry { loc, ..first.clone() }).collect();
+        entries.push_back(first);
+        entries.extend(more);
     }
 
-    /// The entry of a record that was cut, without any text that the cut may have shortened.
-    pub(crate) fn salvage(self) -> Option<Entry> {
-        Record { open: None, bare: Gathered::default(), ..self }.finish()
+    /// Finishes a record that was cut, without any text that the cut may have shortened.
+    pub(crate) fn salvage(self, entries: &mut VecDeque<Entry>) {
+        Record { open: None, bare: Gathered::default(), ..self }.finish(entries)
+    }
+}
+
+/// The base inside this element. Only feeds have one.
+pub(crate) fn base_inside(root: Root, outer: &str, tag: &BytesStart<'_>) -> String {
+    match root {
+        Root::Rss | Root::Atom => base::inside(outer, attribute(tag, "xml:base").as_deref()),
+        Root::UrlSet | Root::Index => String::new(),
     }
 }
 
 fn attribute<'a>(tag: &'a BytesStart<'_>, name: &str) -> Option<Cow<'a, str>> {
     let mut all = tag.html_attributes();
-    all.with_checks(false).flatten().find(|one| one.key.into_inner() == name).map(|one| one.value)
+    all.with_checks(false)
+        .flatten()
+        .find(|one| one.key.into_inner().eq_ignore_ascii_case(name))
+        .map(|one| one.value)
 }

@@ -1,12 +1,13 @@
 //! Walks the XML of a sitemap, an index or a feed.
 
+use std::collections::VecDeque;
 use std::io::{self, BufReader, Chain, Cursor, Read, Take};
 use std::sync::Arc;
 
 use quick_xml::events::{BytesStart, Event};
 
 use crate::format::Root;
-use crate::record::Record;
+use crate::record::{Record, base_inside};
 use crate::{Entry, Error};
 
 /// The XML parser holds a whole tag, text or comment, and the name of each open element. Once it may hold this
@@ -32,7 +33,7 @@ pub(crate) struct Entries<R> {
     held: usize,
     buffer: Vec<u8>,
     document: Document,
-    /// Held back while the entry before it is handed out.
+    /// Held back while the entries before it are handed out.
     error: Option<Error>,
 }
 
@@ -44,26 +45,26 @@ impl<R: Read> Entries<R> {
 
     pub(crate) fn next_entry(&mut self) -> Result<Option<Entry>, Error> {
         loop {
+            if let Some(entry) = self.document.ready.pop_front() {
+                return Ok(Some(entry));
+            }
             match self.error.take().map_or_else(|| self.step(), Err) {
-                Ok(None) => {}
-                Ok(entry) => return Ok(entry),
+                Ok(()) => {}
                 // What follows a whole document is junk, however it ends.
                 Err(error) if self.document.closed && !matches!(error, Error::TooLarge) => {
                     return Ok(None);
                 }
                 Err(error) => {
-                    let Some(entry) = self.document.record.take().and_then(Record::salvage) else {
-                        return Err(error);
-                    };
+                    let Some(record) = self.document.record.take() else { return Err(error) };
+                    record.salvage(&mut self.document.ready);
                     self.error = Some(error);
-                    return Ok(Some(entry));
                 }
             }
         }
     }
 
     /// Takes one event. The end of the input is an error here, as the document may still be open.
-    fn step(&mut self) -> Result<Option<Entry>, Error> {
+    fn step(&mut self) -> Result<(), Error> {
         if self.held > MAX_HELD {
             self.replace_parser(Vec::new());
         }
@@ -74,18 +75,18 @@ impl<R: Read> Entries<R> {
         if parser.get_ref().limit() == 0 {
             self.document.record.iter_mut().for_each(Record::overflow);
             self.replace_parser(unfinished(&self.buffer));
-            return Ok(None);
+            return Ok(());
         }
         match event.map_err(|error| explain(error, parser.get_mut()))? {
             Event::Start(tag) => {
                 self.held += size_of::<usize>() + tag.name().into_inner().len();
-                return Ok(self.document.start(&tag));
+                self.document.start(&tag);
             }
             Event::Empty(tag) => {
-                let previous = self.document.start(&tag);
-                return Ok(previous.or(self.document.end(tag.name().into_inner())));
+                self.document.start(&tag);
+                self.document.end(tag.name().into_inner());
             }
-            Event::End(tag) => return Ok(self.document.end(tag.name().into_inner())),
+            Event::End(tag) => self.document.end(tag.name().into_inner()),
             Event::Text(text) => self.document.text(&text),
             Event::CData(text) => self.document.text(&text),
             // As in an HTML attribute, so that `?a=1&copy=2;` stays as it is.
@@ -95,7 +96,7 @@ impl<R: Read> Entries<R> {
             Event::Eof => return Err(Error::Cut),
             _ => {}
         }
-        Ok(None)
+        Ok(())
     }
 
     fn replace_parser(&mut self, unfinished: Vec<u8>) {
@@ -127,20 +128,30 @@ struct Document {
     root: Option<Root>,
     /// The root has ended. Entries or another root may still follow, where files were appended to or joined.
     closed: bool,
+    /// The `xml:base` of a feed's root or channel.
+    base: String,
     record: Option<Record>,
+    ready: VecDeque<Entry>,
 }
 
 impl Document {
-    fn start(&mut self, tag: &BytesStart<'_>) -> Option<Entry> {
+    fn start(&mut self, tag: &BytesStart<'_>) {
         let name = tag.name().into_inner();
         match (self.root, &mut self.record) {
             (_, Some(record)) if !record.is_followed_by(name) => record.start(tag),
-            (Some(root), record) if !self.closed || Root::named(name).is_none() => {
-                return std::mem::replace(record, Record::open(root, name))?.finish();
+            (Some(root @ Root::Rss), _) if name == "channel" => {
+                self.base = base_inside(root, &self.base, tag)
             }
-            _ => (self.root, self.closed) = (Root::named(name), false),
+            (Some(root), record) if !self.closed || Root::named(name).is_none() => {
+                if let Some(previous) = std::mem::replace(record, Record::open(root, tag, &self.base)) {
+                    previous.finish(&mut self.ready);
+                }
+            }
+            _ => {
+                (self.root, self.closed) = (Root::named(name), false);
+                self.base = self.root.map(|root| base_inside(root, "", tag)).unwrap_or_default();
+            }
         }
-        None
     }
 
     fn text(&mut self, piece: &str) {
@@ -149,12 +160,11 @@ impl Document {
         }
     }
 
-    fn end(&mut self, name: &str) -> Option<Entry> {
-        if self.root.is_some() && Root::named(name) == self.root {
-            self.closed = true;
-        } else if !self.record.as_mut()?.end(name) {
-            return None;
+    fn end(&mut self, name: &str) {
+        let ends_root = self.root.is_some() && Root::named(name) == self.root;
+        self.closed |= ends_root;
+        if let Some(record) = self.record.take_if(|record| ends_root || record.end(name)) {
+            record.finish(&mut self.ready);
         }
-        self.record.take()?.finish()
     }
 }

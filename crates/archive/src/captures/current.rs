@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::stored::CaptureRef;
 
 /// The most redirects that are followed from one URL, as in browsers.
-pub(super) const MAX_REDIRECTS: usize = 20;
+pub const MAX_REDIRECTS: usize = 20;
 
 /// The newest content and the newest redirect of each page, from captures that are added in any order.
 ///
@@ -65,7 +65,7 @@ impl<T: AsRef<CaptureRef>> CurrentCaptures<T> {
     }
 
     /// Where the page redirects to, if that redirect is newer than its content.
-    pub(super) fn redirect(&self, page: u64) -> Option<u64> {
+    pub fn redirect(&self, page: u64) -> Option<u64> {
         let redirect = self.redirects.get(&page)?;
         let is_older = |content: &T| content.as_ref().unix_millis() < redirect.unix_millis;
         self.content(page).is_none_or(is_older).then_some(redirect.to)

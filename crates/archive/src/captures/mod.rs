@@ -30,7 +30,7 @@ mod reader;
 mod stored;
 mod warc_set;
 
-pub use current::CurrentCaptures;
+pub use current::{CurrentCaptures, MAX_REDIRECTS};
 pub use listing::{Listed, Listing, web_url};
 pub use reader::{CaptureReader, Options};
 pub use stored::{CaptureRef, Meaning, StoredCapture};

@@ -14,7 +14,7 @@ use super::stored::{CaptureRef, Head, Meaning, StoredCapture};
 use super::warc_set::{Bookmark, Offset, WarcSet, page_of};
 use crate::index::{capture_offsets, duplicates};
 use crate::reader::Heads;
-use crate::{Error, Kind, Original, Reader, Record, names};
+use crate::{Error, Kind, Original, Reader, Record, fields, names};
 
 /// Settings for a [`CaptureReader`].
 #[derive(Clone, Copy, Debug)]
@@ -177,6 +177,18 @@ impl CaptureReader {
         visit: impl FnMut(StoredCapture<'_>) -> ControlFlow<()>,
     ) -> Result<ControlFlow<()>, Error> {
         self.for_each_after(&Bookmark::default(), |_| None, visit)
+    }
+
+    /// Whether frontier wrote this capture in format 1, whose `warcinfo` records name no format.
+    pub fn is_of_format_1(&mut self, capture: CaptureRef) -> Result<bool, Error> {
+        let mut first = self.record(Offset { file: capture.head.file, byte: 0 })?;
+        let mut block = Vec::new();
+        if first.kind() == Kind::Warcinfo {
+            first.drain(|piece| block.extend(piece.iter().take(fields::MAX_HEAD - block.len())))?;
+        }
+        let block = String::from_utf8_lossy(&block);
+        let is_ours = fields::find(&block, "software").is_some_and(|name| name.starts_with("frontierbot/"));
+        Ok(is_ours && fields::find(&block, "frontier-format").is_none())
     }
 
     /// Marks the end of the files, which must be closed.

@@ -108,6 +108,11 @@ impl StoredCapture<'_> {
         self.body.field("WARC-Payload-Digest").or(self.body.field("WARC-Record-ID"))
     }
 
+    /// A field of the record that holds its body.
+    pub fn field(&self, name: &str) -> Option<&str> {
+        self.body.field(name)
+    }
+
     /// Whether the crawl found that it was a block page or the like. Only [`for_each`](super::CaptureReader::for_each)
     /// gives such captures, and tells of them.
     pub fn is_retracted(&self) -> bool {

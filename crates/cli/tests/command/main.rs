@@ -5,6 +5,7 @@ mod access;
 mod archive;
 mod blocks;
 mod cookies;
+mod copy;
 mod docs;
 mod feed;
 mod fresh;

@@ -226,13 +226,13 @@ fn a_seed_that_lacks_its_final_slash_gets_a_warning() {
 }
 
 #[test]
-fn a_seed_that_redirects_to_another_folder_says_how_to_follow_it() {
+fn a_seed_that_redirects_to_a_login_page_says_how_to_follow_it() {
     let (workdir, (site, _other)) = (Workdir::new(), manual());
-    site.set("/old/", Reply::redirect("/docs/"));
+    site.set("/old/", Reply::redirect("/docs/login")).set("/docs/login", Reply::page(["a"]));
     workdir.crawl(&format!("{} --scope prefix", site.url("/old/"))).says("add that as a seed");
     site.hits().assert_never("/docs/a");
-    workdir.crawl(&site.url("/docs/"));
-    site.hits().assert_once("/docs/").assert_once("/docs/a");
+    workdir.crawl(&site.url("/docs/login"));
+    site.hits().assert_once("/docs/login").assert_once("/docs/a");
 }
 
 #[test]

@@ -16,6 +16,10 @@ pub(crate) fn content_type(headers: &HeaderMap) -> Option<std::borrow::Cow<'_, s
     frontier_links::content_type(headers.get_all(CONTENT_TYPE).iter().map(HeaderValue::as_bytes))
 }
 
+pub(crate) fn charset(headers: &HeaderMap) -> Option<String> {
+    frontier_links::charset(headers.get_all(CONTENT_TYPE).iter().map(HeaderValue::as_bytes))
+}
+
 /// The type without its parameters, in lower case.
 pub(crate) fn media_type(headers: &HeaderMap) -> Option<String> {
     let stated = content_type(headers)?;

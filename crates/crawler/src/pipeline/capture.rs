@@ -6,6 +6,7 @@ use std::path::Path;
 use frontier_archive::{Capture, Digest, Original, Payload, Prepared, Revisit, Truncated};
 use frontier_fetch::{Cut, Exchange};
 use frontier_judge::{Content, Fingerprint, Notice, Signature};
+use frontier_links::{Destination, Environment};
 use frontier_robots::Usage;
 use http::StatusCode;
 use http::header::{ETAG, HeaderName, LAST_MODIFIED};
@@ -16,7 +17,7 @@ use super::extract::Extracted;
 use super::fetcher::inflation_limit;
 use crate::record::{Change, Flag};
 use crate::settings::Settings;
-use crate::state::{FetchInfo, LastCapture, means_gone};
+use crate::state::{Embedding, FetchInfo, LastCapture, means_gone};
 
 /// The longest `ETag` or `Last-Modified` that is kept, since it is stored with each URL.
 const MAX_VALIDATOR_BYTES: usize = 1024;
@@ -31,6 +32,7 @@ pub(crate) struct CaptureBuilder<'a> {
     pub(crate) previous: Option<&'a LastCapture>,
     /// Whether it is a page or an asset. A robots.txt or a sitemap is kept whatever its type, size or headers.
     pub(crate) is_content: bool,
+    pub(crate) embedding: Option<&'a Embedding>,
     pub(crate) settings: &'a Settings,
     pub(crate) pass: u32,
 }
@@ -76,7 +78,9 @@ impl CaptureBuilder<'_> {
             Some(bytes) => Payload::Bytes(bytes),
             None => Payload::Stream { len: answer.body.len(), open: &open },
         };
-        let capture = self.capture(&info.flags, self.extracted.title.as_deref(), self.extracted.is_page);
+        let fields = self.fields_of_use();
+        let mut capture = self.capture(&info.flags, self.extracted.title.as_deref(), self.extracted.is_page);
+        capture.fields = &fields;
         let is_whole = answer.status.is_success() && capture.truncated.is_none();
         let known_digest = match (is_whole, self.previous.is_some() || !self.settings.captures()) {
             (true, true) => Some(Digest::of(payload)?),
@@ -143,6 +147,16 @@ impl CaptureBuilder<'_> {
         let media_type = last_capture.media_type.clone();
         let change = Some(Change::Unchanged);
         Ok((FetchInfo { media_type, change, last_capture: Some(last_capture), ..info }, prepared))
+    }
+
+    /// What the copy needs to know of the page that loads this, since it is made from the archive alone.
+    fn fields_of_use(&self) -> Vec<(&str, &str)> {
+        let Some(Embedding { destination, environment, .. }) = self.embedding else { return Vec::new() };
+        let fields = [
+            (Destination::FIELD, destination.resource_type()),
+            (Environment::CHARSET_FIELD, environment.charset.as_deref()),
+        ];
+        fields.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
     }
 
     fn original(&self, last_capture: &LastCapture) -> Option<Original> {
@@ -216,7 +230,7 @@ impl CaptureBuilder<'_> {
             Cut::Unwanted => Flag::Rejected,
             _ => Flag::TruncatedDisconnect,
         }));
-        if !self.is_content || answer.cut == Some(Cut::Unwanted) {
+        if !self.is_content || flags.contains(&Flag::Rejected) {
             return flags;
         }
         let body_filter = BodyFilter(self.settings);

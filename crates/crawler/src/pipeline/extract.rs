@@ -3,15 +3,15 @@
 use std::borrow::Cow;
 use std::io::{self, Read};
 
-use foldhash::HashMap;
 use frontier_fetch::Exchange;
-use frontier_judge::{Action, Fingerprint};
-use frontier_links::{Format, Found, LinkKind, Options, Source};
-use frontier_scheduler::{Kind, Link, LinkSource, PageRules, Shown, Url};
+use frontier_judge::Fingerprint;
+use frontier_links::{Environment, Format, Found, LinkKind, Options, Problem, Source};
+use frontier_scheduler::{Kind, Link, PageRules, Shown, Url};
 use http::StatusCode;
 
 use super::body_filter::{content_type, media_type};
 use super::fetcher::{MAX_DOCUMENT, inflation_limit};
+use super::follow::Parent;
 use crate::record::Flag;
 use crate::scope::ScopeFilter;
 use crate::settings::{Assets, Settings};
@@ -28,11 +28,20 @@ pub(crate) fn is_content(kind: Kind, answer: &Exchange, previous: Option<&LastCa
     if answer.status == StatusCode::NOT_MODIFIED {
         return previous.is_some_and(LastCapture::is_html);
     }
+    let (format, start) = sniff(answer);
+    answer.status.is_success() && format == Some(Format::Html) && !frontier_sitemap::sniff(&start)
+}
+
+/// Whether the answer is a feed, or XML that names its style sheet.
+pub(crate) fn is_xml_with_assets(answer: &Exchange) -> bool {
+    sniff(answer).0 == Some(Format::Xml)
+}
+
+fn sniff(answer: &Exchange) -> (Option<Format>, Vec<u8>) {
     let mut start = Vec::new();
     // What was read before an error is enough to go by.
     let _ = answer.decoded(SNIFF_BYTES).read_to_end(&mut start);
-    let format = Format::of(content_type(&answer.headers).as_deref(), &answer.url, &start);
-    answer.status.is_success() && format == Some(Format::Html) && !frontier_sitemap::sniff(&start)
+    (Format::of(content_type(&answer.headers).as_deref(), &answer.url, &start), start)
 }
 
 /// What an answer that is no page shows. `None` if its body was not downloaded.
@@ -51,6 +60,9 @@ pub(crate) struct Extracted {
     pub(crate) links: Vec<Link>,
     pub(crate) title: Option<String>,
     pub(crate) is_page: bool,
+    pub(crate) format: Option<Format>,
+    /// Where it refreshes to.
+    pub(crate) refresh: Option<Url>,
     /// What it shows, if it is HTML, whatever its status.
     pub(crate) fingerprint: Option<Fingerprint>,
     pub(crate) flags: Vec<Flag>,
@@ -60,7 +72,7 @@ impl Extracted {
     /// Parses an answer. `job_data` and `depth` are those of the URL that answered.
     pub(crate) fn of(
         answer: &Exchange,
-        job_data: JobData,
+        job_data: &JobData,
         depth: u32,
         is_known: impl Fn(&Url) -> bool,
         scope: &ScopeFilter,
@@ -68,8 +80,11 @@ impl Extracted {
         let settings = scope.settings();
         let mut extracted = Self::default();
         // An error page is archived too, so its `<meta>` rules count.
-        let found =
-            if answer.status.is_redirection() { Found::default() } else { extracted.parse(answer, scope) };
+        let mut found = if answer.status.is_redirection() {
+            Found::default()
+        } else {
+            extracted.parse(answer, job_data, scope)
+        };
         let rules = rules(answer, &found, settings);
         let flags = [
             (rules.noindex, Flag::Noindex),
@@ -81,71 +96,50 @@ impl Extracted {
             ),
         ];
         extracted.flags.extend(flags.into_iter().filter_map(|(is_set, flag)| is_set.then_some(flag)));
-        extracted.title = found.title;
-        extracted.fingerprint = found.fingerprint;
-
-        // A refresh or a frame may be the shorter way to a page that is known.
-        let is_wanted = |link: &frontier_links::Link| {
-            matches!(link.kind, LinkKind::Refresh | LinkKind::Frame) || !is_known(&link.url)
-        };
-        // With no assets, a frame is a page at its parent's depth, as the target of a refresh is.
-        let followed_as = |kind| match kind {
-            LinkKind::Frame if settings.assets == Assets::None => LinkKind::Refresh,
-            other => other,
-        };
-        let labelled = found.links.iter().filter(|link| !link.texts.is_empty());
-        let actions: HashMap<Url, Action> = labelled
-            .filter_map(|link| {
-                frontier_judge::action(&link.url, &link.texts).map(|action| (link.url.clone(), action))
-            })
-            .collect();
-        let found = found.links.into_iter().filter(is_wanted).map(|link| (link.url, followed_as(link.kind)));
-        let path = job_data.path.leaving(&answer.url);
-        let with_data = |(link, kind): (Link, LinkKind)| {
-            let path = path.step(link.url(), kind != LinkKind::Page);
-            let nofollow = rules.nofollow && LinkSource::nofollow_binds(kind);
-            let action = actions.get(link.url()).copied();
-            link.data(
-                JobData { path, guessed: kind == LinkKind::Guess, nofollow, action, ..JobData::default() }
-                    .encode(),
-            )
-        };
-        let source = LinkSource {
-            url: &answer.url,
-            depth,
-            status: answer.status,
-            headers: &answer.headers,
-            // The scope filter applies `nofollow`, so that what it leaves out is remembered and can be taken up.
-            rules: &PageRules::default(),
-        };
-        extracted.links = source.links(found).into_iter().map(with_data).collect();
+        extracted.title = found.title.take();
+        extracted.fingerprint = found.fingerprint.take();
+        extracted.refresh =
+            found.links.iter().find(|link| link.kind == LinkKind::Refresh).map(|link| link.url.clone());
+        let (is_page, nofollow) = (extracted.is_page, rules.nofollow);
+        extracted.links = Parent { answer, job_data, depth, is_page, nofollow, scope }.links(found, is_known);
         extracted
     }
 
-    fn parse(&mut self, answer: &Exchange, scope: &ScopeFilter) -> Found {
+    /// Takes back a page that came in answer to what passed for a linked file. It is no part of the crawl.
+    pub(crate) fn reject(&mut self) {
+        self.links.clear();
+        self.flags = vec![Flag::Rejected];
+    }
+
+    fn parse(&mut self, answer: &Exchange, job_data: &JobData, scope: &ScopeFilter) -> Found {
         let settings = scope.settings();
-        let guess_in_scripts =
-            settings.guess_assets.unwrap_or(settings.mirror) && settings.assets != Assets::None;
         let content_type = content_type(&answer.headers);
         let format_of = |start: &[u8]| {
-            Format::of(content_type.as_deref(), &answer.url, start)
-                .filter(|it| *it != Format::Script || guess_in_scripts)
+            Format::used_as(job_data.destination(), content_type.as_deref(), &answer.url, start)
         };
         let (format, body) = match answer.body.as_bytes().filter(|_| !answer.is_encoded()) {
             Some(bytes) => (format_of(bytes), Cow::Borrowed(&bytes[..])),
             None => self.decode(answer, settings, format_of),
         };
+        self.format = format;
         let Some(format) = format else { return Found::default() };
         let is_drawing = media_type(&answer.headers).is_some_and(|name| name.starts_with("image/"));
         self.is_page = format == Format::Html && matches!(answer.status.as_u16(), 200..=203) && !is_drawing;
-        let source = Source::new(format, &body, &answer.url, content_type.as_deref());
+        let none = Environment::default();
+        let environment = job_data.embedding.as_ref().map_or(&none, |embedding| &embedding.environment);
+        let source = Source::loaded_in(environment, format, &body, &answer.url, content_type.as_deref());
         let mut options = Options::default();
-        options.guess_in_scripts = guess_in_scripts;
+        options.guess_in_scripts =
+            settings.guess_assets.unwrap_or(settings.mirror) && settings.assets != Assets::None;
         options.fingerprint = !is_drawing;
         options.served_at = Some(answer.started);
         options.link_texts = scope.has_credentials();
         let found = frontier_links::find(&source, &options);
         self.flags.extend(found.overflowed.then_some(Flag::ReadInPart));
+        if found.problem == Some(Problem::Malformed) && answer.status.is_success() {
+            tracing::warn!("{} is, or has, a manifest or an import map that cannot be read", answer.url);
+            self.flags.push(Flag::Malformed);
+        }
         found
     }
 

@@ -1,19 +1,20 @@
 //! What happens to one URL once it has a permit.
 //!
-//! [`visit`] calls the stages in order: [`fetcher`] sends the request, [`extract`] finds the links, and [`capture`]
-//! prepares the WARC records. [`journal`] writes those just before the store commits the result.
+//! [`visit`] calls the stages in order: [`fetcher`] sends the request, [`extract`] finds the links, [`follow`]
+//! makes jobs of them, and [`capture`] prepares the WARC records. [`journal`] writes those just before the store commits the result.
 
 mod body_filter;
 mod capture;
 mod credentials;
 mod extract;
 mod fetcher;
+mod follow;
 mod journal;
 mod own_archive;
 mod page;
 mod visit;
 
-pub(crate) use self::body_filter::BodyFilter;
+pub(crate) use self::body_filter::{BodyFilter, charset};
 pub(crate) use self::credentials::Credentials;
 pub(crate) use self::fetcher::Fetcher;
 pub(crate) use self::journal::CrawlJournal;

@@ -7,17 +7,18 @@ use std::time::{Duration, UNIX_EPOCH};
 use frontier_archive::captures::{CaptureReader, Meaning, Options};
 use frontier_fetch::Exchange;
 use frontier_scheduler::{Link, Report};
-use http::header::{CONTENT_ENCODING, CONTENT_TYPE, HeaderName, REFRESH};
+use http::header::{CONTENT_ENCODING, CONTENT_TYPE, HeaderName, LINK, REFERRER_POLICY, REFRESH};
 use http::{HeaderMap, StatusCode};
 
+use super::body_filter::charset;
 use super::extract::Extracted;
 use super::fetcher::MAX_READ_BODY;
 use crate::scope::ScopeFilter;
 use crate::state::{FetchInfo, JobData};
 
 /// The headers that decide what a body is, and which of its links are followed.
-const READ_HEADERS: [HeaderName; 4] =
-    [CONTENT_ENCODING, CONTENT_TYPE, REFRESH, HeaderName::from_static("x-robots-tag")];
+const READ_HEADERS: [HeaderName; 6] =
+    [CONTENT_ENCODING, CONTENT_TYPE, LINK, REFERRER_POLICY, REFRESH, HeaderName::from_static("x-robots-tag")];
 
 /// One worker's archive.
 pub(crate) struct OwnArchive {
@@ -40,11 +41,14 @@ impl OwnArchive {
             return Some(Vec::new());
         }
         let answer = self.answer(report, &info)?;
-        Some(Extracted::of(&answer, JobData::of(&report.job), report.job.depth(), |_| false, scope).links)
+        Some(Extracted::of(&answer, &JobData::of(&report.job), report.job.depth(), |_| false, scope).links)
     }
 
     pub(crate) fn body(&mut self, report: &Report) -> Option<Box<dyn Read + Send>> {
-        Some(Box::new(self.answer(report, &FetchInfo::of(report).ok()?)?.decoded(MAX_READ_BODY)))
+        let answer = self.answer(report, &FetchInfo::of(report).ok()?)?;
+        // A body alone would lose the charset that its header gives.
+        let is_utf8 = charset(&answer.headers).is_none_or(|label| label.eq_ignore_ascii_case("utf-8"));
+        is_utf8.then(|| Box::new(answer.decoded(MAX_READ_BODY)) as _)
     }
 
     /// The archived answer; `None` unless the URL's latest capture is here, and leads to its whole body.

@@ -8,12 +8,13 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use frontier_fetch as fetch;
 use frontier_judge::{Fingerprint, Shown, Signature};
+use frontier_links::Format;
 use frontier_scheduler::{Failure, FailureKind, Kind, Link, LinkedUrls, Permit, Url};
 use tokio::sync::{Semaphore, mpsc};
 use tokio::task::spawn_blocking;
 
 use super::capture::{CaptureBuilder, may_ask_if_changed};
-use super::extract::{Extracted, is_content, shown_by_file};
+use super::extract::{Extracted, is_content, is_xml_with_assets, shown_by_file};
 use super::fetcher::Fetcher;
 use super::journal::Attachment;
 use super::page::{Delivery, Page};
@@ -48,6 +49,8 @@ struct JobContext {
     job_data: JobData,
     depth: u32,
     kind: Kind,
+    /// Whether it is in the crawl only as a linked file, and so must not prove to be a page.
+    is_only_file: bool,
     signals: Vec<(String, String)>,
     linked: LinkedUrls,
 }
@@ -55,6 +58,10 @@ struct JobContext {
 /// What an answer comes to.
 struct Processed {
     links: Vec<Link>,
+    is_page: bool,
+    /// Whether it is XML, which the scheduler may read as a feed.
+    is_xml: bool,
+    refresh: Option<Url>,
     /// All that it links to, if it is a page or an asset.
     linked: Option<LinkedUrls>,
     signature: Option<Signature>,
@@ -81,8 +88,10 @@ impl Visitor {
     /// Fetches, processes and commits one URL. An error ends the crawl, so nothing that a server does is one.
     pub(crate) async fn visit(self: Arc<Self>, permit: Permit) -> Result<(), Error> {
         let job = permit.job();
+        let job_data = JobData::of(job);
         let context = JobContext {
-            job_data: JobData::of(job),
+            is_only_file: job.kind() == Kind::Page && self.fetcher.scope.admits_only_as_file(job, &job_data),
+            job_data,
             depth: job.depth(),
             kind: job.kind(),
             linked: permit.linked_urls(),
@@ -92,7 +101,11 @@ impl Visitor {
         let previous =
             context.job_data.previous(job.url()).filter(|it| may_ask_if_changed(it, &self.fetcher.settings));
         drop(self.unprocessed.acquire().await);
-        let Some((mut exchange, answer)) = self.fetcher.send(permit, previous).await? else { return Ok(()) };
+        let Some((mut exchange, answer)) =
+            self.fetcher.send(permit, previous, context.job_data.embedding.as_deref()).await?
+        else {
+            return Ok(());
+        };
         let Ok(answer) = answer else { return Ok(exchange.settle().await.map(drop)?) };
 
         let for_reader = self.pages.as_ref().map(|pages| (pages, answer.clone()));
@@ -103,7 +116,7 @@ impl Visitor {
         } else {
             Some((self.unprocessed.acquire().await, self.cores.acquire().await))
         };
-        let Some(Processed { links, linked, signature, shown, mut attachment }) =
+        let Some(Processed { links, is_page, is_xml, refresh, linked, signature, shown, mut attachment }) =
             self.process(answer, context, is_small).await?
         else {
             exchange.fail(Failure::new(
@@ -121,6 +134,12 @@ impl Visitor {
         let for_reader = for_reader.map(|(pages, answer)| (pages, answer, attachment.info.flags.clone()));
         exchange.set_changed(attachment.info.change.is_some_and(|change| change != Change::Unchanged));
         linked.into_iter().for_each(|linked| exchange.set_links(linked));
+        if exchange.job().stands_for_seed() && is_page {
+            self.fetcher.follow_seed(exchange.job(), refresh.as_ref()).await?;
+        }
+        if is_xml {
+            exchange.set_enclosures(links.clone());
+        }
         exchange.attach(attachment);
         exchange.set_signatures(signature, earlier);
         let Some(mut page) = exchange.settle().await? else { return Ok(()) };
@@ -154,16 +173,25 @@ impl Visitor {
         let this = self.clone();
         let work = move || {
             let settings = &*this.fetcher.settings;
-            let JobContext { job_data, depth, kind, signals, linked } = context;
+            let JobContext { job_data, depth, kind, is_only_file, signals, linked } = context;
             let linked = RefCell::new(linked);
             let is_known = |url: &Url| linked.borrow_mut().insert(url);
             let previous = job_data.previous(&answer.url).cloned();
             let is_content = is_content(kind, &answer, previous.as_ref());
-            let extracted = if is_content {
-                Extracted::of(&answer, job_data, depth, is_known, &this.fetcher.scope)
-            } else {
-                Extracted::default()
+            let extract = || Extracted::of(&answer, &job_data, depth, is_known, &this.fetcher.scope);
+            let mut extracted = match kind {
+                _ if is_content => extract(),
+                Kind::Sitemap if settings.mirror && is_xml_with_assets(&answer) => {
+                    let Extracted { links, format, .. } = extract();
+                    Extracted { links, format, ..Extracted::default() }
+                }
+                _ => Extracted::default(),
             };
+            if is_only_file && extracted.is_page {
+                extracted.reject();
+            } else if is_only_file {
+                extracted.links.retain(Link::is_asset);
+            }
             // Some links, such as those of headers, were not asked about.
             extracted.links.iter().for_each(|link| _ = is_known(link.url()));
             let linked = is_content.then(|| linked.into_inner());
@@ -174,6 +202,7 @@ impl Visitor {
                 extracted: &extracted,
                 previous,
                 is_content,
+                embedding: job_data.embedding.as_deref(),
                 settings,
                 pass,
             };
@@ -184,7 +213,9 @@ impl Visitor {
             let signature = extracted.fingerprint.as_ref().map(Fingerprint::signature);
             let shown = extracted.fingerprint.map(Shown::from).or_else(|| shown_by_file(&answer));
             let attachment = Attachment { info, records, _backlog_share: None };
-            Ok(Some(Processed { links: extracted.links, linked, signature, shown, attachment }))
+            let Extracted { links, is_page, format, refresh, .. } = extracted;
+            let is_xml = format == Some(Format::Xml);
+            Ok(Some(Processed { links, is_page, is_xml, refresh, linked, signature, shown, attachment }))
         };
         if is_small {
             return std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or(Ok(None));

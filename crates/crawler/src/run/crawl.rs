@@ -219,6 +219,10 @@ async fn fetch_all(
                 Err(error) = queueing => return Err(error.into()),
             }
             let ending = ending_of(session);
+            // A seed's redirect may have brought into scope what was left out before it.
+            if ending == Ending::Finished && session.requeue_admitted().await? > 0 {
+                continue;
+            }
             // What the last sitemaps and samples have shown may make more URLs due.
             let Some(revisits) = revisits.as_mut().filter(|_| ending != Ending::Stopped) else {
                 return Ok(ending);

@@ -1,5 +1,6 @@
 //! Which URLs belong to the crawl.
 
+mod linked;
 mod origins;
 mod ports;
 mod removed;
@@ -135,14 +136,15 @@ impl ScopeFilter {
         if job.is_seed() {
             return Ok(());
         }
+        let job_data = JobData::of(job);
         match job.kind() {
             Kind::Asset => self.check_asset(url)?,
             Kind::Sitemap => self.check_sitemap(job.site().unwrap_or(url))?,
             _ if job.stands_for_seed() && self.seed_index().has_host(url) => {}
+            _ if self.is_linked_file(job, &job_data) => {}
             _ => self.check_page(url, job.depth())?,
         }
         self.check_address(url)?;
-        let job_data = JobData::of(job);
         if !job.stands_for_seed() {
             self.check_action(url, job_data.action)?;
         }
@@ -193,7 +195,7 @@ impl ScopeFilter {
         first.map_or(Ok(()), |index| Err(format!("matches {} (exclude)", exclude.patterns()[index])))
     }
 
-    fn has_host(&self, url: &Url) -> bool {
+    pub(crate) fn has_host(&self, url: &Url) -> bool {
         match self.settings.scope {
             Scope::Any => true,
             Scope::Domain => self.seed_index().has_domain(url),

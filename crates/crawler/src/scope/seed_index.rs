@@ -89,6 +89,11 @@ impl SeedIndex {
         SeedBlock { origins: [Origins::https_port(url)].into(), ..SeedBlock::default() }.encode()
     }
 
+    /// A block that adds only the folder of `url`.
+    pub(super) fn block_of_folder(url: &Url) -> Vec<u8> {
+        SeedBlock { hashes: folder_keys(url).take(1).collect(), ..SeedBlock::default() }.encode()
+    }
+
     /// Adds a stored block. One that cannot be read adds nothing.
     pub(crate) fn add_block(&mut self, block: &[u8]) {
         let Some(bytes) = block.strip_prefix(&FORMAT_2) else {

@@ -64,9 +64,11 @@ macro_rules! stored_enum {
     };
 }
 
+pub(super) use stored_enum;
+
 stored_enum!(ChangeV1 of Change: New, Changed, Unchanged, Gone, Redirected, Withdrawn);
 stored_enum!(FlagV1 of Flag: Noindex, Nofollow, Noarchive, Withheld, Rejected, TruncatedLength, TruncatedTime,
-    TruncatedDisconnect, Undecodable, ReadInPart, TruncatedStream, BuiltByScripts, Blocked, Soft404);
+    TruncatedDisconnect, Undecodable, ReadInPart, TruncatedStream, BuiltByScripts, Blocked, Soft404, Malformed);
 
 pub(super) fn convert<A: Copy, B: From<A>>(flags: &[A]) -> Vec<B> {
     flags.iter().map(|flag| B::from(*flag)).collect()

@@ -1,12 +1,14 @@
 //! What the crawler keeps with each queued URL, and how that is stored.
 
 use frontier_judge::Action;
+use frontier_links::Destination;
 use frontier_scheduler::store::versioned;
 use frontier_scheduler::{Job, LinkPath};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::codec::{Unreadable, from_postcard};
+use super::embedding::{Embedding, EmbeddingV2};
 use super::last_capture::{LastCapture, LastCaptureTailV2, LastCaptureV1};
 use super::state_log::StateLog;
 
@@ -24,6 +26,8 @@ pub(crate) struct JobData {
     /// record has to name the very same spelling.
     pub(crate) previous: Option<Box<(u64, LastCapture)>>,
     pub(crate) state_log: StateLog,
+    /// How its document uses it, if it is an asset or a linked file.
+    pub(crate) embedding: Option<Box<Embedding>>,
 }
 
 fn url_hash(url: &Url) -> u64 {
@@ -41,6 +45,14 @@ impl JobData {
 
     pub(crate) fn encode(&self) -> Vec<u8> {
         encode(self)
+    }
+
+    pub(crate) fn destination(&self) -> Destination {
+        self.embedding.as_ref().map_or(Destination::Any, |embedding| embedding.destination)
+    }
+
+    pub(crate) fn is_download(&self) -> bool {
+        self.destination() == Destination::Download
     }
 
     pub(crate) fn previous(&self, url: &Url) -> Option<&LastCapture> {
@@ -71,6 +83,7 @@ struct JobDataV2 {
     nofollow: bool,
     action: Option<Action>,
     state_log: StateLog,
+    embedding: Option<EmbeddingV2>,
 }
 
 fn encode(job_data: &JobData) -> Vec<u8> {
@@ -81,6 +94,7 @@ fn encode(job_data: &JobData) -> Vec<u8> {
         action,
         ref previous,
         ref state_log,
+        ref embedding,
     } = *job_data;
     let previous_tail =
         previous.as_deref().map(|(_, last_capture)| LastCaptureTailV2::of(last_capture)).unwrap_or_default();
@@ -93,24 +107,27 @@ fn encode(job_data: &JobData) -> Vec<u8> {
             nofollow,
             action,
             state_log: state_log.clone(),
+            embedding: embedding.as_deref().map(EmbeddingV2::of),
         },
     )
 }
 
 /// No bytes give the default, since a seed or a sitemap's entry stores none.
 pub(super) fn decode(bytes: &[u8]) -> Result<JobData, Unreadable> {
-    let JobDataV2 { v1, previous_tail, nofollow, action, state_log } = match versioned::split(bytes) {
-        _ if bytes.is_empty() => return Ok(JobData::default()),
-        (1, fields) => JobDataV2 {
-            v1: from_postcard(fields)?,
-            previous_tail: Default::default(),
-            nofollow: false,
-            action: None,
-            state_log: StateLog::default(),
-        },
-        (2, fields) => from_postcard(fields)?,
-        (version, _) => return Err(Unreadable::Version(version)),
-    };
+    let JobDataV2 { v1, previous_tail, nofollow, action, state_log, embedding } =
+        match versioned::split(bytes) {
+            _ if bytes.is_empty() => return Ok(JobData::default()),
+            (1, fields) => JobDataV2 {
+                v1: from_postcard(fields)?,
+                previous_tail: Default::default(),
+                nofollow: false,
+                action: None,
+                state_log: StateLog::default(),
+                embedding: None,
+            },
+            (2, fields) => from_postcard(fields)?,
+            (version, _) => return Err(Unreadable::Version(version)),
+        };
     let JobDataV1 { shapes, repeats, nesting, guessed, previous } = v1;
     let previous = previous.map(|(hash, last_capture)| Box::new((hash, last_capture.with(previous_tail))));
     Ok(JobData {
@@ -120,5 +137,6 @@ pub(super) fn decode(bytes: &[u8]) -> Result<JobData, Unreadable> {
         action,
         previous,
         state_log,
+        embedding: embedding.and_then(EmbeddingV2::read).map(Box::new),
     })
 }

@@ -73,3 +73,16 @@ fn legacy_and_invalid_bytes_stay() {
         |url: &str| [b"<meta charset=utf-8>\xff<a title=\xc3 href=", url.as_bytes(), b">\xfe"].concat();
     assert_eq!(rewritten("text/html", html("a")), html("L/d/a"));
 }
+
+#[test]
+fn a_charset_that_is_declared_late_counts_and_one_that_is_not_is_detected() {
+    let late = [format!("<body><p>{}", "x".repeat(2000)).as_bytes(), b"<a href=/\xe9><meta charset=cp1251>"]
+        .concat();
+    assert_eq!(links("text/html", late), "Page:/%D0%B9");
+    let page = "<p>これは日本語で書かれた古いホームページです。<a href=/写>";
+    for encoding in
+        [encoding_rs::SHIFT_JIS, encoding_rs::EUC_JP, encoding_rs::ISO_2022_JP, encoding_rs::UTF_8]
+    {
+        assert_eq!(links("text/html", encoding.encode(page).0), "Page:/%E5%86%99", "{}", encoding.name());
+    }
+}

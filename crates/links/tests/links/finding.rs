@@ -101,7 +101,7 @@ fn scripts_yield_guesses() {
         "text/javascript",
         &[
             ("a='/a.png';load(\"b.js\");c=`c.css?v=1`", "Guess:/a.png Guess:/d/b.js Guess:/d/c.css?v=1"),
-            ("x={u:'\\/a\\/b.json'};import c from './c.mjs'", "Guess:/a/b.json Guess:/d/c.mjs"),
+            ("x={u:'\\/a\\/b.json'};import c from './c.mjs'", "Asset:/d/c.mjs Guess:/a/b.json"),
             ("r=/['\"/]/;h=w/2;a='/a.png' // '/no.png'\n/* '/no.gif' */", "Guess:/a.png"),
             ("a=dir+'/a.png';b='.png';c='Node.js';d='see a.png';e=`${x}/a.png`;f='/page'", ""),
             (

@@ -18,7 +18,7 @@ fn the_type_decides_then_the_body_then_the_name() {
         (Some("text/plain"), "a.js", "", Some(Script)),
         (Some("image/png"), "a.html", "<html>", None),
         (Some("text/xml"), "a", "<?xml version='1.0'?><!DOCTYPE svg><svg>", Some(Html)),
-        (Some("text/xml"), "a", "<?xml version='1.0'?><rss><html>", None),
+        (Some("text/xml"), "a", "<?xml version='1.0'?><list><html>", None),
         (None, "a", "\u{feff}\n <!DOCTYPE html>", Some(Html)),
         (Some(""), "a", "<P>", Some(Html)),
         (Some("unknown/unknown"), "a.css", "<!-- p{}", Some(Css)),

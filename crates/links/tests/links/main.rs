@@ -5,6 +5,7 @@ mod finding;
 mod fingerprints;
 mod formats;
 mod hostile;
+mod places;
 mod relocating;
 mod rewriting;
 

@@ -62,8 +62,14 @@ fn links_go_through_redirects() {
     site.add("self", HTML, "");
     site.redirect("self", "self");
     assert_eq!(
-        follow(&mut site, &["/one#f", "/ring", "/out", "/self"]),
-        ["s.test/end.html#f", "http://s.test/ring", "http://s.test/out", "s.test/self.html"]
+        follow(&mut site, &["/one#f", "/two#f", "/ring", "/out", "/self"]),
+        [
+            "s.test/end.html#part",
+            "s.test/end.html#f",
+            "http://s.test/ring",
+            "http://s.test/out",
+            "s.test/self.html"
+        ]
     );
 }
 

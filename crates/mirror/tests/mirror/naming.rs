@@ -61,6 +61,12 @@ fn names_end_as_their_type_needs() {
         ("a.html", "text/plain", "<script>", "a.html.txt"),
         ("a.html", "application/octet-stream", "<script>", "a.html.bin"),
         ("a.whl", "application/octet-stream", "", "a.whl"),
+        ("a.cbz", "application/zip", "", "a.cbz"),
+        ("a.m4s", "video/mp4", "", "a.m4s"),
+        ("a.zig", "text/plain", "", "a.zig"),
+        ("a.php", "application/zip", "", "a.php.zip"),
+        ("ann.lee", "image/png", "", "ann.lee.png"),
+        ("v1.2", "application/zip", "", "v1.2.zip"),
         ("a", "*/*", "", "a"),
         ("a", "", "<!DOCTYPE html>", "a.html"),
         ("a", "text/xml", "<?xml version=\"1.0\"?><svg/>", "a.svg"),
@@ -196,4 +202,91 @@ fn a_binary_file_that_is_sent_as_html_keeps_its_bytes_and_gets_its_real_ending()
         assert_eq!(site.build().entry, None);
         assert_eq!(fs::read(site.path(name)).unwrap(), body);
     }
+}
+
+fn sent_as(name: &str) -> String {
+    format!("200 OK\r\nContent-Type: application/octet-stream\r\nContent-Disposition: attachment; {name}")
+}
+
+#[test]
+fn a_suggested_name_is_used_and_stays_in_a_folder_of_its_own() {
+    for (parameter, name) in [
+        ("filename=\"a; b.xls\"", "a; b.xls"),
+        ("filename=no; filename*=UTF-8''%E5%86%99.xls", "写.xls"),
+        ("filename*=iso-8859-1'en'%E9.xls", "é.xls"),
+        ("filename=../../../a.xls", "a.xls"),
+        ("filename=\"C:\\x\\a.xls\"", "a.xls"),
+        ("filename*=UTF-8''..%2F..%5C.profile", "profile"),
+        ("filename=index.html", "index.html.bin"),
+    ] {
+        let mut site = Site::new();
+        site.add("get?id=7", &sent_as(parameter), "");
+        site.build();
+        assert_eq!(Vec::from_iter(site.files().into_keys()), [format!("s.test/get@id=7/{name}")]);
+    }
+    let mut site = Site::new();
+    site.add("d/a.xls", "200 OK", "the page's own");
+    for (number, name) in
+        ["a.xls", "..", "%2e%2e", "%252e%252e%252f", "con", "a%00:b", &"x".repeat(999)].iter().enumerate()
+    {
+        site.add(
+            &if number == 0 { "d".into() } else { format!("e/{number}") },
+            &sent_as(&format!("filename={name}")),
+            "",
+        );
+    }
+    assert_eq!((site.build().files, site.files().len()), (8, 8));
+    assert_eq!(site.text("d/a.xls"), "the page's own");
+    site.files().keys().for_each(|path| assert_portable(path));
+}
+
+#[test]
+fn a_later_header_moves_no_file() {
+    let mut site = Site::new();
+    site.add("a", &sent_as("filename=monday.xls"), "old");
+    site.add("a", &sent_as("filename=tuesday.xls"), "new");
+    site.add("b", &sent_as(""), "old");
+    site.add("b", &sent_as("filename=b.xls"), "new");
+    site.build();
+    assert_eq!([site.text("a/monday.xls"), site.text("b")], ["new", "new"]);
+}
+
+#[test]
+fn the_files_of_format_1_keep_their_names() {
+    let mut site = Site::new();
+    let add_files = |site: &mut Site, body| {
+        site.add("a.cbz", "200 OK\r\nContent-Type: application/zip", body);
+        site.add("get", &sent_as("filename=b.xls"), body);
+    };
+    add_files(&mut site, "old");
+    site.close_file();
+    let block = "software: frontierbot/0.1.0\r\n";
+    let fields =
+        format!("WARC-Type: warcinfo\r\nWARC-Date: 2020-01-01T00:00:00Z\r\nContent-Length: {}", block.len());
+    let bytes = fs::read(&site.warcs[0]).unwrap();
+    let mut first = flate2::bufread::GzDecoder::new(&bytes[..]);
+    std::io::copy(&mut first, &mut std::io::sink()).unwrap();
+    site.warcs[0] = site.dir.path().join("old.warc.gz");
+    fs::write(
+        &site.warcs[0],
+        [&gzip(format!("WARC/1.1\r\n{fields}\r\n\r\n{block}\r\n\r\n")), first.into_inner()].concat(),
+    )
+    .unwrap();
+
+    add_files(&mut site, "new");
+    site.add("c.cbz", "200 OK\r\nContent-Type: application/zip", "");
+    site.build();
+    assert_eq!(Vec::from_iter(site.files().into_keys()), ["s.test/a.cbz.zip", "s.test/c.cbz", "s.test/get"]);
+    assert_eq!(site.text("get"), "new");
+}
+
+#[test]
+fn a_file_has_the_date_of_its_server() {
+    let mut site = Site::new();
+    site.add("a", &format!("{HTML}\r\nLast-Modified: Sun, 09 Sep 2001 01:46:40 GMT"), "");
+    site.add("b", &format!("{HTML}\r\nLast-Modified: Fri, 31 Dec 9999 00:00:00 GMT"), "");
+    site.build();
+    let date = |name| site.path(name).metadata().unwrap().modified().unwrap();
+    assert_eq!(date("a.html"), UNIX_EPOCH + Duration::from_secs(1_000_000_000));
+    assert!(date("b.html") < SystemTime::now() + Duration::from_secs(60));
 }

@@ -59,7 +59,8 @@ fn updates_come_to_the_same_files_as_one_build() {
                 let (own, first, second) = (url(), url(), url());
                 let page = format!(r#"{round}<a href="{first}"><a href="{second}">"#);
                 match random.u8(..14) {
-                    0 | 1 => site.redirect(&own, &first),
+                    0 => site.redirect(&own, &first),
+                    1 => site.redirect(&own, &format!("{first}#{round}")),
                     2 => drop(site.add(&own, TEXT, page)),
                     3 => drop(site.add(&own, GZIPPED_TEXT, "not gzip")),
                     4 => drop(site.add("/robots.txt", TEXT, "Clean-param: s")),

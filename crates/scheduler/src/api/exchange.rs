@@ -10,8 +10,10 @@ use super::page::Page;
 use super::sitemap_reader;
 use crate::error::Error;
 use crate::gate::{Conclusion, Evidence};
+use crate::model::candidate::Candidate;
 use crate::model::failure::{Failure, FailureKind};
 use crate::model::job::{Job, Kind};
+use crate::model::link::{Link, crawlable};
 use crate::model::robots_file::RobotsFile;
 use crate::wire::evidence;
 use crate::wire::header_times::freshness;
@@ -26,11 +28,12 @@ pub struct Exchange {
     answer: Result<Response, Failure>,
     signature: Option<Signature>,
     earlier_signature: Option<Signature>,
+    enclosures: Vec<Link>,
 }
 
 impl Exchange {
     pub(crate) fn new(job: Unsettled, answer: Result<Response, Failure>) -> Self {
-        Self { job, answer, signature: None, earlier_signature: None }
+        Self { job, answer, signature: None, earlier_signature: None, enclosures: Vec::new() }
     }
 
     /// The job.
@@ -62,6 +65,11 @@ impl Exchange {
         self.job.findings.named = links.into_named();
     }
 
+    /// Gives the links to queue beside its entries, if the answer is read as a sitemap or a feed and so yields no page.
+    pub fn set_enclosures(&mut self, links: Vec<Link>) {
+        self.enclosures = links;
+    }
+
     /// Counts the exchange as a failed try whatever the answer was, as when the answer could not be handled.
     pub fn fail(mut self, failure: Failure) {
         self.job.conclude(Conclusion::Failed { status: None, failure });
@@ -69,7 +77,7 @@ impl Exchange {
 
     /// Absorbs a robots.txt, a sitemap, a redirect, a check or a failure, or else yields the page.
     pub async fn settle(self) -> Result<Option<Page>, Error> {
-        let Self { mut job, answer, signature, earlier_signature: earlier } = self;
+        let Self { mut job, answer, signature, earlier_signature: earlier, enclosures } = self;
         let shown = match &answer {
             _ if !job.job().is_listed() => None,
             Ok(response) => evidence::of_response(job.job(), response, signature).await,
@@ -83,7 +91,7 @@ impl Exchange {
                 let (asked, answered) = (job.job().url.to_string(), response.url.to_string());
                 return Err(core.driver.fail(Error::FollowedRedirect { asked, answered }));
             }
-            Ok(response) => match absorb(&mut job, &response).await? {
+            Ok(response) => match absorb(&mut job, &response, enclosures).await? {
                 Some(conclusion) => conclusion,
                 None => return Ok(Some(Page::new(job, response))),
             },
@@ -98,7 +106,11 @@ fn is_same_target(one: &url::Url, other: &url::Url) -> bool {
 }
 
 /// What the answer comes to, unless it is a page.
-async fn absorb(unsettled: &mut Unsettled, response: &Response) -> Result<Option<Conclusion>, Error> {
+async fn absorb(
+    unsettled: &mut Unsettled,
+    response: &Response,
+    enclosures: Vec<Link>,
+) -> Result<Option<Conclusion>, Error> {
     let job = unsettled.job();
     let core = &unsettled.guard.core;
     let status = response.status.as_u16();
@@ -132,8 +144,14 @@ async fn absorb(unsettled: &mut Unsettled, response: &Response) -> Result<Option
             let Some(entries) = sitemap_reader::read(core, job, response).await? else {
                 return Ok(None);
             };
+            let candidate = |link: Link| {
+                let referrer = Some(job.url.as_str().into());
+                Candidate::new(Job { referrer, ..link.into_job(Some(job), &core.policy) }, &core.policy)
+            };
+            let links =
+                enclosures.into_iter().filter(|link| crawlable(link.url()).is_ok()).map(candidate).collect();
             unsettled.findings.named = entries;
-            Some(Conclusion::Answered { status, links: Vec::new() })
+            Some(Conclusion::Answered { status, links })
         }
         (None, _) if job.kind() == Kind::Sitemap => Some(Conclusion::Answered { status, links: Vec::new() }),
         (None, _) => None,

@@ -3,6 +3,8 @@
 use std::io::Read;
 
 use frontier_sitemap::Reader;
+use http::HeaderValue;
+use http::header::CONTENT_TYPE;
 use tokio::task::spawn_blocking;
 
 use crate::error::{Error, StoreError};
@@ -38,7 +40,10 @@ pub(crate) async fn read(core: &Core, job: &Job, response: &Response) -> Result<
     }
     let _reader = core.sitemap_readers.acquire().await;
     let mut listing = SitemapEntries::new(job, core.policy.clone());
-    let mut entries = spawn_blocking(move || Reader::new(open())).await.map_err(lost)?;
+    let charset =
+        frontier_links::charset(response.headers.get_all(CONTENT_TYPE).iter().map(HeaderValue::as_bytes));
+    let mut entries =
+        spawn_blocking(move || Reader::new(open()).charset(charset.as_deref())).await.map_err(lost)?;
     loop {
         let slice = spawn_blocking(move || {
             let read: Vec<_> = entries.by_ref().take(SLICE).collect();

@@ -63,7 +63,8 @@ impl Link {
         Self { data: data.into().into(), ..self }
     }
 
-    pub(crate) fn is_asset(&self) -> bool {
+    /// Whether it is an [asset](Self::asset) or a [guess](Self::guess).
+    pub fn is_asset(&self) -> bool {
         self.task == Task::Asset
     }
 

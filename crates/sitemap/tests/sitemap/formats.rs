@@ -65,10 +65,10 @@ fn atom_gives_each_entrys_own_alternate_link() {
         r#"<feed xmlns="http://www.w3.org/2005/Atom"><link href="/no"/>
         <entry><source><link href="/no"/></source><link rel="edit" href="/no"/><link href="/1?a&amp;b"/>
           <published>2023</published><updated>2024</updated></entry>
-        <entry><link rel='alternate' href='/2'></link><link href="/no"/></entry></feed>"#,
+        <entry><link rel='alternate' href='/2'></link><link href="/3"/></entry></feed>"#,
     );
     let all: Vec<_> = all.iter().map(|entry| (&*entry.loc, entry.lastmod.as_deref())).collect();
-    assert_eq!(all, [("/1?a&b", Some("2024")), ("/2", None)]);
+    assert_eq!(all, [("/1?a&b", Some("2024")), ("/2", None), ("/3", None)]);
 }
 
 #[test]
@@ -115,4 +115,27 @@ fn a_sitemap_is_recognised_from_its_start() {
     for text in ["See:\nhttps://a.org/\n", "https://a.org/ is our site\n", "let xml = '<urlset>';"] {
         assert!(!sniff(text.as_bytes()), "{text}");
     }
+}
+
+#[test]
+fn a_feed_gives_every_alternate_link_under_its_base() {
+    let locs = |feed: &str| {
+        Vec::from_iter(frontier_sitemap::Reader::new(feed.as_bytes()).flatten().map(|it| it.loc))
+    };
+    let atom = r#"<feed xml:base="http://s.test/f/feed?x"><entry xml:base="e/"><link href="a"/><link rel="edit" href="no"/>
+        <link rel="alternate" hreflang="de" xml:base="/de/" href="a"/><link href="a"/></entry>
+        <entry><link href="?p"/><link href="//o.test/"/><link href="https://o.test/b"/></entry></feed>"#;
+    assert_eq!(
+        locs(atom),
+        [
+            "http://s.test/f/e/a",
+            "http://s.test/de/a",
+            "http://s.test/f/feed?p",
+            "http://o.test/",
+            "https://o.test/b"
+        ]
+    );
+    let rss = r#"<rss><channel xml:base="/c/"><item><link>a</link></item><item><guid>http://s.test/b</guid></item>
+        <item><guid isPermaLink="false">http://s.test/no</guid></item></channel></rss>"#;
+    assert_eq!(locs(rss), ["/c/a", "http://s.test/b"]);
 }

@@ -7,14 +7,15 @@ use std::sync::Arc;
 
 use frontier_fetch::{self as fetch, Client, CookieStore, Cut, ErrorKind, Request, Route};
 use frontier_scheduler::{Exchange, Failure, FailureKind, Job, Kind, Permit, Response, Url};
-use http::header::{IF_MODIFIED_SINCE, IF_NONE_MATCH, LOCATION};
+use http::HeaderValue;
+use http::header::{IF_MODIFIED_SINCE, IF_NONE_MATCH, LOCATION, REFERER};
 
 use super::body_filter::BodyFilter;
 use super::credentials::Credentials;
 use crate::error::{Context, Error};
 use crate::scope::{PRIVATE_HINT, ScopeFilter, ScopeSync};
 use crate::settings::Settings;
-use crate::state::LastCapture;
+use crate::state::{Embedding, LastCapture};
 
 /// How many times its size a large body may inflate to, against compression bombs.
 const MAX_INFLATION_RATIO: u64 = 200;
@@ -64,11 +65,14 @@ impl Fetcher {
         self.settings.site_cookies.then(|| self.client.store_cookies(path)).transpose().cannot("read", path)
     }
 
-    /// Sends the request, a conditional one with `previous`. `None` if the permit was no longer good.
+    /// Sends the request, a conditional one with `previous`, and with `embedding` one that has a `Referer`.
+    ///
+    /// `None` if the permit was no longer good.
     pub(crate) async fn send(
         &self,
         permit: Permit,
         previous: Option<&LastCapture>,
+        embedding: Option<&Embedding>,
     ) -> Result<Option<Sent>, Error> {
         let kind = permit.job().kind();
         let is_seed = permit.job().stands_for_seed();
@@ -84,7 +88,10 @@ impl Fetcher {
         let outcome = &mut result;
         let disk_fault = &mut disk_error;
         let exchange = permit.send(|asked| async move {
-            let request = self.request(asked, kind, is_seed, previous);
+            let referer =
+                embedding.and_then(|it| it.policy.referer(&it.referrer, &asked.url)?.try_into().ok());
+            let mut request = self.request(asked, kind, is_seed, previous);
+            request.headers.extend(referer.map(|value: HeaderValue| (REFERER, value)));
             let fetched = async {
                 self.client.fetch(route?, request).await.map_err(|error| {
                     *disk_fault = (error.kind() == ErrorKind::Disk).then(|| error.to_string());
@@ -116,7 +123,18 @@ impl Fetcher {
     async fn open_https_upgrade(&self, job: &Job, answer: &fetch::Exchange) -> Result<(), Error> {
         let location = answer.headers.get(LOCATION).filter(|_| answer.status.is_redirection());
         let target = location.and_then(|it| Url::parse(&String::from_utf8_lossy(it.as_bytes())).ok());
-        match (target.and_then(|target| self.scope.https_upgrade(job, &target)), &self.scope_sync) {
+        self.widen(target.and_then(|target| self.scope.https_upgrade(job, &target))).await
+    }
+
+    /// Brings into scope the folder where a seed's redirects have ended, or that its page refreshes to. It has to come
+    /// before the page's links are judged.
+    pub(super) async fn follow_seed(&self, job: &Job, refresh: Option<&Url>) -> Result<(), Error> {
+        self.widen(self.scope.folder_after_redirect(job.url())).await?;
+        self.widen(refresh.and_then(|target| self.scope.folder_after_refresh(job.url(), target))).await
+    }
+
+    async fn widen(&self, block: Option<Vec<u8>>) -> Result<(), Error> {
+        match (block, &self.scope_sync) {
             (Some(block), Some(sync)) => drop(sync.widen(&block).await?),
             (Some(block), None) => self.scope.widen(&block),
             (None, _) => {}

@@ -1,0 +1,106 @@
+//! What a mirror fetches besides its pages, and what its copy makes of that.
+
+use std::fs;
+
+use frontier_testweb::{Reply, Site};
+
+use crate::support::Workdir;
+use crate::{asked, fan, leaf};
+
+fn mirror(site: &Site, seed: &str, flags: &str) -> Workdir {
+    let workdir = Workdir::new();
+    workdir.crawl(&format!("{} --mirror --scope prefix --assets any {flags}", site.url(seed)));
+    workdir
+}
+
+fn saved(workdir: &Workdir, site: &Site, name: &str) -> Option<String> {
+    let host = site.address().to_string().replace(':', "+");
+    let bytes = fs::read(workdir.path(format!("crawl/mirror/{host}/{name}"))).ok()?;
+    Some(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+#[test]
+fn linked_files_belong_to_their_page_and_lead_no_further() {
+    let (site, other) = (fan(&[]), fan(&[]));
+    let links = ["/f/a.pdf", "/f/b.svg", "/f/File:c.png", "get", "/shop/", &other.url("/d.pdf")];
+    let home: String = links.iter().map(|link| format!("<a href='{link}'>x</a>")).collect();
+    site.robots("Sitemap: /map.txt").set("/map.txt", Reply::text(site.url("/f/listed.pdf")));
+    site.set("/w/", Reply::html(home + "<a href=/f/7 download>x</a>"))
+        .set("/w/get", Reply::redirect("/f/e.mp3"));
+    site.set("/f/b.svg", Reply::bytes("image/svg+xml", "<svg><image href='in.png'/><a href='/w/no'/></svg>"));
+    site.set("/f/File:c.png", Reply::page(["/w/behind"])).fallback(|hit| Reply::text(hit.target.clone()));
+    let workdir = mirror(&site, "/w/", "--allow-private --depth 1 --sitemaps");
+    assert_eq!(
+        asked(&site).join(" "),
+        "/f/7 /f/File:c.png /f/a.pdf /f/b.svg /f/e.mp3 /f/in.png /map.txt /w/ /w/get"
+    );
+    assert!(other.hits().targets().is_empty());
+    assert!(saved(&workdir, &site, "w/index.html").unwrap().contains(&site.url("/f/File:c.png")));
+
+    workdir.crawl("--scope host --depth none");
+    site.hits().assert_fetched("/w/behind");
+}
+
+#[test]
+fn a_seed_brings_the_folder_where_it_ends_into_scope() {
+    for (first, expected) in [
+        (Reply::redirect("/hop"), "/docs/ /hop /v2/ /v2/a /v2/listed"),
+        (Reply::html("<meta http-equiv=refresh content='0;url=/v2/'>"), "/docs/ /v2/ /v2/a /v2/listed"),
+        (Reply::redirect("/docs"), "/docs /docs/"),
+        (Reply::redirect("/login"), "/docs/ /login"),
+    ] {
+        let site = fan(&[]);
+        site.robots("Sitemap: /map.txt").set("/map.txt", Reply::text(site.url("/v2/listed")));
+        site.set("/docs/", first).set("/hop", Reply::redirect("/v2/"));
+        for page in ["/v2/", "/docs", "/login"] {
+            site.set(page, Reply::page(["a", "/shop"]));
+        }
+        mirror(&site, "/docs/", "");
+        assert_eq!(asked(&site).join(" ").replace(" /map.txt", ""), expected);
+    }
+}
+
+#[test]
+fn assets_are_asked_for_with_the_referer_of_a_browser() {
+    let (site, other) = (fan(&[]), fan(&[]));
+    let page = "<a href=shy></a><a href=/f.pdf></a><img src=/moved><link rel=stylesheet href=/s.css><script src=/j.js></script>";
+    site.set("/?q", Reply::html(page)).set("/moved", Reply::redirect(other.url("/far")));
+    site.set("/shy", Reply::html("<img src=/unseen>").header("Referrer-Policy", "no-referrer"));
+    site.set("/s.css", Reply::bytes("text/css", "p{b:url(bg)}"));
+    site.set("/j.js", Reply::bytes("text/javascript", "i.src='g.png'"));
+    mirror(&site, "/?q", "--allow-private");
+    let referer = |site: &Site, target| site.hits().of(target)[0].header("referer").map(String::from);
+    for target in ["/moved", "/s.css", "/g.png", "/f.pdf"] {
+        assert_eq!(referer(&site, target), Some(site.url("/?q")), "{target}");
+    }
+    assert_eq!(referer(&other, "/far"), Some(site.url("/")));
+    assert_eq!(referer(&site, "/bg"), Some(site.url("/s.css")));
+    assert_eq!(["/?q", "/shy", "/unseen"].map(|target| referer(&site, target)), [None, None, None]);
+}
+
+#[test]
+fn a_style_sheet_and_a_script_are_read_as_their_page_uses_them() {
+    let site = fan(&[]);
+    let page = "<meta charset=shift_jis><link rel=stylesheet href=s.php><script src=j.php></script>";
+    site.set("/", Reply::bytes("text/html", page));
+    site.set("/s.php", Reply::bytes("text/html", &b"p{b:url(/\x8e\xca)}"[..]));
+    site.set("/j.php", Reply::html("w('<a href=x>')")).set("/%E5%86%99", Reply::bytes("image/gif", "GIF89a"));
+    let workdir = mirror(&site, "/", "");
+    assert_eq!(asked(&site), ["/", "/%E5%86%99", "/j.php", "/s.php"]);
+    for _after_the_crawl_and_from_the_archive_alone in 0..2 {
+        assert_eq!(saved(&workdir, &site, "s.php.css").unwrap(), "p{b:url(%E5%86%99.gif)}");
+        assert_eq!(saved(&workdir, &site, "j.php.js").unwrap(), "w('<a href=x>')");
+        fs::remove_dir_all(workdir.path("crawl/mirror")).unwrap();
+        workdir.run("rebuild").exits(0);
+    }
+}
+
+#[test]
+fn a_feed_that_is_a_seed_has_its_entries_in_its_charset_and_its_enclosures() {
+    let site = fan(&[]);
+    let feed =
+        &b"<rss><channel><item><link>/caf\xe9</link><enclosure url='/a.mp3'/></item></channel></rss>"[..];
+    site.set("/feed", Reply::bytes("application/rss+xml; charset=latin1", feed)).fallback(|_| leaf());
+    mirror(&site, "/feed", "");
+    assert_eq!(asked(&site), ["/a.mp3", "/caf%C3%A9", "/feed"]);
+}

@@ -1,0 +1,55 @@
+//! What an asset or a linked file takes from the document that names it, and how that is stored.
+
+use frontier_links::{Destination, Environment, ReferrerPolicy};
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use super::codec::stored_enum;
+
+/// How a document uses a URL that belongs to it.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Embedding {
+    /// What the `Referer` is made from. A job's own referrer will not do, since a redirect replaces it.
+    pub(crate) referrer: Url,
+    pub(crate) policy: ReferrerPolicy,
+    pub(crate) destination: Destination,
+    /// It is kept only for what may need it.
+    pub(crate) environment: Environment,
+}
+
+stored_enum!(PolicyV2 of ReferrerPolicy: NoReferrer, NoReferrerWhenDowngrade, SameOrigin, Origin, StrictOrigin,
+    OriginWhenCrossOrigin, StrictOriginWhenCrossOrigin, UnsafeUrl);
+stored_enum!(DestinationV2 of Destination: Any, Script, Style, Manifest, Preview, Download);
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct EmbeddingV2 {
+    referrer: String,
+    policy: PolicyV2,
+    destination: DestinationV2,
+    /// Empty if it is the referrer.
+    base: Option<String>,
+    charset: Option<String>,
+    imports: Vec<(String, String)>,
+}
+
+impl EmbeddingV2 {
+    pub(super) fn of(Embedding { referrer, policy, destination, environment }: &Embedding) -> Self {
+        let Environment { base, charset, imports } = environment.clone();
+        Self {
+            referrer: referrer.as_str().into(),
+            policy: (*policy).into(),
+            destination: (*destination).into(),
+            base: base.map(|base| if base == *referrer { String::new() } else { base.into() }),
+            charset,
+            imports,
+        }
+    }
+
+    pub(super) fn read(self) -> Option<Embedding> {
+        let Self { referrer, policy, destination, base, charset, imports } = self;
+        let referrer: Url = referrer.parse().ok()?;
+        let base = base.and_then(|base| referrer.join(&base).ok());
+        let environment = Environment { base, charset, imports };
+        Some(Embedding { referrer, policy: policy.into(), destination: destination.into(), environment })
+    }
+}
