@@ -47,10 +47,12 @@ fuzz seconds="300":
 heavy:
     cargo test --release --workspace --tests -- --ignored heavy_
 
-# Whole crawls beside their peers; needs Debian's nginx-light, python3.11-doc, wget, wget2 and postgresql
+# Whole crawls beside their peers; needs Debian's nginx-light, python3.11-doc, wget, wget2, postgresql and python3-venv
 bench *workloads:
+    [ -x target/tools/trafilatura/bin/trafilatura ] || { python3 -m venv target/tools/trafilatura && \
+        target/tools/trafilatura/bin/pip install --quiet 'trafilatura==2.4.*' lxml_html_clean; }
     cargo build --release -p frontier-cli
-    FRONTIER="$(realpath "${CARGO_TARGET_DIR:-target}/release/frontier")" PATH="$PATH:/usr/sbin" cargo bench -p frontier-bench -- {{ workloads }}
+    FRONTIER="$(realpath "${CARGO_TARGET_DIR:-target}/release/frontier")" PATH="$PATH:/usr/sbin:$PWD/target/tools/trafilatura/bin" cargo bench -p frontier-bench -- {{ workloads }}
 
 # The parser, the gate, the stores and the other parts alone
 bench-parts:

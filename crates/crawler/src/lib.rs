@@ -20,15 +20,18 @@ mod session;
 mod archive;
 mod inspect;
 
+mod export;
 mod run;
 
 pub use archive::{Archive, Mirrored, Packed, Saved, Verification};
 pub use error::Error;
+pub use export::{Bodies, Body, Export, Row, Rows};
+pub use frontier_content::{Content, Form};
 pub use frontier_scheduler::{HostSettings, Purpose, Url, http};
 pub use frontier_sitemap::Entry as SitemapEntry;
 pub use inspect::{
-    Cause, Count, Explanation, Filter, Host, HostState, Inspector, Missing, Moment, Overview, PaceSource,
-    Progress, Records, Status, Totals,
+    Cause, Count, Explanation, Filter, Host, HostState, Inspector, Missing, Moment, Omission, Overview,
+    PaceSource, Progress, Records, Status, Totals,
 };
 pub use pipeline::Page;
 pub use probe::{fetch_robots, list_sitemaps};

@@ -119,6 +119,9 @@ string_enum! {
         Soft404 = "soft-404",
         /// It is, or has, a manifest, an import map or a playlist that cannot be read.
         Malformed = "malformed",
+        /// It is too large or too deeply nested to be analysed, so its content is all of its text. Only an
+        /// [export of content](crate::Export::content) has this.
+        TooComplex = "too-complex",
     }
 }
 

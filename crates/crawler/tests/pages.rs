@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
-use frontier_crawler::{Crawl, Ending, Pages, Seeds};
+use frontier_crawler::{Crawl, Ending, Form, Pages, Seeds};
 use frontier_testweb::{Reply, Site};
 
 const LEAVES: usize = 30;
@@ -36,6 +36,7 @@ async fn each_allowed_page_comes_once_with_its_body_decoded() {
     let mut seen = BTreeSet::new();
     while let Some(page) = pages.next().await {
         assert_eq!(page.body().unwrap(), page.url().path().as_bytes());
+        assert_eq!(page.content(Form::Markdown).unwrap().unwrap().text, page.url().path());
         assert_eq!((page.depth(), page.referrer()), (1, Some(&*site.url("/"))));
         assert!(seen.insert(page.url().clone()));
     }

@@ -32,6 +32,7 @@ mod headers;
 mod html;
 mod json;
 mod places;
+mod plain;
 mod referrer;
 mod relocate;
 mod rewrite;

@@ -243,7 +243,7 @@ fn decode<'a>(written: &'a [u8], encoding: &'static Encoding) -> Cow<'a, [u8]> {
 /// Whether the element leaves its text in the block around it.
 #[rustfmt::skip]
 #[inline]
-fn is_inline(name: &[u8]) -> bool {
+pub(crate) fn is_inline(name: &[u8]) -> bool {
     matches!(
         name,
         b"a" | b"abbr" | b"b" | b"bdi" | b"big" | b"cite" | b"code" | b"del" | b"em" | b"font" | b"i" | b"img" | b"ins"

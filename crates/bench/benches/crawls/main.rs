@@ -1,6 +1,7 @@
 //! Whole crawls on loopback. Run it with `just bench`, which builds the binary and names it in `FRONTIER`.
 #![allow(clippy::unwrap_used, reason = "a benchmark that cannot be set up should stop")]
 
+mod content;
 mod nginx;
 mod operator;
 mod paced;
@@ -9,7 +10,7 @@ mod plot;
 mod process;
 mod races;
 
-const WORKLOADS: [(&str, fn()); 15] = [
+const WORKLOADS: [(&str, fn()); 16] = [
     ("site", races::site),
     ("mirror", races::mirror),
     ("flat", races::flat),
@@ -17,6 +18,7 @@ const WORKLOADS: [(&str, fn()); 15] = [
     ("tls", races::tls),
     ("http2", races::http2),
     ("http2-hosts", paced::http2_hosts),
+    ("content", content::markdown),
     ("broad", paced::broad),
     ("hosts", paced::hosts),
     ("growth", paced::growth),

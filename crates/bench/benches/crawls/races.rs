@@ -10,7 +10,7 @@ use crate::nginx::Nginx;
 use crate::pages;
 use crate::process::{Job, Measure, median};
 
-const MANUAL: &str = "/usr/share/doc/python3.11/html";
+pub(crate) const MANUAL: &str = "/usr/share/doc/python3.11/html";
 const FRONTIER: &str = "frontier crawl seeds.txt --quiet --delay 0 --per-host 8";
 const WGET2: &str = "wget2 --no-config -q -r -l inf -p --max-threads=8 -i seeds.txt";
 const WGET: &str = "wget --no-config -q -r -l inf -p --warc-file=crawl --delete-after -i seeds.txt";

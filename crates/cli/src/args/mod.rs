@@ -1,6 +1,7 @@
 //! Arguments that several commands share. Each command's own are in its file under `commands/`.
 
 pub(crate) mod crawl_dir;
+pub(crate) mod form;
 pub(crate) mod seeds;
 pub(crate) mod settings;
 pub(crate) mod source;

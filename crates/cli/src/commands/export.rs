@@ -1,36 +1,17 @@
 //! `export`.
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::time::SystemTime;
 
+use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, ValueEnum};
-use frontier_crawler::{Filter, Outcome, Record};
+use frontier_crawler::{Export, Filter, Form, Omission, Outcome, Row};
 
 use crate::args::crawl_dir::CrawlDir;
 use crate::exit::{Exit, Failure};
-use crate::output::terminal::{Out, printable};
-
-const COLUMNS: [&str; 19] = [
-    "url",
-    "outcome",
-    "status",
-    "referrer",
-    "kind",
-    "depth",
-    "time",
-    "media_type",
-    "size",
-    "title",
-    "reason",
-    "line",
-    "rule",
-    "to",
-    "change",
-    "flags",
-    "warc",
-    "offset",
-    "length",
-];
+use crate::output::table::{Format, Table};
+use crate::output::text::number;
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -57,13 +38,15 @@ pub(crate) struct Arguments {
     /// With --since, leave out what was found from this time on
     #[arg(long, value_name = "TIME", requires = "since", value_parser = crate::args::time::parse)]
     until: Option<SystemTime>,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Format {
-    #[value(alias = "json")]
-    Jsonl,
-    Csv,
+    /// Only pages, each with its content: the whole page in UTF-8, or its main content as text or Markdown
+    #[arg(long, value_name = "FORM", value_parser = crate::args::form::parser())]
+    content: Option<Form>,
+    /// Go on with each row that the crawl commits, until it ends
+    #[arg(long, conflicts_with = "until")]
+    follow: bool,
+    /// With --content, the folder of another worker of the same shared crawl
+    #[arg(long, value_name = "DIR", num_args = 1.., requires = "content")]
+    also: Vec<PathBuf>,
 }
 
 fn outcome() -> impl TypedValueParser<Value = Outcome> {
@@ -83,27 +66,35 @@ pub(crate) async fn run(arguments: Arguments) -> Result<Exit, Failure> {
     if filter.until.is_some() && filter.until < filter.since {
         return Err(Failure::usage("--until lies before --since; give a later time"));
     }
-    let inspector = arguments.crawl.inspector().await?;
-    let mut records = inspector.export(filter).await?;
+    let format = if arguments.json { Format::Jsonl } else { arguments.format };
     let mut count = 0_u64;
-    match if arguments.json { Format::Jsonl } else { arguments.format } {
-        Format::Jsonl => {
-            let mut out = Out::new();
-            while let Some(record) = records.next().await? {
-                out.json(&record)?;
-                count += 1;
-            }
-            out.flush()?;
+    if arguments.content.is_none() && !arguments.follow {
+        let inspector = arguments.crawl.inspector().await?;
+        let mut records = inspector.export(filter).await?;
+        let mut table = Table::new(format, false)?;
+        while let Some(record) = records.next().await? {
+            table.write(record, None)?;
+            count += 1;
         }
-        Format::Csv => {
-            let mut out = csv::Writer::from_writer(std::io::stdout());
-            out.write_record(COLUMNS).map_err(io_error)?;
-            while let Some(record) = records.next().await? {
-                out.write_record(cells(record).map(escape_cell)).map_err(io_error)?;
-                count += 1;
+        table.flush()?;
+    } else {
+        let mut export = Export::default();
+        export.filter = filter;
+        export.content = arguments.content;
+        export.follow = arguments.follow;
+        export.store = arguments.crawl.store();
+        export.others = arguments.also;
+        let mut rows = export.open(&arguments.crawl.dir).await?;
+        let mut table = Table::new(format, arguments.content.is_some())?;
+        while let Some(Row { record, content, .. }) = rows.next().await? {
+            table.write(record, content)?;
+            count += 1;
+            if arguments.follow {
+                table.flush()?;
             }
-            out.flush()?;
         }
+        table.flush()?;
+        tell_omissions(rows.omitted())?;
     }
     if let Some(host) = arguments.host.filter(|_| count == 0 && arguments.since.is_none()) {
         tracing::warn!("no URL on {host} matches; `frontier status` lists the crawl's hosts");
@@ -111,39 +102,17 @@ pub(crate) async fn run(arguments: Arguments) -> Result<Exit, Failure> {
     Ok(Exit::Success)
 }
 
-fn io_error(error: csv::Error) -> Failure {
-    match error.into_kind() {
-        csv::ErrorKind::Io(error) => error.into(),
-        other => Failure::error(format!("cannot write CSV: {other:?}")),
+fn tell_omissions(omitted: &BTreeMap<Omission, u64>) -> Result<(), Failure> {
+    if !omitted.is_empty() {
+        let counts: Vec<_> =
+            omitted.iter().map(|(cause, count)| format!("{} {cause}", number(*count))).collect();
+        tracing::warn!("pages left out: {}", counts.join(", "));
     }
-}
-
-fn cells(record: Record) -> [Option<String>; COLUMNS.len()] {
-    [
-        Some(record.url),
-        Some(record.outcome.to_string()),
-        record.status.map(|status| status.to_string()),
-        record.referrer,
-        Some(record.kind.to_string()),
-        Some(record.depth.to_string()),
-        record.time,
-        record.media_type,
-        record.size.map(|size| size.to_string()),
-        record.title,
-        record.reason,
-        record.line.map(|line| line.to_string()),
-        record.rule,
-        record.to,
-        record.change.map(|change| change.to_string()),
-        Some(record.flags.iter().map(|flag| flag.as_str()).collect::<Vec<_>>().join(" ")),
-        record.warc,
-        record.offset.map(|offset| offset.to_string()),
-        record.length.map(|length| length.to_string()),
-    ]
-}
-
-/// Quotes a cell that starts like a formula, since a spreadsheet would run it.
-fn escape_cell(cell: Option<String>) -> String {
-    let text = printable(cell.as_deref().unwrap_or_default());
-    if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text.into() }
+    if omitted.contains_key(&Omission::Unreadable) {
+        return Err(Failure::error(
+            "some bodies cannot be read. Name the other workers' folders of a shared crawl with --also; \
+             `frontier verify` lists any damage",
+        ));
+    }
+    Ok(())
 }

@@ -1,6 +1,7 @@
 //! The list of commands, and the call that runs each. A command's file has its arguments and its output.
 
 mod archive;
+mod cat;
 mod crawl;
 mod export;
 mod manual;
@@ -64,8 +65,11 @@ pub(crate) enum Command {
     /// Say what became of a URL, and how it was reached
     #[command(before_help = examples!("why https://example.org/missing"))]
     Why(why::Arguments),
-    /// List URLs with their status and referrer
-    #[command(before_help = examples!("export --broken --format csv", "export --outcome forbidden --host example.org"))]
+    /// Write the body of a URL; exit with 1 if it has none
+    #[command(before_help = examples!("cat https://example.org/a.pdf > a.pdf", "cat https://example.org/ --at 3d --content text"))]
+    Cat(cat::Arguments),
+    /// List URLs with their status and referrer, or pages with their content
+    #[command(before_help = examples!("export --broken --format csv", "export --outcome forbidden --host example.org", "export --content markdown --follow"))]
     Export(export::Arguments),
     /// Write one HTML file with plots, broken links, rules, and the pauses asked for and measured
     #[command(before_help = examples!("report", "report --dir docs --host example.org -o for-the-owner.html"))]
@@ -134,6 +138,7 @@ pub(crate) async fn run(command: Command, screen: Screen) -> Result<Exit, Failur
         Command::Mirror(arguments) => crawl::run(arguments, true, screen).await,
         Command::Status(arguments) => status::run(arguments).await,
         Command::Why(arguments) => why::run(arguments).await,
+        Command::Cat(arguments) => cat::run(arguments).await,
         Command::Export(arguments) => export::run(arguments).await,
         Command::Report(arguments) => report::run(arguments).await,
         Command::Add(arguments) => steer::add(arguments).await,

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use clap::Args;
-use frontier_crawler::{Explanation, Flag, Outcome, Record, parse_url};
+use frontier_crawler::{Explanation, Flag, Outcome, Record, Url, parse_url};
 
 use crate::args::crawl_dir::CrawlDir;
 use crate::exit::{Exit, Failure};
@@ -27,17 +27,22 @@ pub(crate) struct Arguments {
 pub(crate) async fn run(Arguments { url, crawl, json }: Arguments) -> Result<Exit, Failure> {
     let url = parse_url(&url).map_err(|cause| Failure::usage(format!("{url} is no valid URL: {cause}")))?;
     let why = crawl.inspector().await?.why(&url).await?;
-    match &why.record {
-        _ if json => Out::one_json(&why)?,
-        Some(record) => Out::lines(known(&why, record, &crawl.dir))?,
-        None if url.path() == "/robots.txt" && why.host.is_some() => {
-            Out::lines([format!(
-                "{url} is read as the crawl needs it; crawl.jsonl has a line for each time."
-            )])?;
-        }
-        None => Out::lines(unknown(&why, &crawl.dir))?,
+    if json {
+        Out::one_json(&why)?
+    } else {
+        Out::lines(lines(&why, &url, &crawl.dir))?
     }
     Ok(Exit::Success)
+}
+
+pub(super) fn lines(why: &Explanation, url: &Url, dir: &Path) -> Vec<String> {
+    match &why.record {
+        Some(record) => known(why, record, dir),
+        None if url.path() == "/robots.txt" && why.host.is_some() => {
+            vec![format!("{url} is read as the crawl needs it; crawl.jsonl has a line for each time.")]
+        }
+        None => unknown(why, dir),
+    }
 }
 
 fn known(why: &Explanation, record: &Record, dir: &Path) -> Vec<String> {

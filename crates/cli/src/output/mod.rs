@@ -3,5 +3,6 @@
 pub(crate) mod logging;
 pub(crate) mod progress;
 pub(crate) mod summary;
+pub(crate) mod table;
 pub(crate) mod terminal;
 pub(crate) mod text;

@@ -14,6 +14,12 @@ pub(crate) fn printable(text: &str) -> Cow<'_, str> {
     if text.contains(is_control) { text.chars().map(spelt).collect() } else { text.into() }
 }
 
+/// As [`printable`], but lines and tabs stay.
+pub(crate) fn printable_lines(text: &str) -> String {
+    let line = |line: &str| line.split('\t').map(printable).collect::<Vec<_>>().join("\t");
+    text.replace("\r\n", "\n").split('\n').map(line).collect::<Vec<_>>().join("\n")
+}
+
 /// The standard output. Whatever goes through it is harmless on a terminal.
 pub(crate) struct Out(BufWriter<Stdout>);
 

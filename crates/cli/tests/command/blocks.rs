@@ -92,6 +92,9 @@ fn is_blocked_and_continues(block: Block, flags: &str) {
     assert_eq!(workdir.run(&format!("status --json {store}")).json()[0]["hosts"][0]["state"], "blocked");
     workdir.run(&format!("why {} {store}", it.site.url("/p12"))).says("is queued").says("blocked");
 
+    let pages = workdir.run(&format!("export --content text {store}")).exits(0).says(" blocked");
+    assert!(pages.json().len() == 10 && pages.out.matches("REAL").count() == 10, "{}", pages.out);
+
     let summary = workdir.run(&format!("{command} --json")).exits(3).json().remove(0);
     assert_eq!(summary["overview"]["missing"][0]["cause"], "blocked");
     assert_eq!(it.blocked.load(Relaxed), sent + 1);
@@ -181,6 +184,7 @@ fn a_soft_404_is_gone_until_its_page_is_back() {
     });
     workdir.crawl("--refresh").says("0 changed, 38 unchanged, 3 gone");
     workdir.run(&format!("why {}", it.site.url("/p3"))).says("is gone");
+    assert!(!workdir.run("export --content text").says("3 soft-404").out.contains("Oh dear"));
     workdir.crawl("--refresh");
     assert_eq!(copies_with(&workdir, "REAL"), PAGES + 1);
     deleted.iter().for_each(|path| _ = it.site.set(path, real(path)));

@@ -11,7 +11,7 @@ use crate::fan;
 use crate::support::{Workdir, wait_until};
 
 /// A time after all that has happened, and before all that will.
-fn moment() -> Timestamp {
+pub(crate) fn moment() -> Timestamp {
     std::thread::sleep(Duration::from_millis(2));
     Timestamp::now()
 }

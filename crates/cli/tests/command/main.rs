@@ -4,6 +4,7 @@
 mod access;
 mod archive;
 mod blocks;
+mod content;
 mod cookies;
 mod copy;
 mod docs;

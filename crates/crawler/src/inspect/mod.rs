@@ -1,11 +1,13 @@
 //! Looking into a crawl and steering it, whether it is running or not.
 
 pub(crate) mod control;
-mod feed;
+mod filter;
 mod missing;
 mod overview;
 mod overview_cache;
+mod pages;
 mod query;
+mod scan;
 mod status;
 mod why;
 
@@ -16,10 +18,13 @@ use std::time::{Duration, Instant};
 use url::Url;
 
 pub(crate) use self::control::Server;
+pub use self::filter::Filter;
 pub use self::missing::{Cause, Missing};
 pub use self::overview::{Count, Moment, Overview};
-pub use self::query::Filter;
+pub use self::pages::Omission;
+pub(crate) use self::pages::Yield;
 use self::query::{Query, Replies, Reply, ended};
+pub(crate) use self::scan::{Cursor, Item, Scan};
 pub use self::status::{Host, HostState, PaceSource, Progress, Status, Totals};
 pub use self::why::Explanation;
 use crate::error::Error;
@@ -62,7 +67,7 @@ impl Records {
     }
 }
 
-fn find(dir: Directory, store: Option<Secret>) -> Result<Access, Error> {
+fn find(dir: Directory, store: Option<Secret>, max_wait: Duration) -> Result<Access, Error> {
     let manifest = dir.manifest()?;
     let began = Instant::now();
     let is_shared = store.is_some() || manifest.as_ref().ok_or_else(|| dir.no_crawl())?.store.is_some();
@@ -81,7 +86,7 @@ fn find(dir: Directory, store: Option<Secret>) -> Result<Access, Error> {
                     dir.refusal("is being crawled by another user, and only that user can reach the crawl")
                 );
             }
-            Err(_) if began.elapsed() > MAX_LOCK_WAIT => return Err(dir.in_use()),
+            Err(_) if began.elapsed() > max_wait => return Err(dir.in_use()),
             _ => std::thread::sleep(LOCK_POLL_INTERVAL),
         }
     }
@@ -90,8 +95,16 @@ fn find(dir: Directory, store: Option<Secret>) -> Result<Access, Error> {
 impl Inspector {
     /// Reaches the crawl in `dir`, or the one in a shared `store`, which needs no directory.
     pub async fn open(dir: impl AsRef<Path>, store: Option<Secret>) -> Result<Self, Error> {
-        let dir = Directory::new(dir.as_ref());
-        let access = tokio::task::spawn_blocking(|| find(dir, store)).await??;
+        Self::open_within(dir.as_ref(), store, MAX_LOCK_WAIT).await
+    }
+
+    pub(crate) async fn open_within(
+        dir: &Path,
+        store: Option<Secret>,
+        max_wait: Duration,
+    ) -> Result<Self, Error> {
+        let dir = Directory::new(dir);
+        let access = tokio::task::spawn_blocking(move || find(dir, store, max_wait)).await??;
         if let Access::Opened(session, _) = &access {
             session.reload().await?;
         }
@@ -138,6 +151,29 @@ impl Inspector {
     /// While the crawl runs, a URL that moves on meanwhile may come twice or not at all.
     pub async fn export(&self, filter: Filter) -> Result<Records, Error> {
         Ok(Records(Some(self.ask(Query::Export(filter)).await?)))
+    }
+
+    /// Gives `take` the items of a scan. `None` if the crawl ended before the scan did.
+    pub(crate) async fn scan(
+        &self,
+        scan: &Scan,
+        mut take: impl FnMut(Item) -> Result<(), Error>,
+    ) -> Result<Option<Cursor>, Error> {
+        let Ok(mut replies) = self.ask(Query::Scan(scan.clone())).await else { return Ok(None) };
+        loop {
+            match replies.next_unless_ended().await {
+                Some(Reply::Item(item)) => take(*item)?,
+                Some(Reply::Scanned(cursor)) => return Ok(Some(cursor)),
+                // A crawl closes its store just after its socket.
+                Some(Reply::Failed(error)) if !self.has_ended() => return Err(error),
+                _ if matches!(self.0, Access::Socket(_)) => return Ok(None),
+                _ => return Err(ended()),
+            }
+        }
+    }
+
+    fn has_ended(&self) -> bool {
+        matches!(&self.0, Access::Socket(dir) if control::connect(dir).is_err())
     }
 
     /// Queues more seeds, which widens the scope to them. They get none of the crawl's credentials.

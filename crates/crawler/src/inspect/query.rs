@@ -1,7 +1,6 @@
 //! Queries and their replies, the same in this process and through the control socket.
 
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 use tokio::io::{BufReader, Lines};
@@ -9,36 +8,17 @@ use tokio::net::UnixStream;
 use tokio::sync::mpsc;
 use url::Url;
 
+use super::filter::Filter;
 use super::overview::Overview;
+use super::scan::{Cursor, Item, Scan};
 use super::status::Status;
 use super::why::Explanation;
 use crate::error::Error;
 use crate::record::{Outcome, Record};
 use crate::session::{Order, Session};
-use crate::state::FetchInfo;
 
 /// How many replies may wait for their reader, which bounds an export's memory.
 const MAX_UNREAD_REPLIES: usize = 256;
-
-/// Later than any worker's clock.
-const FAR_AHEAD: Duration = Duration::from_hours(24 * 365);
-
-/// Which records to export. The default is all.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Filter {
-    /// Only these outcomes, unless there are none.
-    pub outcomes: Vec<Outcome>,
-    /// Only this host.
-    pub host: Option<String>,
-    /// Only [broken](Record::is_broken) links.
-    pub broken: bool,
-    /// Makes it the feed: only URLs whose state differs from what it was at this time, each with its
-    /// [`change`](Record::change).
-    pub since: Option<SystemTime>,
-    /// With `since`, compares with the state at this time, and not with the latest.
-    pub until: Option<SystemTime>,
-}
 
 /// What an inspector asks. The serialized names stay, since the running crawl may be of another version.
 #[derive(Debug, Serialize, Deserialize)]
@@ -47,6 +27,7 @@ pub(crate) enum Query {
     Overview,
     Why(Url),
     Export(Filter),
+    Scan(Scan),
     /// Seeds are added in three steps, so that none is fetched before the scope has them all.
     Admit(Vec<Url>),
     #[serde(rename = "TakeUp")]
@@ -63,6 +44,8 @@ pub(crate) enum Reply {
     Overview(Box<Overview>),
     Why(Box<Explanation>),
     Record(Box<Record>),
+    Item(Box<Item>),
+    Scanned(Cursor),
     /// How many URLs are newly queued.
     Queued(u64),
     /// The URLs that the crawl does not have.
@@ -78,14 +61,17 @@ pub(super) enum Replies {
 }
 
 impl Replies {
-    pub(super) async fn next(&mut self) -> Result<Reply, Error> {
-        let reply = match self {
+    pub(super) async fn next_unless_ended(&mut self) -> Option<Reply> {
+        match self {
             Self::Local(replies) => replies.recv().await,
             Self::Remote(lines) => {
                 lines.next_line().await.ok().flatten().and_then(|it| serde_json::from_str(&it).ok())
             }
-        };
-        match reply {
+        }
+    }
+
+    pub(super) async fn next(&mut self) -> Result<Reply, Error> {
+        match self.next_unless_ended().await {
             Some(Reply::Failed(error)) => Err(error),
             Some(reply) => Ok(reply),
             None => Err(ended()),
@@ -97,23 +83,9 @@ pub(super) fn ended() -> Error {
     Error::Directory("the crawl ended while it was answering; ask again".into())
 }
 
-/// Where an export's records go.
-struct Export<'a> {
-    filter: &'a Filter,
-    records: &'a mpsc::Sender<Reply>,
-}
-
-impl Export<'_> {
-    fn wants(&self, outcome: Outcome) -> bool {
-        self.filter.outcomes.is_empty() || self.filter.outcomes.contains(&outcome)
-    }
-
-    async fn offer(&self, record: Record) {
-        if self.wants(record.outcome) && (!self.filter.broken || record.is_broken()) {
-            // If nobody is listening, `spawn_query` notices.
-            let _ = self.records.send(Reply::Record(record.into())).await;
-        }
-    }
+/// If nobody is listening, `spawn_query` notices.
+async fn send(replies: &mpsc::Sender<Reply>, reply: Reply) {
+    let _ = replies.send(reply).await;
 }
 
 impl Session {
@@ -142,7 +114,10 @@ impl Session {
             Query::Status => Reply::Status(self.status(running).await?.into()),
             Query::Overview => Reply::Overview(self.overview(None, None).await?.into()),
             Query::Why(url) => Reply::Why(self.explain(&url).await?.into()),
-            Query::Export(filter) => self.export(&filter, records).await.map(|()| Reply::Done)?,
+            Query::Export(filter) => self.export(filter, running, records).await.map(|()| Reply::Done)?,
+            Query::Scan(scan) => Reply::Scanned(
+                self.scan(&scan, running, |item| send(records, Reply::Item(item.into()))).await?,
+            ),
             Query::Admit(seeds) => {
                 self.scope_sync.recover_origins().await?;
                 self.restore(&seeds).await?;
@@ -158,21 +133,18 @@ impl Session {
         })
     }
 
-    async fn export(&self, filter: &Filter, records: &mpsc::Sender<Reply>) -> Result<(), Error> {
+    async fn export(
+        &self,
+        filter: Filter,
+        running: bool,
+        records: &mpsc::Sender<Reply>,
+    ) -> Result<(), Error> {
+        let scan = Scan { filter, ..Scan::default() };
+        self.scan(&scan, running, |item| send(records, Reply::Record(item.record.into()))).await?;
+        let filter = scan.filter;
         let host = filter.host.as_deref().map(|name| self.host_named(name)).transpose()?;
-        let out = Export { filter, records };
-        if let Some(since) = filter.since {
-            let until = filter.until.unwrap_or(SystemTime::now() + FAR_AHEAD);
-            return self.feed(since, until, host.as_ref(), |record| out.offer(record)).await;
-        }
-        let mut reports = self.scheduler.reports();
-        while let Some(report) = reports.next().await? {
-            if host.as_ref().is_none_or(|host| *host == self.scheduler.host_of(report.job.url())) {
-                out.offer(self.record(&report, FetchInfo::of(&report)?)).await;
-            }
-        }
         let hosts = match host {
-            _ if filter.broken || !out.wants(Outcome::Queued) => Vec::new(),
+            _ if filter.since.is_some() || filter.broken || !filter.wants(Outcome::Queued) => Vec::new(),
             Some(host) => vec![host],
             None => self
                 .scheduler
@@ -186,7 +158,7 @@ impl Session {
         for host in hosts {
             let mut queue = self.scheduler.queue(host);
             while let Some(job) = queue.next().await? {
-                out.offer(Record::queued(&job)).await;
+                send(records, Reply::Record(Record::queued(&job).into())).await;
             }
         }
         Ok(())

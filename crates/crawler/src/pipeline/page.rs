@@ -2,12 +2,14 @@
 
 use std::io::{self, Read};
 
+use frontier_content::{Body, Content, Form, MAX_BYTES};
 use frontier_fetch::Exchange;
 use frontier_scheduler::Job;
 use http::{HeaderMap, StatusCode};
 use tokio::sync::{mpsc, oneshot};
 use url::Url;
 
+use super::body_filter::content_type;
 use super::fetcher::inflation_limit;
 use crate::record::Flag;
 use crate::settings::Settings;
@@ -76,5 +78,20 @@ impl Page {
     pub fn body(&self) -> io::Result<Vec<u8>> {
         let mut body = Vec::new();
         self.reader().read_to_end(&mut body).map(|_| body)
+    }
+
+    /// Its content, as an [export](crate::Export::content) gives it. `None` unless it is a 2xx answer with HTML, plain
+    /// text or Markdown. Whether it may be used is for its [`flags`](Self::flags) to say.
+    ///
+    /// It blocks, usually for milliseconds.
+    pub fn content(&self, form: Form) -> io::Result<Option<Content>> {
+        if !self.status().is_success() {
+            return Ok(None);
+        }
+        let mut bytes = Vec::new();
+        self.reader().take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+        let content_type = content_type(self.headers());
+        let language = self.headers().get(http::header::CONTENT_LANGUAGE).and_then(|it| it.to_str().ok());
+        Ok(Body::new(&bytes, self.url(), content_type.as_deref()).content_language(language).content(form))
     }
 }

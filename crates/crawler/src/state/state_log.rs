@@ -1,6 +1,6 @@
 //! What a URL has been over time, from which the feed tells how it differs between two moments.
 
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use frontier_judge::Content;
 use frontier_scheduler::{Job, Kind, Outcome, Report, identity};
@@ -14,6 +14,9 @@ use crate::record::{Change, Flag};
 /// The states kept for a URL. Against a time before them, it counts as different.
 const MAX_STEPS: usize = 8;
 
+/// Later than any worker's clock.
+const FAR_AHEAD: Duration = Duration::from_hours(24 * 365);
+
 /// Whether a page that answers with this status is no longer there. Other errors may pass.
 pub(crate) fn means_gone(status: u16) -> bool {
     matches!(status, 400..=407 | 410 | 451)
@@ -26,7 +29,7 @@ fn unix_millis(time: SystemTime) -> u64 {
 /// A variant is stored as its place, so a new one goes at the end.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 enum State {
-    Present(Content),
+    Present(Content, Listing),
     Gone,
     /// With a hash of the target.
     Redirected(u64),
@@ -35,7 +38,19 @@ enum State {
     Forgotten,
 }
 
+/// Whether a page lets itself be exported. An index must hear when that changes, though its text may not.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+enum Listing {
+    Allowed,
+    Refused,
+}
+
 impl State {
+    fn present(capture: &LastCapture) -> Self {
+        let refuses = capture.flags.iter().any(|flag| matches!(flag, Flag::Noindex | Flag::Noarchive));
+        Self::Present(capture.content, if refuses { Listing::Refused } else { Listing::Allowed })
+    }
+
     /// `None` if the report says nothing of the page, as a timeout, a server's error or a block does.
     fn of(report: &Report, info: &FetchInfo) -> Option<Self> {
         let has = |flag| info.flags.contains(&flag);
@@ -48,14 +63,16 @@ impl State {
             }
             Outcome::Fetched { status, .. } if means_gone(*status) || has(Flag::Soft404) => Some(Self::Gone),
             Outcome::Fetched { status: 200..300 | 304, .. } if has(Flag::Withheld) => Some(Self::Withdrawn),
-            Outcome::Fetched { .. } => Some(Self::Present(info.last_capture.as_ref()?.content)),
+            Outcome::Fetched { .. } => info.last_capture.as_ref().map(Self::present),
             _ => None,
         }
     }
 
     fn is_same(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Present(content), Self::Present(other)) => content.is_same(other),
+            (Self::Present(content, listing), Self::Present(other, now)) => {
+                content.is_same(other) && listing == now
+            }
             _ => self == other && *self != Self::Forgotten,
         }
     }
@@ -81,7 +98,7 @@ impl StateLog {
         let mut log = Self::default();
         if let Some(previous) = previous.filter(|it| is_listed(job, Some(it))) {
             let at = previous.archived.unwrap_or(UNIX_EPOCH);
-            log.push(url, at, State::Present(previous.content));
+            log.push(url, at, State::present(previous));
             previous.gone.then(|| log.push(url, at, State::Gone));
         }
         log
@@ -102,11 +119,15 @@ impl StateLog {
         let now = info.last_capture.as_ref();
         let has_same_body = now.zip(previous).is_some_and(|(now, previous)| now.digest == previous.digest);
         match (self.steps.last_mut(), state) {
-            (None, State::Present(_)) if is_listed(&report.job, now) => {
+            (None, State::Present(..)) if is_listed(&report.job, now) => {
                 self.push(report.job.fingerprint().0, at, state)
             }
             (None, _) => {}
-            (Some((_, last @ State::Present(_))), State::Present(_)) if has_same_body => *last = state,
+            (Some((_, State::Present(last, listing))), State::Present(content, now))
+                if has_same_body && *listing == now =>
+            {
+                *last = content
+            }
             (Some((_, last)), _) if last.is_same(&state) => *last = state,
             (Some(_), _) => self.push(self.url, at, state),
         }
@@ -132,8 +153,26 @@ impl StateLog {
         }
     }
 
+    /// When the latest state began.
+    pub(crate) fn last_step(&self) -> Option<SystemTime> {
+        self.steps.last().map(|(at, _)| UNIX_EPOCH + Duration::from_millis(*at))
+    }
+
+    pub(crate) fn is_present(&self) -> bool {
+        matches!(self.steps.last(), Some((_, State::Present(..))))
+    }
+
+    pub(crate) fn is_withdrawn(&self) -> bool {
+        matches!(self.steps.last(), Some((_, State::Withdrawn)))
+    }
+
+    /// As [`change`](Self::change), up to the latest state if there is no `until`.
+    pub(crate) fn change_since(&self, since: SystemTime, until: Option<SystemTime>) -> Option<Change> {
+        self.change(since, until.unwrap_or_else(|| SystemTime::now() + FAR_AHEAD))
+    }
+
     /// How the state at `until` differs from that at `since`. A step at either moment counts as coming after it.
-    pub(crate) fn change(&self, since: SystemTime, until: SystemTime) -> Option<Change> {
+    fn change(&self, since: SystemTime, until: SystemTime) -> Option<Change> {
         let before =
             |time| self.steps.iter().rfind(|(at, _)| *at < unix_millis(time)).map(|(_, state)| *state);
         let (then, now) = (before(since), before(until)?);
@@ -142,7 +181,7 @@ impl StateLog {
             (_, State::Gone) => Change::Gone,
             (_, State::Redirected(_)) => Change::Redirected,
             (_, State::Withdrawn) => Change::Withdrawn,
-            (Some(State::Present(_) | State::Forgotten), _) => Change::Changed,
+            (Some(State::Present(..) | State::Forgotten), _) => Change::Changed,
             _ => Change::New,
         })
     }
@@ -159,8 +198,6 @@ fn is_listed(job: &Job, capture: Option<&LastCapture>) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use super::*;
 
     fn time(seconds: u64) -> SystemTime {
@@ -168,7 +205,7 @@ mod tests {
     }
 
     fn present(hash: u64) -> State {
-        State::Present(Content::of_hash(hash))
+        State::Present(Content::of_hash(hash), Listing::Allowed)
     }
 
     /// The states begin at the seconds 10, 20 and so on.
