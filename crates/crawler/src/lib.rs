@@ -27,6 +27,7 @@ pub use archive::{Archive, Mirrored, Packed, Saved, Verification};
 pub use error::Error;
 pub use export::{Bodies, Body, Export, Row, Rows};
 pub use frontier_content::{Content, Form};
+pub use frontier_fetch::{SignatureForm, SigningKey};
 pub use frontier_scheduler::{HostSettings, Purpose, Url, http};
 pub use frontier_sitemap::Entry as SitemapEntry;
 pub use inspect::{

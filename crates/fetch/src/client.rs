@@ -25,7 +25,9 @@ use crate::route::{Origin, Via};
 use crate::throttle::Throttle;
 use crate::tls::Tls;
 use crate::transfer::Transfer;
-use crate::{Config, ConfigError, Error, ErrorKind, Exchange, Reach, Request, Route, cookies, head, lock};
+use crate::{
+    Config, ConfigError, Error, ErrorKind, Exchange, Reach, Request, Route, Signer, cookies, head, lock,
+};
 
 /// Longer timeouts would overflow the clock.
 const FOREVER: Duration = Duration::from_secs(10 * 365 * 86_400);
@@ -40,9 +42,10 @@ struct Shared {
     stall_timeout: Duration,
     site_cookies: bool,
     proxies: Proxies,
-    dns: Dns,
+    signer: Option<Signer>,
+    dns: Arc<Dns>,
     connector: Connector,
-    pool: Pool,
+    pool: Arc<Pool>,
     /// `None` if HTTP/2 is off.
     fallback: Option<Fallback>,
     spool: Arc<Spool>,
@@ -71,15 +74,17 @@ impl Client {
         }
         let mut secrets = Secrets::default();
         secrets.add_headers(&config.redacted_headers);
+        let pool = Arc::new(Pool::new(affordable_sockets(config.max_sockets)));
         Ok(Self(Arc::new(Shared {
             user_agent,
             timeout: config.timeout.min(FOREVER),
             stall_timeout: config.stall_timeout.min(FOREVER),
             site_cookies: config.site_cookies,
             proxies: Proxies::new(&config.proxy, |name| std::env::var(name).ok())?,
-            dns: Dns::new(config.name_server),
+            signer: config.signer,
+            dns: Dns::new(config.name_server, pool.clone()),
             connector: Connector::new(Tls::new(config.ca_file.as_deref())?),
-            pool: Pool::new(affordable_sockets(config.max_sockets)),
+            pool,
             fallback: config.http2.then(Fallback::default),
             spool: Spool::new(config.spool_dir),
             throttle: config.limit_rate.and_then(NonZeroU64::new).map(Throttle::new),
@@ -106,6 +111,22 @@ impl Client {
         CookieStore::open(self.0.jar.clone(), path)
     }
 
+    /// Takes the file, in DER, PEM or PKCS #7, from one of an error's [`issuer_urls`](Error::issuer_urls). It serves
+    /// every chain that names that URL, and such a chain must still end in a trusted root.
+    ///
+    /// Says whether the file holds a certificate.
+    pub fn add_intermediates(&self, url: &Url, file: &[u8]) -> bool {
+        self.0.connector.tls.intermediates.add(url, file)
+    }
+
+    /// Looks up the host of `url` for a later [`route`](Self::route), and waits for that until `patience` after the
+    /// lookup's start. If it is still going on then, this says for how long, and the caller can turn to other hosts.
+    pub async fn prefetch(&self, url: &Url, patience: Duration) -> Option<Duration> {
+        let name = url.domain()?;
+        self.0.proxies.to(&Origin::of(url).ok()?).is_none().then_some(())?;
+        self.0.dns.prefetch(name, patience).await
+    }
+
     /// Resolves the host of `url`, and keeps the addresses within `reach`.
     ///
     /// Behind a proxy nothing is resolved, so only literal addresses and `localhost` are checked.
@@ -116,7 +137,7 @@ impl Client {
         if let Some(proxy) = self.0.proxies.to(&origin) {
             return Ok(Route { origin, via: Via::Proxy(proxy) });
         }
-        let mut addresses = reach.narrow(host, self.0.dns.resolve(host, &self.0.pool).await?)?;
+        let mut addresses = reach.narrow(host, self.0.dns.resolve(host, self.0.stall_timeout).await?)?;
         self.0.connector.order(&mut addresses, origin.port);
         Ok(Route { origin, via: Via::Direct(addresses) })
     }
@@ -129,6 +150,7 @@ impl Client {
         let result = self.0.exchange(&route, request).await;
         match result.as_ref().map_err(Error::kind) {
             Err(ErrorKind::Stale | ErrorKind::Resend) => self.0.pool.close_idle_to(&route.origin),
+            Err(ErrorKind::Unreachable) => self.0.dns.forget(&route.origin.host),
             Err(ErrorKind::Local) => self.0.pool.close_idle(),
             _ => {}
         }
@@ -144,14 +166,14 @@ impl Shared {
         let cookies = lock(&self.jar).header(&request, SystemTime::now());
         let secret = !request.secret_headers.is_empty() || cookies.as_ref().is_some_and(|sent| sent.secret);
         let cookie_header = cookies.as_ref().map(|sent| sent.value.as_slice());
-        let message = request.message(&self.user_agent, cookie_header, route.forwarder())?;
+        let mut message = request.message(&self.user_agent, cookie_header, route.forwarder())?;
 
         // Before taking a slot, since a lookup needs one of its own.
         let mut proxy_addresses;
         let first_hop = match &route.via {
             Via::Direct(addresses) => addresses,
             Via::Proxy(proxy) => {
-                let found = self.dns.resolve(&proxy.origin.host, &self.pool).await;
+                let found = self.dns.resolve(&proxy.origin.host, self.stall_timeout).await;
                 proxy_addresses = found.map_err(|cause| proxy.blame(&cause))?;
                 self.connector.order(&mut proxy_addresses, proxy.origin.port);
                 &proxy_addresses
@@ -177,6 +199,9 @@ impl Shared {
                 (connect.await.inspect_err(note_failure)?, false)
             }
         };
+        if let Some(signer) = &self.signer {
+            signer.sign(message.headers_mut(), SystemTime::now())?;
+        }
         let transfer = Transfer {
             request: &request,
             spool: &self.spool,

@@ -7,6 +7,8 @@ use std::time::Duration;
 
 use http::HeaderMap;
 
+use crate::Signer;
+
 /// Settings of a [`Client`](crate::Client). Start from the default and change fields.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -15,7 +17,7 @@ pub struct Config {
     pub user_agent: String,
     /// For a whole exchange, from when it has a place in the pool. Default: 6 hours.
     pub timeout: Duration,
-    /// For connecting, and again for the answer's head. A body is cut when it brings under
+    /// For looking up a name, for connecting, and again for the answer's head. A body is cut when it brings under
     /// 256 bytes a second for this long, not counting waits for `limit_rate`. Default: 30 seconds.
     pub stall_timeout: Duration,
     /// Sockets in use and idle, together. When all are taken, the longest idle one is closed, or
@@ -28,6 +30,8 @@ pub struct Config {
     pub http2: bool,
     /// Default: none.
     pub proxy: Proxy,
+    /// Signs each request as it is sent. Default: none.
+    pub signer: Option<Signer>,
     /// Bytes a second received over all exchanges.
     pub limit_rate: Option<u64>,
     /// Whether cookies that sites set go back to them. Default: yes.
@@ -37,7 +41,7 @@ pub struct Config {
     pub redacted_headers: HeaderMap,
     /// Where bodies too large for memory go, as unnamed files. Default: the temporary directory.
     pub spool_dir: PathBuf,
-    /// A DNS server to ask in place of the system's. The hosts file still comes first.
+    /// A DNS server to ask in place of the system's resolver. The hosts file still comes first.
     pub name_server: Option<SocketAddr>,
 }
 
@@ -51,6 +55,7 @@ impl Default for Config {
             ca_file: None,
             http2: true,
             proxy: Proxy::None,
+            signer: None,
             limit_rate: None,
             site_cookies: true,
             redacted_headers: HeaderMap::new(),

@@ -12,7 +12,7 @@ use tokio::time::{Instant, timeout_at};
 use crate::connection::Connection;
 use crate::route::{Route, Via};
 use crate::socket::Socket;
-use crate::tls::Tls;
+use crate::tls::{Handshake, Tls};
 use crate::{Error, ErrorKind, lock};
 
 /// How long an address may take while others wait to be tried.
@@ -20,7 +20,7 @@ const PATIENCE: Duration = Duration::from_secs(5);
 const MAX_REMEMBERED_FAILURES: usize = 10_000;
 
 pub(crate) struct Connector {
-    tls: Tls,
+    pub(crate) tls: Tls,
     failed: Mutex<HashSet<SocketAddr>>,
 }
 
@@ -46,7 +46,29 @@ impl Connector {
         deadline: Instant,
     ) -> Result<Connection, Error> {
         let origin = &route.origin;
-        let (socket, peer) = match &route.via {
+        let (socket, peer) = self.open(route, first_hop, deadline).await?;
+        if !origin.tls {
+            return Ok(Connection::http1(socket, peer));
+        }
+        match self.tls.handshake(socket, &origin.host, offers_http2, deadline).await? {
+            Handshake::Done(socket, Version::HTTP_2) => Connection::http2(socket, peer, deadline).await,
+            Handshake::Done(socket, _) => Ok(Connection::http1(socket, peer)),
+            Handshake::Declined(error) => {
+                let Ok((socket, _)) = self.open(route, first_hop, deadline).await else { return Err(error) };
+                Err(self.tls.blame_key(socket, &origin.host, deadline).await.unwrap_or(error))
+            }
+        }
+    }
+
+    /// A socket that leads to the origin, and its peer unless that is a proxy.
+    async fn open(
+        &self,
+        route: &Route,
+        first_hop: &[IpAddr],
+        deadline: Instant,
+    ) -> Result<(Box<dyn Socket>, Option<IpAddr>), Error> {
+        let origin = &route.origin;
+        Ok(match &route.via {
             Via::Direct(_) => {
                 let (socket, peer) = self.dial(first_hop, origin.port, deadline).await?;
                 (socket, Some(peer))
@@ -55,7 +77,11 @@ impl Connector {
                 let through = async {
                     let (mut socket, _) = self.dial(first_hop, proxy.origin.port, deadline).await?;
                     if proxy.origin.tls {
-                        socket = self.tls.handshake(socket, &proxy.origin.host, false, deadline).await?.0;
+                        socket = match self.tls.handshake(socket, &proxy.origin.host, false, deadline).await?
+                        {
+                            Handshake::Done(socket, _) => socket,
+                            Handshake::Declined(error) => return Err(error),
+                        };
                     }
                     timeout_at(deadline, proxy.tunnel(socket, origin))
                         .await
@@ -63,14 +89,7 @@ impl Connector {
                 };
                 (through.await.map_err(|cause| proxy.blame(&cause))?, None)
             }
-        };
-        if !origin.tls {
-            return Ok(Connection::http1(socket, peer));
-        }
-        match self.tls.handshake(socket, &origin.host, offers_http2, deadline).await? {
-            (socket, Version::HTTP_2) => Connection::http2(socket, peer, deadline).await,
-            (socket, _) => Ok(Connection::http1(socket, peer)),
-        }
+        })
     }
 
     /// Tries one address at a time, so that an exchange never holds two sockets.

@@ -3,6 +3,8 @@
 use std::fmt::Display;
 use std::io;
 
+use url::Url;
+
 /// A setting or file that cannot be used. The message says which, and never shows a secret.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
@@ -14,6 +16,7 @@ pub struct ConfigError(pub(crate) String);
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    issuer_urls: Vec<Url>,
 }
 
 /// What went wrong, sorted by what a caller would do about it.
@@ -51,8 +54,18 @@ impl Error {
         self.kind
     }
 
+    /// Where an [`Untrusted`](ErrorKind::Untrusted) server says that the intermediate certificate is which it has left
+    /// out. Any of them will do for [`Client::add_intermediates`](crate::Client::add_intermediates).
+    pub fn issuer_urls(&self) -> &[Url] {
+        &self.issuer_urls
+    }
+
+    pub(crate) fn with_issuer_urls(self, issuer_urls: Vec<Url>) -> Self {
+        Self { issuer_urls, ..self }
+    }
+
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into() }
+        Self { kind, message: message.into(), issuer_urls: Vec::new() }
     }
 
     /// An error of `kind`, unless `cause` shows that the fault is this machine's.

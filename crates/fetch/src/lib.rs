@@ -31,12 +31,14 @@ mod guard;
 mod head;
 mod http1;
 mod http2;
+mod no_proxy;
 mod pool;
 mod proxies;
 mod proxy;
 mod redact;
 mod request;
 mod route;
+mod signing;
 mod socket;
 mod stream;
 mod throttle;
@@ -54,6 +56,7 @@ pub use frontier_address::is_public;
 pub use guard::Reach;
 pub use request::{Request, Wanted};
 pub use route::Route;
+pub use signing::{SignatureForm, Signer, SigningKey};
 
 /// Locks `mutex`. No code under these locks leaves its data half changed, so poison is ignored.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

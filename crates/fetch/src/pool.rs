@@ -84,6 +84,10 @@ impl Pool {
         Self { cap, slots: Semaphore::new(cap), idle: Mutex::default() }
     }
 
+    pub(crate) fn cap(&self) -> usize {
+        self.cap
+    }
+
     /// Waits, first come first served, for the right to use `sockets` sockets.
     pub(crate) async fn reserve(&self, sockets: u8) -> Slot<'_> {
         let permit = self.slots.acquire_many(self.cap.min(sockets.into()) as u32).await;

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use hyper_util::client::proxy::matcher::Matcher;
-
+use crate::no_proxy::NoProxy;
 use crate::proxy::ProxyServer;
 use crate::route::Origin;
 use crate::{ConfigError, Proxy};
@@ -12,8 +11,7 @@ use crate::{ConfigError, Proxy};
 pub(crate) struct Proxies {
     http: Option<Arc<ProxyServer>>,
     https: Option<Arc<ProxyServer>>,
-    /// Intercepts all but the hosts in `no_proxy`.
-    filter: Option<Matcher>,
+    no_proxy: NoProxy,
 }
 
 impl Proxies {
@@ -25,7 +23,7 @@ impl Proxies {
             Proxy::None => Ok(Self::default()),
             Proxy::Url(text) => {
                 let proxy = Some(Arc::new(ProxyServer::parse(text, "the proxy URL")?));
-                Ok(Self { http: proxy.clone(), https: proxy, filter: None })
+                Ok(Self { http: proxy.clone(), https: proxy, no_proxy: NoProxy::default() })
             }
             Proxy::Environment => {
                 let first = |names: &[&str]| {
@@ -33,8 +31,9 @@ impl Proxies {
                         names.iter().flat_map(|name| [(*name).to_owned(), name.to_uppercase()]);
                     spellings.find_map(|name| Some((variable(&name).filter(|v| !v.trim().is_empty())?, name)))
                 };
-                let exempt = first(&["no_proxy"]).map(|(list, _)| list);
-                if exempt.iter().flat_map(|list| list.split(',')).any(|entry| entry.trim() == "*") {
+                let no_proxy =
+                    first(&["no_proxy"]).map(|(list, _)| NoProxy::parse(&list)).unwrap_or_default();
+                if no_proxy.exempts_all() {
                     return Ok(Self::default());
                 }
                 let proxy = |name| {
@@ -42,23 +41,14 @@ impl Proxies {
                         .map(|(text, name)| ProxyServer::parse(&text, &name).map(Arc::new))
                         .transpose()
                 };
-                let filter =
-                    |list: String| Matcher::builder().all("proxy").no(list.replace("*.", ".")).build();
-                Ok(Self {
-                    http: proxy("http_proxy")?,
-                    https: proxy("https_proxy")?,
-                    filter: exempt.map(filter),
-                })
+                Ok(Self { http: proxy("http_proxy")?, https: proxy("https_proxy")?, no_proxy })
             }
         }
     }
 
     pub(crate) fn to(&self, origin: &Origin) -> Option<Arc<ProxyServer>> {
         let proxy = if origin.tls { &self.https } else { &self.http }.as_ref()?;
-        let exempt = self.filter.as_ref().is_some_and(|filter| {
-            format!("http://{}/", origin.host).parse().is_ok_and(|uri| filter.intercept(&uri).is_none())
-        });
-        (!exempt).then(|| proxy.clone())
+        (!self.no_proxy.exempts(origin)).then(|| proxy.clone())
     }
 }
 

@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use rcgen::{BasicConstraints, Certificate, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use rcgen::{
+    BasicConstraints, Certificate, CertificateParams, CertifiedIssuer, CustomExtension, DnType, IsCa, KeyPair,
+};
 use rustls::ServerConfig;
 use rustls::pki_types::PrivateKeyDer;
 use tempfile::NamedTempFile;
@@ -23,27 +25,53 @@ pub struct Authority {
 struct Root {
     issuer: CertifiedIssuer<'static, KeyPair>,
     file: NamedTempFile,
+    /// Where the certificates that it issues say that its own is.
+    published_at: Option<String>,
 }
 
 #[derive(Clone, Copy)]
 enum Flaw {
     Expired,
-    Misnamed,
+    Named(&'static str),
 }
 
 impl Authority {
     /// A new authority, which nobody trusts yet.
     pub fn new() -> Self {
+        Self::under(None, None)
+    }
+
+    /// An intermediate authority under this one. Its sites leave its certificate out, and name `url` for it.
+    pub fn intermediate(&self, url: &str) -> Self {
+        Self::under(Some(&self.root), Some(url.into()))
+    }
+
+    /// Its own certificate, in DER.
+    pub fn der(&self) -> Vec<u8> {
+        self.root.issuer.der().to_vec()
+    }
+
+    fn under(parent: Option<&Root>, published_at: Option<String>) -> Self {
         let mut params = CertificateParams::default();
+        params.custom_extensions.extend(parent.and_then(Root::issuer_extension));
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         let file = NamedTempFile::with_suffix(".pem").expect("a temporary file");
         // No two authorities share a name, or one's certificates would look forged to the other's clients.
         params
             .distinguished_name
             .push(DnType::CommonName, file.path().file_name().unwrap_or_default().to_string_lossy());
-        let issuer = CertifiedIssuer::self_signed(params, new_key()).expect("a root certificate");
+        let issuer = match parent {
+            None => CertifiedIssuer::self_signed(params, new_key()),
+            Some(parent) => CertifiedIssuer::signed_by(params, new_key(), &parent.issuer),
+        };
+        let issuer = issuer.expect("an authority's certificate");
         std::fs::write(&file, issuer.pem()).expect("room for the root certificate");
-        Self { root: Arc::new(Root { issuer, file }), flaw: None, http2: false, issued: Arc::default() }
+        Self {
+            root: Arc::new(Root { issuer, file, published_at }),
+            flaw: None,
+            http2: false,
+            issued: Arc::default(),
+        }
     }
 
     /// The root certificate as a PEM file, for `--ca-file`.
@@ -58,7 +86,12 @@ impl Authority {
 
     /// The same authority, issuing certificates for the wrong name.
     pub fn misnamed(&self) -> Self {
-        self.flawed(Flaw::Misnamed)
+        self.only_for("misnamed.invalid")
+    }
+
+    /// The same authority, issuing certificates for this name whichever is asked for.
+    pub fn only_for(&self, name: &'static str) -> Self {
+        self.flawed(Flaw::Named(name))
     }
 
     /// The same authority, whose sites offer HTTP/2 before HTTP/1.1.
@@ -75,11 +108,12 @@ impl Authority {
     }
 
     pub(crate) fn sign(&self, name: &str) -> (Certificate, KeyPair) {
-        let name = if matches!(self.flaw, Some(Flaw::Misnamed)) { "misnamed.invalid" } else { name };
+        let name = if let Some(Flaw::Named(only)) = self.flaw { only } else { name };
         let mut params = CertificateParams::new([name.to_owned()]).expect("a host name");
         if matches!(self.flaw, Some(Flaw::Expired)) {
             params.not_after = rcgen::date_time_ymd(2001, 1, 1);
         }
+        params.custom_extensions.extend(self.root.issuer_extension());
         let key = new_key();
         (params.signed_by(&key, &self.root.issuer).expect("a certificate"), key)
     }
@@ -98,6 +132,19 @@ impl Authority {
             config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
         }
         config
+    }
+}
+
+impl Root {
+    /// The `authorityInfoAccess` of RFC 5280, for a URL of under 100 bytes.
+    fn issuer_extension(&self) -> Option<CustomExtension> {
+        let tagged = |tag: u8, value: &[u8]| [&[tag, value.len() as u8], value].concat();
+        let method = tagged(0x06, &[0x2b, 6, 1, 5, 5, 7, 0x30, 2]);
+        let place = [method, tagged(0x86, self.published_at.as_ref()?.as_bytes())].concat();
+        Some(CustomExtension::from_oid_content(
+            &[1, 3, 6, 1, 5, 5, 7, 1, 1],
+            tagged(0x30, &tagged(0x30, &place)),
+        ))
     }
 }
 

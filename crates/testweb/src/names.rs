@@ -11,7 +11,8 @@ const A: u8 = 1;
 const AAAA: u8 = 28;
 const HEADER: usize = 12;
 
-/// A DNS server on loopback, over UDP. A name that has not been set does not exist.
+/// A DNS server on loopback, over UDP. A name that has not been set does not exist, and one under `silent.test`
+/// gets no answer.
 pub struct NameServer {
     address: SocketAddr,
     zone: Arc<Mutex<Zone>>,
@@ -21,13 +22,19 @@ pub struct NameServer {
 struct Zone {
     /// `None` makes the server fail.
     names: HashMap<String, Option<(Vec<IpAddr>, u32)>>,
+    fails_for_ipv4: bool,
     questions: usize,
 }
 
 impl NameServer {
     /// Starts with no names.
     pub fn start() -> Self {
-        let socket = UdpSocket::bind((Ipv4Addr::LOCALHOST, 0)).expect("a free port on loopback");
+        Self::at_port(0)
+    }
+
+    /// The same at this port, such as 53 in a network namespace of the test's own.
+    pub fn at_port(port: u16) -> Self {
+        let socket = UdpSocket::bind((Ipv4Addr::LOCALHOST, port)).expect("a free port on loopback");
         socket.set_read_timeout(Some(Duration::from_millis(200))).expect("a read timeout");
         let server = Self { address: socket.local_addr().expect("a bound socket"), zone: Arc::default() };
         let zone = Arc::downgrade(&server.zone);
@@ -61,6 +68,12 @@ impl NameServer {
         self
     }
 
+    /// Whether all questions for IPv4 addresses get a server failure.
+    pub fn fail_for_ipv4(&self, fails: bool) -> &Self {
+        lock(&self.zone).fails_for_ipv4 = fails;
+        self
+    }
+
     /// How many questions it has been asked.
     pub fn question_count(&self) -> usize {
         lock(&self.zone).questions
@@ -78,6 +91,8 @@ impl Zone {
         }
         let kind = *query.get(at + 2)?;
         let (code, addresses, ttl) = match self.names.get(&labels.join(".")) {
+            _ if labels.iter().any(|label| label == "silent") => return None,
+            _ if self.fails_for_ipv4 && kind == A => (2, &[][..], 0),
             Some(Some((addresses, ttl))) => (0, addresses.as_slice(), *ttl),
             Some(None) => (2, &[][..], 0),
             None => (3, &[][..], 0),

@@ -10,9 +10,12 @@ use frontier_crawler::{Changes, Setting, Settings, Shape};
 use crate::exit::Failure;
 
 /// The settings that matter to a command that reads a few files of a live site.
-const PROBE_SETTINGS: [&str; 13] = [
+const PROBE_SETTINGS: [&str; 16] = [
     "user-agent",
     "contact",
+    "signing-key",
+    "signature-agent",
+    "signature-form",
     "delay",
     "allow-private",
     "max-wait",

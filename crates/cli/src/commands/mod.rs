@@ -4,6 +4,7 @@ mod archive;
 mod cat;
 mod crawl;
 mod export;
+mod keygen;
 mod manual;
 mod report;
 mod robots;
@@ -104,6 +105,9 @@ pub(crate) enum Command {
     /// List the URLs of a sitemap, or of all of a site's sitemaps
     #[command(before_help = examples!("sitemap sitemap.xml.gz", "sitemap https://example.org/ --json"))]
     Sitemap(sitemap::Arguments),
+    /// Make a key to sign requests with, and the public file that sites check them by
+    #[command(before_help = examples!("keygen", "keygen bot.pem --signature-agent https://bot.example"))]
+    Keygen(keygen::Arguments),
     /// Print completions for a shell
     #[command(before_help = examples!("completions bash > ~/.local/share/bash-completion/completions/frontier"))]
     Completions {
@@ -156,6 +160,7 @@ pub(crate) async fn run(command: Command, screen: Screen) -> Result<Exit, Failur
             robots::lint::run(arguments).await.map_err(Failure::unanswered)
         }
         Command::Sitemap(arguments) => sitemap::run(arguments).await,
+        Command::Keygen(arguments) => keygen::run(arguments),
         Command::Completions { shell } => manual::completions(Arguments::command(), shell),
         Command::Man { output } => manual::man(Arguments::command(), output),
     }

@@ -12,8 +12,11 @@ mod feed;
 mod fresh;
 mod growth;
 mod input;
+mod intermediates;
 mod learning;
 mod machine;
+#[cfg(target_os = "linux")]
+mod names;
 mod news;
 mod operating;
 mod politeness;
@@ -22,6 +25,7 @@ mod refresh;
 mod restrictions;
 mod scope;
 mod shared;
+mod signing;
 mod stored;
 #[path = "../support/mod.rs"]
 mod support;

@@ -189,7 +189,7 @@ impl ScopeFilter {
         }
     }
 
-    fn check_exclude(&self, url: &Url) -> Result<(), String> {
+    pub(crate) fn check_exclude(&self, url: &Url) -> Result<(), String> {
         let exclude = self.exclude.read().unwrap_or_else(PoisonError::into_inner);
         let first = (!exclude.is_empty()).then(|| exclude.matches(url.as_str()).into_iter().next()).flatten();
         first.map_or(Ok(()), |index| Err(format!("matches {} (exclude)", exclude.patterns()[index])))

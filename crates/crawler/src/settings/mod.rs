@@ -9,6 +9,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 pub use changes::Changes;
+use frontier_fetch::SignatureForm;
 use frontier_scheduler::{HostSettings, Purpose};
 use regex::RegexSet;
 use value::Value;
@@ -124,6 +125,12 @@ settings! {
         Crawl user_agent: Option<String> = None,
         /// A URL or e-mail address for site owners, added to the User-Agent header.
         Crawl contact: Option<String> = None,
+        /// An Ed25519 key in a PEM file, as `frontier keygen` makes, with which each request is signed.
+        Secret signing_key: Option<PathBuf> = None,
+        /// The URL of the site that publishes that key.
+        Crawl signature_agent: Option<String> = None,
+        /// Whether signatures are written as Cloudflare documents them, or as the IETF's draft does.
+        Crawl signature_form: SignatureForm = SignatureForm::Cloudflare,
         /// What the pages are for. A Content-Signal or Content-Usage that says no to it forbids a URL.
         Crawl purpose: Option<Purpose> = None,
     }
@@ -188,7 +195,7 @@ settings! {
         Crawl retries: u8 = 3,
         /// For a whole exchange.
         Crawl timeout: Duration = seconds(6 * 3600),
-        /// For connecting, for the answer to begin, and for a body that brings under 256 bytes a second.
+        /// For looking up a name, for connecting, for the answer to begin, and for a body that brings under 256 bytes a second.
         Crawl stall_timeout: Duration = seconds(30),
         /// A longer body is cut, whether as sent or as decoded.
         Crawl max_body: Size = Size(4 << 30),

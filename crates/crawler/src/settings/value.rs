@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use frontier_fetch::SignatureForm;
 use frontier_scheduler::Purpose;
 
 /// What a setting takes.
@@ -259,6 +260,7 @@ choices! {
     Scope { Page = "page", Prefix = "prefix", Host = "host", Domain = "domain", Any = "any" }
     Assets { None = "none", Scope = "scope", Any = "any" }
     Purpose { Search = "search", AiInput = "ai-input", AiTrain = "ai-train" }
+    SignatureForm { Cloudflare = "cloudflare", Draft = "draft" }
 }
 
 #[cfg(test)]

@@ -121,3 +121,25 @@ async fn hundreds_of_names_resolve_at_once() {
     }
     assert!(lookups.join_all().await.into_iter().all(|route| route.unwrap().address().is_some()));
 }
+
+#[tokio::test]
+async fn a_lookup_of_which_one_half_failed_is_not_cached() {
+    let (site, names) = (serving(Reply::text("ok")), NameServer::start());
+    names.set("a.test", [site.address().ip(), "::1".parse().unwrap()], 3600).fail_for_ipv4(true);
+    let (client, url) = (asking(&names), named("a.test", &site).parse().unwrap());
+    assert!(client.route(&url, Reach::Any).await.unwrap().address().unwrap().is_ipv6());
+    assert_eq!(refusal(&client, "http://missing.test/", Reach::Any).await, ErrorKind::Unreachable);
+    names.fail_for_ipv4(false);
+    assert_eq!(client.route(&url, Reach::Any).await.unwrap().address(), Some(site.address().ip()));
+}
+
+#[tokio::test]
+async fn a_lookup_goes_on_without_its_caller_and_keeps_its_result_for_one() {
+    let names = NameServer::start();
+    let client = asking(&names);
+    assert!(client.prefetch(&"http://a.silent.test/".parse().unwrap(), Duration::ZERO).await.is_some());
+    assert!(client.prefetch(&"http://late.test/".parse().unwrap(), Duration::from_secs(600)).await.is_none());
+    names.set("late.test", [[127, 0, 0, 1].into()], 60);
+    assert_eq!(refusal(&client, "http://late.test/", Reach::Any).await, ErrorKind::NoSuchName);
+    client.route(&"http://late.test/".parse().unwrap(), Reach::Any).await.unwrap();
+}

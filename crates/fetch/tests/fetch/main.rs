@@ -7,6 +7,7 @@ mod cookies;
 mod encodings;
 mod heads;
 mod http2;
+mod openssl;
 mod pool;
 mod proxies;
 mod requests;

@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use tracing::Instrument;
 use url::Url;
@@ -15,6 +16,7 @@ use crate::error::Error;
 use crate::gate::Grant;
 use crate::model::failure::{Failure, FailureKind};
 use crate::model::job::{Job, Kind};
+use crate::model::status::Reason;
 use crate::runtime::core::Core;
 use crate::wire::message::{Request, Response};
 
@@ -64,6 +66,13 @@ impl Permit {
         let grant = self.0.grant.take()?;
         self.0.grant = Some(self.0.core.driver.tell(|gate, now| gate.acquire_address(grant, address, now))?);
         Some(self)
+    }
+
+    /// Puts the job back with nothing sent, and has its host wait so long. It is for a client that is not ready for
+    /// this host, as while a name is being looked up, and must not keep a permit from the others meanwhile.
+    pub fn defer(self, wait: Duration) {
+        let token = self.0.grant().token();
+        self.0.core.driver.tell(|gate, now| gate.hold(token, wait, Reason::BackOff, now));
     }
 
     /// Sends the request with your client, and yields the page if there is one.

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use frontier_fetch::{Client, Config, Proxy};
+use frontier_fetch::{Client, Config, Proxy, Signer, SigningKey};
 
 use crate::error::Error;
 use crate::pipeline::credentials::Credentials;
@@ -30,6 +30,10 @@ pub(super) fn open(settings: &Settings, credentials: &Credentials, spool: PathBu
     config.spool_dir = spool;
 
     let refuse = |error: frontier_fetch::ConfigError| Error::Setting(error.to_string());
+    let key = settings.signing_key.as_deref().map(SigningKey::read).transpose().map_err(refuse)?;
+    if let Some((key, agent)) = key.zip(settings.signature_agent.as_deref()) {
+        config.signer = Some(Signer::new(key, agent, settings.signature_form).map_err(refuse)?);
+    }
     let client = Client::new(config).map_err(refuse)?;
     if let Some(file) = &settings.cookies
         && client.load_cookies(file).map_err(refuse)? == 0

@@ -1,19 +1,25 @@
 //! Spends a permit on one exchange. There is no other way to the network.
 
 mod client;
+mod issuers;
+mod outcome;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use frontier_fetch::{self as fetch, Client, CookieStore, Cut, ErrorKind, Request, Route};
-use frontier_scheduler::{Exchange, Failure, FailureKind, Job, Kind, Permit, Response, Url};
+use frontier_fetch::{self as fetch, Client, CookieStore, ErrorKind, Request};
+use frontier_scheduler::{Exchange, Failure, FailureKind, Job, Kind, Permit, Url};
 use http::HeaderValue;
 use http::header::{IF_MODIFIED_SINCE, IF_NONE_MATCH, LOCATION, REFERER};
 
+use self::issuers::Issuers;
+pub(crate) use self::outcome::MAX_READ_BODY;
+use self::outcome::{failure, response, route};
 use super::body_filter::BodyFilter;
 use super::credentials::Credentials;
 use crate::error::{Context, Error};
-use crate::scope::{PRIVATE_HINT, ScopeFilter, ScopeSync};
+use crate::scope::{ScopeFilter, ScopeSync};
 use crate::settings::Settings;
 use crate::state::{Embedding, LastCapture};
 
@@ -21,13 +27,16 @@ use crate::state::{Embedding, LastCapture};
 const MAX_INFLATION_RATIO: u64 = 200;
 /// How many bytes of a document are read for links, which bounds the memory for parsing.
 pub(crate) const MAX_DOCUMENT: u64 = 32 << 20;
-/// How many bytes of a body the scheduler may read. Its limits for robots.txt and sitemaps lie below this, and so
-/// does [`MAX_DOCUMENT`].
-pub(crate) const MAX_READ_BODY: u64 = 64 << 20;
+/// For how long a permit is kept for the lookup of a name. Most take less.
+const LOOKUP_PATIENCE: Duration = Duration::from_millis(400);
+/// The least and the most time that a host is put off while its name or its certificate is awaited.
+const MIN_DEFERRAL: Duration = Duration::from_millis(100);
+const MAX_DEFERRAL: Duration = Duration::from_secs(4);
 
 /// The HTTP client, with what decides each request's credentials and addresses.
 pub(crate) struct Fetcher {
     client: Client,
+    issuers: Issuers,
     credentials: Credentials,
     pub(super) scope: Arc<ScopeFilter>,
     pub(crate) settings: Arc<Settings>,
@@ -46,8 +55,14 @@ impl Fetcher {
         scope: Arc<ScopeFilter>,
         spool: PathBuf,
     ) -> Result<Self, Error> {
+        if settings.signing_key.is_some() && settings.signature_agent.is_none() {
+            let message = "signing-key needs signature-agent, the URL of the site that publishes the key";
+            return Err(Error::Setting(message.into()));
+        }
+        let client = client::open(&settings, &credentials, spool)?;
         Ok(Self {
-            client: client::open(&settings, &credentials, spool)?,
+            issuers: Issuers::new(client.clone(), scope.clone()),
+            client,
             credentials,
             scope,
             settings,
@@ -57,6 +72,11 @@ impl Fetcher {
 
     /// Refuses what [`new`](Self::new) would, before there is a crawl.
     pub(crate) fn check(settings: &Settings) -> Result<(), Error> {
+        if settings.signature_agent.is_some() && settings.signing_key.is_none() && !settings.forget_secrets {
+            return Err(Error::Setting(
+                "signature-agent needs signing-key; `frontier keygen` makes one".into(),
+            ));
+        }
         client::open(settings, &Credentials::of(settings)?, PathBuf::new()).map(drop)
     }
 
@@ -74,9 +94,10 @@ impl Fetcher {
         previous: Option<&LastCapture>,
         embedding: Option<&Embedding>,
     ) -> Result<Option<Sent>, Error> {
+        let Some(permit) = self.defer_unless_ready(permit).await else { return Ok(None) };
         let kind = permit.job().kind();
         let is_seed = permit.job().stands_for_seed();
-        let route = self.route(permit.url()).await;
+        let route = route(&self.client, &self.scope, permit.url()).await;
         let admitted = match route.as_ref().ok().and_then(|route| route.address()) {
             Some(address) => permit.at(address),
             None => Some(permit),
@@ -88,6 +109,7 @@ impl Fetcher {
         let outcome = &mut result;
         let disk_fault = &mut disk_error;
         let exchange = permit.send(|asked| async move {
+            let (url, began) = (asked.url.clone(), Instant::now());
             let referer =
                 embedding.and_then(|it| it.policy.referer(&it.referrer, &asked.url)?.try_into().ok());
             let mut request = self.request(asked, kind, is_seed, previous);
@@ -95,7 +117,7 @@ impl Fetcher {
             let fetched = async {
                 self.client.fetch(route?, request).await.map_err(|error| {
                     *disk_fault = (error.kind() == ErrorKind::Disk).then(|| error.to_string());
-                    failure(&error)
+                    self.blame(&error, &url, began)
                 })
             };
             outcome.insert(fetched.await).as_ref().map(response).map_err(Failure::clone)
@@ -113,10 +135,34 @@ impl Fetcher {
         Ok(Some((exchange, answer)))
     }
 
-    /// Resolves the URL. The port is checked here too, since the redirects on the way to a robots.txt pass no filter.
-    async fn route(&self, url: &Url) -> Result<Route, Failure> {
-        self.scope.check_port(url).map_err(|reason| Failure::new(FailureKind::Refused, reason))?;
-        self.client.route(url, self.scope.reach(url)).await.map_err(|error| failure(&error))
+    /// Gives the permit back while its host's name or certificate is awaited, so that other hosts go meanwhile.
+    async fn defer_unless_ready(&self, permit: Permit) -> Option<Permit> {
+        let waited = match self.issuers.awaited(permit.url()) {
+            None => self.client.prefetch(permit.url(), LOOKUP_PATIENCE).await,
+            waited => waited,
+        };
+        let Some(waited) = waited else { return Some(permit) };
+        let wait = (waited / 4).clamp(MIN_DEFERRAL, MAX_DEFERRAL);
+        // A longer wait in the gate would end the run.
+        let deferred = wait.min(self.settings.max_wait);
+        tokio::time::sleep(MIN_DEFERRAL.saturating_sub(deferred)).await;
+        permit.defer(deferred);
+        None
+    }
+
+    /// A server that has left out its intermediate certificate is asked again, at no cost, once that is downloaded.
+    fn blame(&self, error: &fetch::Error, url: &Url, began: Instant) -> Failure {
+        let Some(file) = error.issuer_urls().first() else { return failure(error) };
+        let lack = "the server has left out an intermediate certificate";
+        match self.issuers.on_missing(url, error.issuer_urls(), began) {
+            Ok(()) => {
+                Failure::new(FailureKind::Ours, format_args!("{lack}, which is being downloaded from {file}"))
+            }
+            Err(cause) => Failure::new(
+                FailureKind::Exchange,
+                format_args!("{}; {lack}, which cannot be had ({cause})", failure(error)),
+            ),
+        }
     }
 
     /// Lets a seed redirect to https on any port of its host. It has to come before the redirect is judged.
@@ -178,34 +224,4 @@ impl Fetcher {
 /// How far a body may be decoded.
 pub(crate) fn inflation_limit(answer: &fetch::Exchange, max_body: u64) -> u64 {
     answer.body.len().saturating_mul(MAX_INFLATION_RATIO).max(MAX_DOCUMENT).min(max_body)
-}
-
-fn response(answer: &fetch::Exchange) -> Response {
-    let url = answer.url.clone();
-    let headers = answer.headers.clone();
-    let size = answer.body.len();
-    let body = answer.clone();
-    let response = Response::streamed(url, answer.status, headers, size, move || body.decoded(MAX_READ_BODY));
-    match answer.cut {
-        Some(Cut::Time) => response.broken("the body stalled, or took longer than the timeout"),
-        Some(Cut::Length | Cut::Unwanted | Cut::Stream) | None => response,
-        Some(_) => response.broken("the connection broke before the body ended"),
-    }
-}
-
-fn failure(error: &fetch::Error) -> Failure {
-    let kind = match error.kind() {
-        ErrorKind::Guarded => {
-            return Failure::new(FailureKind::Refused, format_args!("{error} {PRIVATE_HINT}"));
-        }
-        ErrorKind::Untrusted => {
-            return Failure::new(FailureKind::Exchange, format_args!("{error} (ca-file)"));
-        }
-        ErrorKind::BadUrl => FailureKind::Refused,
-        ErrorKind::NoSuchName => FailureKind::NoSuchName,
-        ErrorKind::Unreachable => FailureKind::Unreachable,
-        ErrorKind::Stale | ErrorKind::Resend | ErrorKind::Local | ErrorKind::Disk => FailureKind::Ours,
-        _ => FailureKind::Exchange,
-    };
-    Failure::new(kind, error)
 }
