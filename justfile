@@ -22,6 +22,10 @@ tools:
 outside:
     .ci/outside
 
+# Build the Python wheel, and check it in a new virtual environment
+python:
+    .ci/python
+
 # The tests on a temporary PostgreSQL
 postgres:
     cargo test -p frontier-store --all-features -- --ignored outside_
@@ -57,6 +61,12 @@ bench *workloads:
 # The parser, the gate, the stores and the other parts alone
 bench-parts:
     cargo bench --workspace --all-features --exclude frontier-bench --bench '*'
+
+# Python's Robots beside Protego and urllib.robotparser, on a folder of robots.txt files or on its own
+bench-python *folder:
+    python3 -m venv "${CARGO_TARGET_DIR:-target}/bench-python"
+    "${CARGO_TARGET_DIR:-target}/bench-python/bin/pip" install --quiet ./crates/python protego
+    "${CARGO_TARGET_DIR:-target}/bench-python/bin/python" crates/python/benches/robots.py {{ folder }}
 
 # Install from the packages and from git, and crawl with each binary
 install-check:

@@ -42,7 +42,7 @@ pub use robots::Robots;
 pub use signal::{Purpose, UnknownPurpose};
 pub use sniff::is_robots_txt;
 pub use status::{MAX_REDIRECTS, StatusMeaning};
-pub use token::token;
+pub use token::{is_token, token};
 pub use usage::Usage;
 pub use verdict::Verdict;
 

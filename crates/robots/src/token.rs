@@ -25,6 +25,11 @@ pub fn token(user_agent: &str) -> &str {
     if first.eq_ignore_ascii_case("mozilla") { crawler_in(user_agent).map_or(first, name) } else { first }
 }
 
+/// Whether a `User-agent` line could name a crawler by this token.
+pub fn is_token(token: &str) -> bool {
+    token.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
+}
+
 const PUNCTUATION: [char; 4] = ['(', ')', ';', ','];
 
 fn name(text: &str) -> &str {

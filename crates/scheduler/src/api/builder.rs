@@ -224,7 +224,7 @@ impl Builder {
         if policy.tokens.is_empty() {
             policy.tokens.push(frontier_robots::token(&user_agent).into());
         }
-        let is_name = |token: &String| token.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_');
+        let is_name = |token: &String| frontier_robots::is_token(token);
         let header =
             user_agent.parse().ok().filter(|_| user_agent.is_ascii() && policy.tokens.iter().all(is_name));
         policy.user_agent = header.ok_or(Error::BadUserAgent(user_agent))?;

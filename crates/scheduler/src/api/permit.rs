@@ -110,6 +110,7 @@ impl Permit {
             user_agent: core.policy.user_agent.clone(),
             body_limit,
             seed: core.seed_origins.contains(url),
+            site: in_flight.guard.grant().job.site().cloned(),
             header_hook: in_flight.header_hook(),
         };
         // The client is called inside `watch`, so that a panic there counts too.

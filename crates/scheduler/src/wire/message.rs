@@ -27,6 +27,8 @@ pub struct Request {
     /// [`Scheduler::add`](crate::Scheduler::add) or to a [`Door`](crate::Door). Any other was chosen by a page, so send
     /// it to public addresses only.
     pub seed: bool,
+    /// For a robots.txt or a sitemap, a URL of the site that it speaks for. A redirect may have led far from there.
+    pub site: Option<Url>,
     pub(crate) header_hook: HeaderHook,
 }
 
