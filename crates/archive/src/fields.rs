@@ -60,6 +60,12 @@ pub(crate) fn find<'a>(lines: &'a str, name: &str) -> Option<&'a str> {
     })
 }
 
+/// As [`find`], without the angle brackets that the grammar of WARC 1.0 puts around a URI.
+pub(crate) fn find_uri<'a>(lines: &'a str, name: &str) -> Option<&'a str> {
+    let value = find(lines, name)?;
+    Some(value.strip_prefix('<').and_then(|it| it.strip_suffix('>')).unwrap_or(value))
+}
+
 pub(crate) fn parse_id(text: &str) -> Option<Uuid> {
     text.trim_matches(['<', '>']).parse().ok()
 }

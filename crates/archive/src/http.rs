@@ -142,6 +142,6 @@ pub(crate) fn stored_response(wire: &[u8], body_len: Option<u64>) -> io::Result<
     if out.len() > MAX_HEAD { Err(invalid("the response's head is larger than 16 MiB")) } else { Ok(out) }
 }
 
-fn decimal(value: &[u8]) -> Option<u64> {
+pub(crate) fn decimal(value: &[u8]) -> Option<u64> {
     str::from_utf8(value.trim_ascii()).ok().filter(|text| !text.starts_with('+'))?.parse().ok()
 }

@@ -13,6 +13,8 @@ use crate::fields::{self, Fields, MAX_HEAD};
 use crate::gzip::{self, Effort};
 use crate::{Digest, Error, Kind, Position, Reader, file_name};
 
+const SPECIFICATION: &str = "https://iipc.github.io/warc-specifications/specifications/warc-format/warc-1.1/";
+
 /// Who made an archive and how, as the start of each file states it.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -54,7 +56,7 @@ impl Info {
         };
         add("software", &self.software);
         add("format", "WARC File Format 1.1");
-        add("conformsTo", "https://iipc.github.io/warc-specifications/specifications/warc-format/warc-1.1/");
+        add("conformsTo", SPECIFICATION);
         add("frontier-format", "2");
         add("crawl-id", &self.crawl_id);
         if let Some(number) = previous.last_file() {
@@ -86,6 +88,8 @@ impl Info {
 pub(crate) struct Link {
     pub(crate) id: Uuid,
     pub(crate) previous: Option<Previous>,
+    /// Its names and values, a line each.
+    pub(crate) block: String,
 }
 
 pub(crate) struct Previous {
@@ -111,9 +115,16 @@ impl Link {
                 id: fields::parse_id(fields::find(&block, "previous-warcinfo")?)?,
             })
         };
-        Ok(record
-            .field("WARC-Record-ID")
-            .and_then(fields::parse_id)
-            .map(|id| Self { id, previous: previous() }))
+        Ok(record.field("WARC-Record-ID").and_then(fields::parse_id).map(|id| Self {
+            id,
+            previous: previous(),
+            block: block.to_string(),
+        }))
+    }
+
+    /// Whether this crate wrote the file, which then keeps to more than the specification asks.
+    pub(crate) fn is_ours(&self) -> bool {
+        fields::find(&self.block, "crawl-id").is_some()
+            && fields::find(&self.block, "conformsTo") == Some(SPECIFICATION)
     }
 }

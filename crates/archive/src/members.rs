@@ -1,4 +1,5 @@
-//! Inflates a file one gzip member at a time, and knows where each one starts.
+//! Inflates a file one gzip member at a time, and knows where each one starts. A file that is not compressed is
+//! given as it is.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
@@ -19,6 +20,7 @@ pub(crate) struct Members {
     room: usize,
     plain: Box<[u8]>,
     unread: Range<usize>,
+    is_compressed: bool,
 }
 
 pub(crate) fn damage(reason: &str) -> io::Error {
@@ -26,10 +28,24 @@ pub(crate) fn damage(reason: &str) -> io::Error {
 }
 
 impl Members {
-    pub(crate) fn new(file: File) -> Self {
+    pub(crate) fn new(file: File) -> io::Result<Self> {
+        let mut file = BufReader::with_capacity(BUFFER, file);
+        let is_compressed = !file.fill_buf()?.starts_with(b"WARC/");
         let mut decoder = GzDecoder::new(Input::default());
-        decoder.get_mut().file = Some(BufReader::with_capacity(BUFFER, file));
-        Self { decoder, room: 0, plain: vec![0; BUFFER].into(), unread: 0..0 }
+        decoder.get_mut().file = Some(file);
+        Ok(Self { decoder, room: 0, plain: vec![0; BUFFER].into(), unread: 0..0, is_compressed })
+    }
+
+    pub(crate) fn is_compressed(&self) -> bool {
+        self.is_compressed
+    }
+
+    /// Passes the line ends that part the records of a file that is not compressed.
+    pub(crate) fn skip_separator(&mut self) -> io::Result<()> {
+        while !self.is_compressed && matches!(self.fill_buf()?, [b'\r' | b'\n', ..]) {
+            self.consume(1);
+        }
+        Ok(())
     }
 
     /// Goes to the start of a member, keeping what is buffered if that is near.
@@ -52,15 +68,20 @@ impl Members {
         if self.decoder.get_mut().fill_buf()?.is_empty() {
             return Ok(false);
         }
-        let input = mem::take(self.decoder.get_mut());
-        self.decoder.reset(input);
-        self.room = FIRST_PIECE;
+        if self.is_compressed {
+            let input = mem::take(self.decoder.get_mut());
+            self.decoder.reset(input);
+            self.room = FIRST_PIECE;
+        }
         Ok(true)
     }
 }
 
 impl BufRead for Members {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        if !self.is_compressed {
+            return self.decoder.get_mut().fill_buf();
+        }
         if self.unread.is_empty() && self.room > 0 {
             let made =
                 self.decoder.read(&mut self.plain[..self.room]).map_err(|error| match error.kind() {
@@ -75,7 +96,10 @@ impl BufRead for Members {
     }
 
     fn consume(&mut self, amount: usize) {
-        self.unread.start += amount;
+        match self.is_compressed {
+            true => self.unread.start += amount,
+            false => self.decoder.get_mut().consume(amount),
+        }
     }
 }
 

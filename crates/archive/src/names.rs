@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 const CLOSED: &str = ".warc.gz";
+/// Other tools also write files that are not compressed.
+const PLAIN: &str = ".warc";
 const OPEN: &str = ".open";
 
 /// The name of a crawl's file once it is closed, such as `7f3a-00000.warc.gz`. Files count from 0.
@@ -36,7 +38,7 @@ pub(crate) fn closed_and_open_files(dir: &Path) -> io::Result<HashSet<PathBuf>> 
 }
 
 fn is_closed_name(name: &str) -> bool {
-    name.ends_with(CLOSED) && !name.starts_with('.')
+    (name.ends_with(CLOSED) || name.ends_with(PLAIN)) && !name.starts_with('.')
 }
 
 /// Calls `read` with the path that a file has now, and again if its writer closes it meanwhile.

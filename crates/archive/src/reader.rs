@@ -11,9 +11,12 @@ use percent_encoding::percent_decode_str;
 
 use crate::cdxj::Entry;
 use crate::error::Context;
-use crate::fields::{self, MAX_HEAD, RECORD_END};
+use crate::fields::{self, MAX_HEAD};
 use crate::members::{Members, damage};
 use crate::{Digest, Error, Original, Truncated, http};
+
+/// More than the line ends that any tool puts after a block.
+const MAX_RECORD_END: u64 = 16;
 
 /// A record's `WARC-Type`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,7 +26,7 @@ pub enum Kind {
     Warcinfo,
     /// An HTTP request.
     Request,
-    /// An HTTP response with its body.
+    /// An HTTP response with its body, or a `resource` record of a web URL, which reads as an answer with status 200.
     Response,
     /// An answer whose body is that of an earlier response.
     Revisit,
@@ -31,7 +34,7 @@ pub enum Kind {
     Other,
 }
 
-/// Reads a `.warc.gz` file that has one gzip member for each record.
+/// Reads a `.warc.gz` file that has one gzip member for each record, or a `.warc` file, of WARC 1.0 or 1.1.
 ///
 /// Gzip checksums and lengths are checked; digests are left to [`verify`](crate::verify()).
 pub struct Reader {
@@ -56,7 +59,7 @@ impl Reader {
 
     /// Reads from the record that starts at `offset`.
     pub fn open_at(path: &Path, offset: u64) -> Result<Self, Error> {
-        let members = Members::new(File::open(path).cannot("read", path)?);
+        let members = File::open(path).and_then(Members::new).cannot("read", path)?;
         let mut reader = Self { path: path.into(), members, offset, state: State::BetweenRecords };
         reader.seek(offset)?;
         Ok(reader)
@@ -80,6 +83,7 @@ impl Reader {
     }
 
     fn read_heads(&mut self) -> io::Result<Option<Heads>> {
+        self.members.skip_separator()?;
         self.offset = self.members.offset();
         if !self.members.advance()? {
             return Ok(None);
@@ -96,10 +100,23 @@ impl Reader {
             "request" => Kind::Request,
             "response" => Kind::Response,
             "revisit" => Kind::Revisit,
+            "resource" if fields::find_uri(&fields, "WARC-Target-URI").is_some_and(is_of_the_web) => {
+                let media_type = fields::find(&fields, "Content-Type").unwrap_or("application/octet-stream");
+                let http_head = format!("HTTP/1.1 200 OK\r\nContent-Type: {media_type}\r\n\r\n").into();
+                self.state = State::InBlock { left: block.limit() };
+                return Ok(Some(Heads { kind: Kind::Response, fields, http_head }));
+            }
             _ => Kind::Other,
         };
-        let is_http =
-            fields::find(&fields, "Content-Type").is_some_and(|t| t.starts_with("application/http"));
+        let is_http = match fields::find(&fields, "Content-Type") {
+            Some(media_type) => {
+                media_type.get(..16).is_some_and(|it| it.eq_ignore_ascii_case("application/http"))
+            }
+            None => {
+                kind == Kind::Response
+                    && fields::find_uri(&fields, "WARC-Target-URI").is_some_and(is_of_the_web)
+            }
+        };
         let http_head = if is_http { read_head(&mut block)? } else { Vec::new() };
         self.state = State::InBlock { left: block.limit() };
         Ok(Some(Heads { kind, fields, http_head }))
@@ -112,11 +129,7 @@ impl Reader {
             State::Failed => Err(damage("reading stopped at an earlier error")),
             State::InBlock { left: 0 } => {
                 self.state = State::Failed;
-                let mut rest = Vec::new();
-                (&mut self.members).take(RECORD_END.len() as u64 + 1).read_to_end(&mut rest)?;
-                if rest != RECORD_END {
-                    return Err(damage("its gzip member is not exactly one record"));
-                }
+                self.check_record_end()?;
                 self.state = State::BetweenRecords;
                 Ok(&[])
             }
@@ -124,6 +137,25 @@ impl Reader {
                 [] => Err(damage("it is shorter than its Content-Length")),
                 bytes => Ok(&bytes[..left.min(bytes.len() as u64) as usize]),
             },
+        }
+    }
+
+    fn check_record_end(&mut self) -> io::Result<()> {
+        if !self.members.is_compressed() {
+            return match self.members.fill_buf()? {
+                [b'\r' | b'\n', ..] => Ok(()),
+                [] => Err(damage("the file is cut short")),
+                _ => Err(damage("it is longer than its Content-Length")),
+            };
+        }
+        let mut rest = Vec::new();
+        (&mut self.members).take(MAX_RECORD_END).read_to_end(&mut rest)?;
+        match rest.trim_ascii_start() {
+            [] if (rest.len() as u64) < MAX_RECORD_END => Ok(()),
+            next if next.starts_with(b"WARC/") => Err(damage(
+                "several records share its gzip member, so none can be found by itself; unpack the file with gunzip",
+            )),
+            _ => Err(damage("its gzip member is not exactly one record")),
         }
     }
 
@@ -166,6 +198,10 @@ impl fmt::Debug for Reader {
             .field("offset", &self.offset)
             .finish_non_exhaustive()
     }
+}
+
+fn is_of_the_web(url: &str) -> bool {
+    url.starts_with("http://") || url.starts_with("https://")
 }
 
 /// Reads up to and including the first empty line, or to the end.
@@ -215,7 +251,7 @@ impl Record<'_> {
 
     /// The URL that was asked for.
     pub fn url(&self) -> Option<&str> {
-        self.field("WARC-Target-URI")
+        fields::find_uri(&self.fields, "WARC-Target-URI")
     }
 
     /// When the exchange began.
@@ -235,7 +271,7 @@ impl Record<'_> {
 
     /// For a revisit, the response that holds its body.
     pub fn original(&self) -> Option<Original> {
-        let url = self.field("WARC-Refers-To-Target-URI")?;
+        let url = self.refers_to_url()?;
         Some(Original::new(url, self.time("WARC-Refers-To-Date")?, self.payload_digest()?))
     }
 
@@ -267,6 +303,39 @@ impl Record<'_> {
     /// The stored HTTP head with its closing empty line, or nothing if there is none.
     pub fn http_head(&self) -> &[u8] {
         &self.http_head
+    }
+
+    pub(crate) fn refers_to_url(&self) -> Option<&str> {
+        fields::find_uri(&self.fields, "WARC-Refers-To-Target-URI")
+    }
+
+    /// For a revisit, its original's payload digest as it is spelled. For a 304, other tools state that of no body.
+    pub(crate) fn refers_to_digest(&self) -> Option<&str> {
+        let is_304 = self.field("WARC-Profile").is_some_and(|it| it.contains("server-not-modified"));
+        self.field("WARC-Payload-Digest").filter(|_| !is_304 || self.original().is_some())
+    }
+
+    /// The part of the block that is an HTTP head.
+    pub(crate) fn stored_http_head(&self) -> &[u8] {
+        if self.field("WARC-Type") == Some("resource") { &[] } else { &self.http_head }
+    }
+
+    /// Whether the payload may still have its chunk framing, which this crate never stores.
+    pub(crate) fn is_chunked(&self) -> bool {
+        self.header("transfer-encoding").is_some_and(|it| it.to_ascii_lowercase().ends_with(b"chunked"))
+    }
+
+    /// Whether the body is cut, before any of it is read. Other tools do not always say so.
+    pub(crate) fn is_cut(&self) -> bool {
+        // Some tools store a body decoded, under its old headers.
+        let is_short = || {
+            let stated = self.header("content-length").and_then(http::decimal);
+            stated.is_some_and(|stated| stated > self.unread_length())
+                && !self.is_chunked()
+                && (self.header("content-encoding").is_none() || self.unread_length() == 0)
+        };
+        self.truncated().is_some()
+            || self.kind == Kind::Response && (is_short() || self.field("WARC-Segment-Number").is_some())
     }
 
     /// How much of the payload is left.

@@ -11,11 +11,11 @@ use std::{fmt, mem};
 use serde::Deserialize;
 use uuid::Uuid;
 
-use crate::digest::RecordHasher;
 use crate::error::Context;
 use crate::fields::{self, MAX_HEAD};
 use crate::info::Link;
 use crate::problems::{Problem, Problems};
+use crate::stated_digest::{self, Verdicts};
 use crate::{Digest, Error, Kind, Reader, Record, disk, names};
 
 /// The result of [`verify`].
@@ -51,6 +51,9 @@ impl fmt::Debug for Verified {
 /// a crawl's last file, so its loss, or a cut between two of its captures, shows only through an index or
 /// [`Verified::has`].
 ///
+/// Another tool's file is held only to the specification: it needs no `warcinfo`, and its digests are checked where it
+/// states them in MD5, SHA-1, SHA-256 or SHA-512.
+///
 /// It keeps 40 bytes for each capture. Faults of the archive are problems; the error is for two files of one name.
 pub fn verify(files: &[PathBuf], indexes: &[PathBuf]) -> Result<Verified, Error> {
     let mut audit = Audit { files, ..Audit::default() };
@@ -80,6 +83,11 @@ fn fingerprint(value: impl Hash) -> u64 {
 /// What a replay tool finds an original by.
 fn original_key(url: &str, started: SystemTime, digest: Digest) -> u64 {
     fingerprint((url, started.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs(), digest))
+}
+
+/// What another tool's revisit of `url` finds its original by, with as much as it states.
+fn loose_key(named: Option<&str>, url: &str, digest: Option<&str>) -> u64 {
+    fingerprint((named.or(digest.is_none().then_some(url)), digest))
 }
 
 /// A fingerprint, and the record that it came from.
@@ -112,36 +120,46 @@ impl Audit<'_> {
     fn read_file(&mut self, file: usize) -> Result<(), Error> {
         let path = &self.files[file];
         let (mut reader, name) = (Reader::open(path)?, names::name_of(path));
+        let is_ours = Link::read(path)?.is_some_and(|link| link.is_ours());
         let mut last = None;
         while let Some(record) = reader.next_record()? {
-            if last.is_none() && record.kind() != Kind::Warcinfo {
-                self.problems.add(path, None, "it does not start with a warcinfo record");
-            }
             last = Some(record.kind());
-            self.check_record(record, file, &name)?;
+            self.check_record(record, file, &name, is_ours)?;
             self.records += 1;
         }
         match last {
             None => self.problems.add(path, None, "the file is empty"),
-            Some(Kind::Warcinfo | Kind::Request) => self.problems.add(path, None, "the file is cut short"),
+            Some(Kind::Warcinfo | Kind::Request) if is_ours => {
+                self.problems.add(path, None, "the file is cut short")
+            }
             Some(_) => {}
         }
         Ok(())
     }
 
-    fn check_record(&mut self, mut record: Record<'_>, file: usize, name: &str) -> Result<(), Error> {
-        let mut hasher = RecordHasher::new(record.http_head());
-        let (offset, length) = (record.offset(), record.drain(|piece| hasher.update(piece))?);
-        let (block, payload) = hasher.finish();
-
+    fn check_record(
+        &mut self,
+        mut record: Record<'_>,
+        file: usize,
+        name: &str,
+        is_ours: bool,
+    ) -> Result<(), Error> {
+        let offset = record.offset();
+        let (Verdicts { block, payload }, length) = stated_digest::check(&mut record)?;
         let (kind, entry, original) = (record.kind(), record.index_entry(), record.original());
-        let fault = if record.field("WARC-Block-Digest").and_then(Digest::parse) != Some(block) {
+        let fails = |verdict: Option<bool>| !verdict.unwrap_or(!is_ours);
+        // wget's revisits state the digest of an empty block. The digest of a cut payload may be that of the whole.
+        let has_block = is_ours || kind != Kind::Revisit;
+        let is_part = record.truncated().is_some() || record.field("WARC-Segment-Number").is_some();
+        let has_payload = kind == Kind::Response && (is_ours || !is_part);
+        let needs_url = kind != Kind::Warcinfo && (is_ours || kind != Kind::Other);
+        let fault = if has_block && fails(block) {
             Some("its block digest is wrong")
-        } else if kind == Kind::Response && record.payload_digest() != Some(payload) {
+        } else if has_payload && fails(payload) {
             Some("its payload digest is wrong")
-        } else if record.date().is_none() || kind != Kind::Warcinfo && record.url().is_none() {
+        } else if record.date().is_none() || needs_url && record.url().is_none() {
             Some("it lacks its date or its URL")
-        } else if kind == Kind::Revisit && original.is_none() {
+        } else if is_ours && kind == Kind::Revisit && original.is_none() {
             Some("it is a revisit that names no original")
         } else {
             None
@@ -155,13 +173,18 @@ impl Audit<'_> {
                 file,
                 offset,
             });
-            match original.filter(|_| kind == Kind::Revisit) {
-                Some(it) => self.revisits.push(Mark {
-                    key: original_key(&it.url, it.started, it.digest),
-                    file,
-                    offset,
-                }),
-                None => self.originals.push(original_key(url, date, payload)),
+            if kind == Kind::Revisit {
+                let key = match original.filter(|_| is_ours) {
+                    Some(it) => original_key(&it.url, it.started, it.digest),
+                    None => loose_key(record.refers_to_url(), url, record.refers_to_digest()),
+                };
+                self.revisits.push(Mark { key, file, offset });
+            } else if is_ours {
+                self.originals.extend(record.payload_digest().map(|digest| original_key(url, date, digest)));
+            } else {
+                let digest = record.field("WARC-Payload-Digest");
+                let ways = [(Some(url), digest), (None, digest), (None, None)];
+                self.originals.extend(ways.map(|(named, digest)| loose_key(named, url, digest)));
             }
         }
         Ok(())

@@ -14,7 +14,7 @@ use super::stored::{CaptureRef, Head, Meaning, StoredCapture};
 use super::warc_set::{Bookmark, Offset, WarcSet, page_of};
 use crate::index::{capture_offsets, duplicates};
 use crate::reader::Heads;
-use crate::{Error, Kind, Original, Reader, Record, fields, names};
+use crate::{Error, Kind, Reader, Record, fields, names};
 
 /// Settings for a [`CaptureReader`].
 #[derive(Clone, Copy, Debug)]
@@ -64,6 +64,22 @@ impl Located {
     fn response(at: Offset, record: Record<'_>) -> Option<Self> {
         let reference = CaptureRef { head: at, body: at, unix_millis: time_of(&record) };
         Some(Self { reference, head: Head::of(&record)?, body: record.detach(), is_retracted: false })
+    }
+}
+
+/// What a revisit says of its original. In WARC 1.0 that may be little.
+struct Wanted {
+    url: Option<Url>,
+    /// Whether the revisit names that URL. If not, it is the revisit's own, and the payload may be another URL's.
+    is_named: bool,
+    digest: Option<String>,
+}
+
+impl Wanted {
+    fn by(revisit: &Record<'_>) -> Self {
+        let named = revisit.refers_to_url();
+        let digest = revisit.refers_to_digest().map(Into::into);
+        Self { url: named.or(revisit.url()).and_then(web_url), is_named: named.is_some(), digest }
     }
 }
 
@@ -312,7 +328,7 @@ impl CaptureReader {
             Kind::Response => Ok(Located::response(at, record)),
             Kind::Revisit => {
                 let unix_millis = time_of(&record);
-                let Some(original) = record.original() else { return Ok(None) };
+                let original = Wanted::by(&record);
                 let own_head = (!matches!(record.status(), None | Some(304))).then(|| Head::of(&record));
                 let Some(found) = self.locate_original(&original, at, earlier)? else { return Ok(None) };
                 let reference = CaptureRef { unix_millis, ..found.reference };
@@ -331,32 +347,39 @@ impl CaptureReader {
     /// The last whole response with the original's page and payload before `revisit`, or else the last after it.
     fn locate_original(
         &mut self,
-        original: &Original,
+        original: &Wanted,
         revisit: Offset,
         earlier: Earlier<'_>,
     ) -> Result<Option<Located>, Error> {
-        let Some(url) = web_url(&original.url) else { return Ok(None) };
-        if let Some(likely) = earlier(&url)
-            && let Some(located) = self.response_with(original, likely.body)?
+        let Some(url) = &original.url else { return Ok(None) };
+        let digest = original.digest.as_deref();
+        if let Some(likely) = earlier(url)
+            && let Some(located) = self.response_with(digest, likely.body)?
         {
             return Ok(Some(located));
         }
-        let page = page_of(&url, self.options.identity);
-        let candidates = self.warcs().responses_with(page, original.digest)?;
+        let mut candidates = self.warcs().responses_with(page_of(url, self.options.identity), digest)?;
+        if let Some(digest) = digest.filter(|_| candidates.is_empty() && !original.is_named) {
+            candidates = self.warcs().any_responses_with(digest);
+        }
         let (before, after) = candidates.split_at(candidates.partition_point(|&at| at < revisit));
         for &at in before.iter().rev().chain(after.iter().rev()) {
-            if let Some(located) = self.response_with(original, at)? {
+            if let Some(located) = self.response_with(digest, at)? {
                 return Ok(Some(located));
             }
         }
         Ok(None)
     }
 
-    /// The response at this place, if it has the original's whole payload.
-    fn response_with(&mut self, original: &Original, at: Offset) -> Result<Option<Located>, Error> {
+    /// The response at this place, if it has the whole payload with this digest, or without one, any whole content.
+    fn response_with(&mut self, digest: Option<&str>, at: Offset) -> Result<Option<Located>, Error> {
         let record = self.record(at)?;
-        let has_payload = record.payload_digest() == Some(original.digest) && record.truncated().is_none();
-        Ok(has_payload.then(|| Located::response(at, record)).flatten())
+        let has_payload = match digest {
+            Some(_) => record.field("WARC-Payload-Digest") == digest,
+            None => record.status() == Some(200),
+        };
+        let is_original = has_payload && record.kind() == Kind::Response && !record.is_cut();
+        Ok(is_original.then(|| Located::response(at, record)).flatten())
     }
 
     fn attach(

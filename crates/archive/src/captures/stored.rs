@@ -8,6 +8,7 @@ use url::Url;
 
 use super::listing::web_url;
 use super::warc_set::Offset;
+use crate::chunks::Unchunked;
 use crate::{Error, Record, http};
 
 /// A capture that has been found, small enough to keep for every page. Only the
@@ -58,7 +59,7 @@ impl Head {
     /// `None` unless the record is for an HTTP or HTTPS URL.
     pub(super) fn of(record: &Record<'_>) -> Option<Self> {
         let url = web_url(record.url()?)?;
-        Some(Self { url, http: record.http_head().into(), is_truncated: record.truncated().is_some() })
+        Some(Self { url, http: record.http_head().into(), is_truncated: record.is_cut() })
     }
 }
 
@@ -137,18 +138,19 @@ impl StoredCapture<'_> {
     /// if the WARC file is at fault. Otherwise the server broke the body, unless [`finish`](Self::finish) fails too.
     pub fn decoded(&mut self, limit: u64) -> impl Read + Send {
         let coding = self.content_encoding();
-        frontier_coding::decode(&coding, &mut self.body, if coding.is_empty() { u64::MAX } else { limit })
+        frontier_coding::decode(&coding, self.payload(), if coding.is_empty() { u64::MAX } else { limit })
     }
 
-    /// The body as it was sent, with its content coding kept.
+    /// The body as it was sent, without any chunking and with its content coding kept.
     pub fn payload(&mut self) -> impl Read + Send {
-        &mut self.body
+        let is_chunked = self.body.is_chunked();
+        Unchunked::new(&mut self.body, is_chunked)
     }
 
     /// How many bytes [`decoded`](Self::decoded) gives before its end or an error of the server's. It reads the body
     /// only if that has a content coding.
     pub fn decoded_length(mut self, limit: u64) -> Result<u64, Error> {
-        if !frontier_coding::is_encoded(&self.content_encoding()) {
+        if !frontier_coding::is_encoded(&self.content_encoding()) && !self.body.is_chunked() {
             return Ok(self.body.unread_length());
         }
         let (mut length, mut piece) = (0, vec![0; 64 << 10]);
@@ -167,7 +169,7 @@ impl StoredCapture<'_> {
 
     /// Reads the body, if it has a coding, to learn whether the server broke it.
     pub(super) fn check_decodable(mut self, limit: u64) -> Result<bool, Error> {
-        if self.content_encoding().is_empty() {
+        if self.content_encoding().is_empty() && !self.body.is_chunked() {
             return Ok(true);
         }
         let decoded = io::copy(&mut self.decoded(limit), &mut io::sink());

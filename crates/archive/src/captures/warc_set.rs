@@ -1,6 +1,6 @@
 //! The WARC files that a reader sees, and where each page's captures are in them.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use std::{fs, io};
@@ -13,7 +13,7 @@ use super::listing::{Listed, Listing, web_url};
 use crate::error::Context;
 use crate::index::{Scanned, scan};
 use crate::retraction::{self, Retracted};
-use crate::{Digest, Error, Reader, cdxj, names};
+use crate::{Error, Reader, cdxj, names};
 
 /// Where a record is: its file's number in a [`WarcSet`], and its first byte there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -64,6 +64,8 @@ pub(super) struct WarcSet {
     index: BTreeMap<(u64, Offset), Option<u32>>,
     /// The index is filled only when a lookup needs it, since opening a response at a known place does not.
     index_lags: bool,
+    /// The responses of the index by their short digests, which only other tools' revisits need.
+    by_digest: Option<BTreeSet<(u32, Offset)>>,
     retracted: Retracted,
 }
 
@@ -112,6 +114,7 @@ impl WarcSet {
             identity,
             index,
             index_lags: true,
+            by_digest: None,
             retracted: Retracted::default(),
         };
         set.add(files.into())?;
@@ -122,6 +125,7 @@ impl WarcSet {
     /// Takes in new files and records, and forgets those that recovery after a crash has moved aside.
     pub(super) fn refresh(&mut self) -> Result<(), Error> {
         self.index_lags = true;
+        self.by_digest = None;
         for (number, file) in (0..).zip(&mut self.files).filter(|(_, file)| !file.is_gone) {
             let length = file.length_if_present()?;
             if length.is_none_or(|length| length < file.indexed.end()) {
@@ -187,9 +191,19 @@ impl WarcSet {
     }
 
     /// The responses of a page that seem to have this payload, in the order of the files.
-    pub(super) fn responses_with(&mut self, page: u64, digest: Digest) -> Result<Vec<Offset>, Error> {
-        let wanted = Some(short_digest(&digest.to_string()));
-        Ok(self.entries(page)?.filter(|(_, held)| *held == wanted).map(|(offset, _)| offset).collect())
+    /// Without a digest, any capture of the page may.
+    pub(super) fn responses_with(&mut self, page: u64, digest: Option<&str>) -> Result<Vec<Offset>, Error> {
+        let wanted = digest.map(short_digest);
+        let entries = self.entries(page)?.filter(|(_, held)| wanted.is_none() || *held == wanted);
+        Ok(entries.map(|(offset, _)| offset).collect())
+    }
+
+    /// As [`responses_with`](Self::responses_with), which must come first, for all pages.
+    pub(super) fn any_responses_with(&mut self, digest: &str) -> Vec<Offset> {
+        let entries = self.index.iter().filter_map(|(&(_, offset), &held)| Some((held?, offset)));
+        let by_digest = self.by_digest.get_or_insert_with(|| entries.collect());
+        let wanted = short_digest(digest);
+        by_digest.range((wanted, Offset::FIRST)..=(wanted, Offset::LAST)).map(|&(_, offset)| offset).collect()
     }
 
     fn entries(&mut self, page: u64) -> Result<impl Iterator<Item = (Offset, Option<u32>)>, Error> {

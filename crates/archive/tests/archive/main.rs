@@ -3,6 +3,7 @@
 
 mod captures;
 mod opening;
+mod other_tools;
 mod outside;
 mod packing;
 mod records;

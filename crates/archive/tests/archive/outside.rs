@@ -59,6 +59,10 @@ fn outside_cdxj_indexer_writes_the_same_index() {
 #[ignore = "needs wacz"]
 fn outside_wacz_accepts_a_package() {
     assert_valid_package(&Archive::varied());
+    assert_valid_package(&Archive::of(
+        1 << 30,
+        (0..1001).map(|number| page(&format!("http://s.test/{number}"), b"")),
+    ));
 }
 
 /// Hashing this much takes too long in a debug build.

@@ -21,7 +21,7 @@ fn a_package_holds_the_archive_its_index_and_its_pages() {
     assert!(!archive.path(".a.wacz.partial").exists());
 
     let mut zip = ZipArchive::new(fs::File::open(out).unwrap()).unwrap();
-    assert_eq!(zip.len(), files.len() + 4);
+    assert_eq!(zip.len(), files.len() + 5);
     let mut read = |name: &str| {
         let (mut entry, mut bytes) = (zip.by_name(name).unwrap(), Vec::new());
         assert!(!name.starts_with("archive/") || entry.compression() == CompressionMethod::Stored);
@@ -33,7 +33,7 @@ fn a_package_holds_the_archive_its_index_and_its_pages() {
     assert_eq!([&manifest["wacz_version"], &manifest["title"]], ["1.1.1", "A title"]);
     let (resources, digest) =
         (manifest["resources"].as_array().unwrap(), json(&read("datapackage-digest.json")));
-    assert_eq!(resources.len(), files.len() + 2);
+    assert_eq!(resources.len(), files.len() + 3);
     for resource in resources.iter().chain([&digest]) {
         let bytes = read(resource["path"].as_str().unwrap());
         assert_eq!(resource["hash"], Digest::of(Payload::Bytes(&bytes)).unwrap().to_string());
@@ -43,6 +43,32 @@ fn a_package_holds_the_archive_its_index_and_its_pages() {
     assert!(read("indexes/index.cdx") == fs::read(archive.index()).unwrap());
     let page = json(read("pages/pages.jsonl").split(|&byte| byte == b'\n').nth(1).unwrap());
     assert_eq!([&page["url"], &page["ts"]], ["http://www.s.test/", "2023-11-14T22:13:20.123Z"]);
+}
+
+#[test]
+fn a_large_index_is_in_blocks_that_its_table_finds() {
+    let archive = Archive::of(1 << 30, (0..1001).map(|number| page(&format!("http://s.test/{number}"), b"")));
+    pack(&archive.files(), &archive.path("a.wacz"), &PackInfo::default()).unwrap();
+    let mut zip = ZipArchive::new(fs::File::open(archive.path("a.wacz")).unwrap()).unwrap();
+    assert!(zip.by_name("indexes/index.cdx").is_err());
+    let table = std::io::read_to_string(zip.by_name("indexes/index.idx").unwrap()).unwrap();
+    let (mut entry, mut blocks) = (zip.by_name("indexes/index.cdx.gz").unwrap(), Vec::new());
+    assert_eq!(entry.compression(), CompressionMethod::Stored);
+    entry.read_to_end(&mut blocks).unwrap();
+
+    assert!(table.starts_with("!meta 0 {") && table.lines().count() == 5);
+    let mut whole = String::new();
+    for line in table.lines().skip(1) {
+        let (key, place) = line.split_at(line.find('{').unwrap());
+        let place: Value = serde_json::from_str(place).unwrap();
+        let [offset, length] = ["offset", "length"].map(|name| place[name].as_u64().unwrap() as usize);
+        let block = &blocks[offset..offset + length];
+        assert_eq!(place["digest"], Digest::of(Payload::Bytes(block)).unwrap().to_string());
+        let lines = std::io::read_to_string(flate2::read::GzDecoder::new(block)).unwrap();
+        assert!(lines.starts_with(key));
+        whole += &lines;
+    }
+    assert!(whole == fs::read_to_string(archive.index()).unwrap());
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! What people see in a browser: the report, the live page, the mirror, and the archive in replay tools.
 //!
-//! The `outside_*` tests take `chromium`, `gzip`, `warcio`, `cdxj-indexer`, `wacz`, `wb-manager` and `wayback` from
+//! The `outside_*` tests take `chromium`, `gzip`, `wget`, `warcio`, `cdxj-indexer`, `wacz`, `wb-manager` and `wayback` from
 //! `PATH`, and these variables:
 //!
 //! - `REPLAYWEBPAGE`: the folder of ReplayWeb.page's unpacked npm package.
@@ -13,6 +13,7 @@ mod client;
 mod live;
 mod offline;
 mod original;
+mod other_tools;
 mod replay;
 mod report;
 mod serve;

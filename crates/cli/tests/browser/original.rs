@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
+use frontier_archive::{Capture, Payload};
 use frontier_testweb::{Authority, Reply, Site};
 
 use crate::support::Workdir;
@@ -119,6 +120,23 @@ impl Original {
         let count = most.min(pages.len());
         assert!(count > 0, "the site has no page");
         (0..count).map(|number| pages[number * pages.len() / count].clone()).collect()
+    }
+
+    /// Adds so many small captures that a package's index is compressed. Their keys sort among the site's own.
+    pub(crate) fn enlarge(&self) {
+        let urls = (0..1000).map(|number| {
+            self.site.url(&format!("/{}-{number}.txt", char::from(b'a' + (number % 26) as u8)))
+        });
+        let info = frontier_archive::Info::new("filler", "test");
+        let (dir, aside) = (self.workdir.path("crawl/warc"), self.workdir.path("aside"));
+        let mut writer = frontier_archive::Writer::open(&dir, &aside, info, &Default::default()).unwrap();
+        for url in urls {
+            let capture =
+                Capture::new(&url, SystemTime::now(), b"GET / HTTP/1.1\r\n\r\n", b"HTTP/1.1 200 OK\r\n\r\n");
+            writer.append(capture.response(Payload::Bytes(b"filler"), &aside).unwrap()).unwrap();
+        }
+        writer.sync().unwrap();
+        writer.close().unwrap();
     }
 
     /// Refreshes the mirror, with one page changed if the site is ours.

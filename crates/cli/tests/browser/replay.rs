@@ -13,9 +13,16 @@ use crate::client::Client;
 use crate::original::Original;
 use crate::support::{Running, Workdir, wait_until};
 
+/// The form of a package's index.
+#[derive(PartialEq)]
+enum Index {
+    Plain,
+    Compressed,
+}
+
 /// The output of `command` with `files` after it. It must succeed.
 #[track_caller]
-fn tool(workdir: &Workdir, command: &str, files: &[PathBuf]) -> String {
+pub(crate) fn tool(workdir: &Workdir, command: &str, files: &[PathBuf]) -> String {
     let mut words = command.split(' ');
     Running::of(workdir.program(words.next().unwrap()).args(words).args(files)).wait().exits(0).out
 }
@@ -55,17 +62,17 @@ fn outside_checkers_accept_the_archive_its_index_and_its_package() {
 #[test]
 #[ignore = "needs wb-manager and wayback, from pywb"]
 fn outside_pywb_replays_every_capture_byte_for_byte() {
-    replay_in_pywb(Original::mirrored());
+    replay_in_pywb(Original::mirrored(), Index::Compressed);
 }
 
 #[test]
 #[ignore = "needs nginx, pywb, chromium and ReplayWeb.page"]
 fn outside_replay_tools_take_a_crawl_made_over_http2() {
-    replay_in_pywb(Original::mirrored_over_http2());
-    replay_in_replayweb_page(Original::mirrored_over_http2());
+    replay_in_pywb(Original::mirrored_over_http2(), Index::Plain);
+    replay_in_replayweb_page(Original::mirrored_over_http2(), Index::Plain);
 }
 
-fn replay_in_pywb(original: Original) {
+fn replay_in_pywb(original: Original, index: Index) {
     let Original { site, workdir, .. } = &original;
     let targets = original.downloads(0);
     let direct = Client(site.address().to_string());
@@ -73,6 +80,9 @@ fn replay_in_pywb(original: Original) {
     let first = bodies();
     original.refresh();
     let latest = bodies();
+    if index == Index::Compressed {
+        original.enlarge();
+    }
     assert_eq!(first != latest, original.is_generated);
 
     // pywb indexes WARC files itself, but takes our index from a package.
@@ -157,12 +167,15 @@ fn viewer(folder: &Path, package: Vec<u8>) -> Site {
 #[test]
 #[ignore = "needs chromium, and ReplayWeb.page in REPLAYWEBPAGE"]
 fn outside_replayweb_page_opens_the_package() {
-    replay_in_replayweb_page(Original::mirrored());
+    replay_in_replayweb_page(Original::mirrored(), Index::Compressed);
 }
 
-fn replay_in_replayweb_page(original: Original) {
+fn replay_in_replayweb_page(original: Original, index: Index) {
     let package = std::env::var_os("REPLAYWEBPAGE").expect("REPLAYWEBPAGE names its unpacked npm package");
     original.refresh();
+    if index == Index::Compressed {
+        original.enlarge();
+    }
     let pages = Vec::from_iter(original.pages(7).iter().map(|page| original.site.url(page)));
     let Original { site, workdir, .. } = original;
     let mut browser = Browser::start(Some(site.address().ip()));

@@ -7,6 +7,7 @@ mod blocks;
 mod content;
 mod cookies;
 mod copy;
+mod deposit;
 mod docs;
 mod feed;
 mod fresh;

@@ -1,5 +1,6 @@
 //! What stopped crawls have archived: checking it, packing it, and making the browsable copy again.
 
+mod page_text;
 mod saved;
 mod verify;
 
@@ -13,12 +14,13 @@ use std::time::SystemTime;
 use frontier_archive::PackInfo;
 use serde::Serialize;
 use tokio::task::spawn_blocking;
+use url::Url;
 
 pub use self::saved::Saved;
 pub use self::verify::Verification;
 use self::verify::Verifier;
 use crate::error::Error;
-use crate::record::Record;
+use crate::record::{Kind, Record};
 use crate::session::Session;
 use crate::settings::{SOFTWARE, Secret, Settings, Size};
 use crate::state::{ArchiveWatermark, Directory, FetchInfo, Lock, warc_files};
@@ -31,7 +33,7 @@ pub struct Packed {
     pub files: u64,
     /// Responses and revisits.
     pub captures: u64,
-    /// Entries in the list of pages.
+    /// Entries in the lists of pages.
     pub pages: u64,
     /// The size of the package.
     pub bytes: u64,
@@ -154,6 +156,9 @@ impl Archive {
         let mut info = PackInfo::default();
         info.title = title;
         info.software = Some(SOFTWARE.into());
+        info.seeds = self.seeds().await?;
+        info.logs = self.dirs.iter().map(Directory::log).filter(|log| log.is_file()).collect();
+        info.read_page = Some(page_text::read);
         let pack = move || {
             let files = self.files()?;
             check_whole(&files, "nothing was packed")?;
@@ -166,6 +171,35 @@ impl Archive {
             pages: packed.pages,
             bytes: packed.bytes,
         })
+    }
+
+    /// The seeds that are finished, by the store or else by the logs.
+    async fn seeds(&self) -> Result<Vec<Url>, Error> {
+        let Ok(session) = self.session().await? else {
+            let is_seed = |it: &Record| it.kind == Kind::Page && it.depth == 0 && it.referrer.is_none();
+            return Ok(self.logged().filter(is_seed).filter_map(|record| record.url.parse().ok()).collect());
+        };
+        let (mut reports, mut seeds) = (session.scheduler.reports(), Vec::new());
+        while let Some(report) = reports.next().await? {
+            seeds.extend(report.job.stands_for_seed().then(|| report.job.url().clone()));
+        }
+        Ok(seeds)
+    }
+
+    /// The inner error is for a store that cannot be read, which an archive outlives.
+    async fn session(&self) -> Result<Result<Session, Error>, Error> {
+        let (dir, store) = (self.dirs[0].clone(), self.store.clone());
+        let open = move || {
+            let manifest = dir.manifest()?.ok_or_else(|| dir.refusal("has no state/"))?;
+            Session::open_stopped(&dir, Some(&manifest), store, false)
+        };
+        Ok(spawn_blocking(open).await?)
+    }
+
+    fn logged(&self) -> impl Iterator<Item = Record> {
+        let logs = self.dirs.iter().filter_map(|dir| File::open(dir.log()).ok());
+        let lines = logs.flat_map(|log| BufReader::new(log).lines().map_while(Result::ok));
+        lines.filter_map(|line| serde_json::from_str(&line).ok())
     }
 
     /// Makes the browsable copy and the index again, from the WARC files alone. Files that are not whole
@@ -203,13 +237,7 @@ impl Archive {
         let mut verifier = spawn_blocking(move || Verifier::of(&dirs)).await??;
         verifier.result.problems.extend(self.unrecovered.iter().map(Error::to_string));
 
-        let dir = self.dirs[0].clone();
-        let store = self.store.clone();
-        let opened = spawn_blocking(move || {
-            let manifest = dir.manifest()?.ok_or_else(|| dir.refusal("has no state/"))?;
-            Session::open_stopped(&dir, Some(&manifest), store, false)
-        });
-        match opened.await? {
+        match self.session().await? {
             Ok(session) => {
                 let mut reports = session.scheduler.reports();
                 while let Some(report) = reports.next().await? {
@@ -220,16 +248,13 @@ impl Archive {
                 }
             }
             Err(error) if self.store.is_some() => return Err(error),
-            // An archive outlives its database.
+            // Such a folder may hold another tool's files, and has no finished URLs to look for.
+            Err(_) if !self.dirs[0].state("").exists() && !self.dirs[0].log().exists() => {}
             Err(error) => {
                 tracing::warn!(
                     "only the URLs of a crawl log, if there is one, are looked for; the store cannot be read: {error}"
                 );
-                let logs = self.dirs.iter().filter_map(|dir| File::open(dir.log()).ok());
-                let lines = logs.flat_map(|log| BufReader::new(log).lines().map_while(Result::ok));
-                lines
-                    .filter_map(|line| serde_json::from_str(&line).ok())
-                    .for_each(|record| verifier.look_for(record));
+                self.logged().for_each(|record| verifier.look_for(record));
             }
         }
         Ok(verifier.finish())
