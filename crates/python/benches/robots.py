@@ -22,7 +22,8 @@ from frontier import Robots
 
 AGENT = "frontierbot"
 ROUNDS = 5
-URLS_PER_FILE = 32
+# More than `urlsplit` remembers, since a crawl checks each URL once.
+URLS_PER_FILE = 200
 WORDS = ["admin", "blog", "cart", "docs", "images", "news", "print", "search", "shop", "user"]
 
 
@@ -59,9 +60,9 @@ def make_file(chance: random.Random) -> str:
 
 
 def make_urls(text: str, chance: random.Random) -> list[str]:
-    """Half come from the file's own rules, and half are ordinary pages."""
+    """All differ. Half lie under the file's own rules, and half are ordinary pages."""
     own = [rule.replace("*", "x").replace("$", "") for rule in re.findall(r"llow: *(/[!-~]*)", text)]
-    paths = (chance.choice(own) if own and n % 2 else make_path(chance) + ".html" for n in range(URLS_PER_FILE))
+    paths = (f"{chance.choice(own) if own and n % 2 else make_path(chance)}p{n}.html" for n in range(URLS_PER_FILE))
     return ["https://example.org" + path for path in paths]
 
 
