@@ -122,6 +122,8 @@ string_enum! {
         /// It is too large or too deeply nested to be analysed, so its content is all of its text. Only an
         /// [export of content](crate::Export::content) has this.
         TooComplex = "too-complex",
+        /// It is the playlist of a live stream, whose segments are left out.
+        LiveStream = "live-stream",
     }
 }
 

@@ -2,6 +2,8 @@
 
 use url::Url;
 
+use crate::Renditions;
+
 /// What a browser loads a URL as, where that decides how the answer is read or kept.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Destination {
@@ -18,6 +20,12 @@ pub enum Destination {
     Preview,
     /// A file that a link offers by its `download` or `type` attribute.
     Download,
+    /// The playlist of one quality of an HLS film.
+    Variant,
+    /// The playlist of its sound or subtitles.
+    Companion,
+    /// A piece of a film, or its key.
+    Segment,
 }
 
 impl Destination {
@@ -38,7 +46,7 @@ impl Destination {
     }
 }
 
-/// What a script or a style sheet takes from the page that loads it.
+/// What a script, a style sheet or a playlist takes from the document that loads it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Environment {
     /// The page's base URL, against which a script's images and markup resolve.
@@ -47,6 +55,8 @@ pub struct Environment {
     pub charset: Option<String>,
     /// The entries of the page's import map that decide where a module's imports lead, up to 2 KiB.
     pub imports: Vec<(String, String)>,
+    /// For an HLS playlist that a master playlist names, what that leaves to it.
+    pub renditions: Option<Renditions>,
 }
 
 impl Environment {

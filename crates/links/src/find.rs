@@ -11,7 +11,7 @@ use url::Url;
 use crate::html::Markup;
 use crate::text::TextReader;
 use crate::visit::{Base, Problem, Role, Visitor};
-use crate::{Destination, Environment, Format, HeaderLinks, ReferrerPolicy, Source, values};
+use crate::{Destination, Environment, Format, HeaderLinks, ReferrerPolicy, Renditions, Source, values};
 
 /// All of one document's URLs together. A long `<base>` could otherwise turn a small page into gigabytes.
 const MAX_TOTAL_URL_BYTES: usize = 16 << 20;
@@ -36,6 +36,8 @@ pub struct Options {
     pub served_at: Option<std::time::SystemTime>,
     /// Also report the [texts](Link::texts) of links. Off by default.
     pub link_texts: bool,
+    /// Of a film in HLS or DASH, the best rendition of at most this size is reported. No limit by default.
+    pub max_film_bytes: u64,
 }
 
 impl Default for Options {
@@ -46,6 +48,7 @@ impl Default for Options {
             fingerprint: false,
             served_at: None,
             link_texts: false,
+            max_film_bytes: u64::MAX,
         }
     }
 }
@@ -320,6 +323,14 @@ impl Visitor for Finder<'_> {
     fn page(&mut self, base: &Base, imports: Vec<(String, String)>) {
         self.found.environment.base = Some(base.url().clone());
         self.found.environment.imports = imports;
+    }
+
+    fn max_film_bytes(&self) -> u64 {
+        self.options.max_film_bytes
+    }
+
+    fn renditions(&mut self, renditions: Renditions) {
+        self.found.environment.renditions = Some(renditions);
     }
 
     fn problem(&mut self, problem: Problem) {

@@ -20,6 +20,10 @@ pub enum Format {
     Xml,
     /// A web app manifest.
     Manifest,
+    /// An HLS playlist.
+    Hls,
+    /// A DASH manifest.
+    Dash,
 }
 
 const SNIFFED_BYTES: usize = 1024;
@@ -36,10 +40,20 @@ impl Format {
     /// As in browsers, a stated type is believed, except that a `.js` file may be served as plain text, and a
     /// [`binary_type`] as HTML.
     pub fn of(content_type: Option<&str>, url: &Url, prefix: &[u8]) -> Option<Format> {
+        // Servers send playlists under any type.
+        if prefix
+            .strip_prefix("\u{feff}".as_bytes())
+            .unwrap_or(prefix)
+            .trim_ascii_start()
+            .starts_with(b"#EXTM3U")
+        {
+            return Some(Format::Hls);
+        }
         let by_name = || match extension(url).as_str() {
             "html" | "htm" | "xhtml" | "svg" => Some(Format::Html),
             "css" => Some(Format::Css),
             "js" | "mjs" => Some(Format::Script),
+            "mpd" => Some(Format::Dash),
             "webmanifest" => Some(Format::Manifest),
             _ => None,
         };
@@ -56,10 +70,13 @@ impl Format {
             "text/html" if binary_type(prefix).is_some() => None,
             "text/html" | "application/xhtml+xml" | "image/svg+xml" => Some(Format::Html),
             "text/css" => Some(Format::Css),
+            "application/dash+xml" => Some(Format::Dash),
+            "application/vnd.apple.mpegurl" => Some(Format::Hls),
+            list if list.ends_with("mpegurl") && extension(url) == "m3u8" => Some(Format::Hls),
             "application/manifest+json" => Some(Format::Manifest),
             "text/xml" | "application/xml" if has_page_root(&start_of(prefix)) => Some(Format::Html),
             "text/plain" | "application/octet-stream" => {
-                by_name().filter(|format| matches!(format, Format::Script | Format::Manifest))
+                by_name().filter(|format| matches!(format, Format::Script | Format::Manifest | Format::Dash))
             }
             xml if names_xml(xml) => of_xml(&start_of(prefix)),
             other => names_javascript(other).then_some(Format::Script),
@@ -79,6 +96,8 @@ impl Format {
             Destination::Script => Format::Script,
             Destination::Style => Format::Css,
             Destination::Manifest => Format::Manifest,
+            Destination::Variant | Destination::Companion => return Some(Format::Hls),
+            Destination::Segment => return stated.filter(|it| !matches!(it, Format::Hls | Format::Dash)),
             _ => return stated,
         };
         let says_little = essence(content_type).is_none_or(|essence| match essence.as_str() {
@@ -113,6 +132,9 @@ fn names_xml(essence: &str) -> bool {
 
 /// XML is read only if its start shows that it may load something, since much of it is large and names nothing.
 fn of_xml(start: &str) -> Option<Format> {
+    if root_of(start) == "mpd" {
+        return Some(Format::Dash);
+    }
     let marks = ["<?xml-stylesheet", "/1999/xhtml", "/2000/svg", "/1999/xsl/transform"];
     let is_feed = ["rss", "feed", "rdf"].contains(&root_of(start));
     (is_feed || marks.iter().any(|mark| start.contains(mark))).then_some(Format::Xml)

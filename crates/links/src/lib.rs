@@ -25,6 +25,7 @@
 mod charset;
 mod css;
 mod destination;
+mod film;
 mod find;
 mod format;
 mod header_values;
@@ -47,6 +48,7 @@ mod visit;
 mod xml;
 
 pub use destination::{Destination, Environment, names_file};
+pub use film::{Renditions, Variant};
 pub use find::{Found, Link, LinkKind, Options, find, find_in_headers, refresh_target};
 pub use format::{Format, binary_type};
 pub use header_values::{charset, content_type, parameter};

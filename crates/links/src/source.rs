@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use encoding_rs::{Encoding, UTF_8};
 use url::Url;
 
+use crate::film::{dash, hls};
 use crate::html::Markup;
 use crate::tags::Syntax;
 use crate::visit::{Base, Visitor};
@@ -25,7 +26,8 @@ pub struct Source<'a> {
     pub(crate) environment: &'a Environment,
 }
 
-static NO_ENVIRONMENT: Environment = Environment { base: None, charset: None, imports: Vec::new() };
+static NO_ENVIRONMENT: Environment =
+    Environment { base: None, charset: None, imports: Vec::new(), renditions: None };
 
 impl<'a> Source<'a> {
     /// Takes a body with its content coding undone, the URL that finally answered, and its `Content-Type`.
@@ -89,6 +91,8 @@ impl<'a> Source<'a> {
                 )
             }
             Format::Script => None,
+            Format::Hls => hls::walk(&decoded(), base, environment.renditions.as_ref(), visitor),
+            Format::Dash => dash::walk(&decoded(), base, visitor),
             Format::Manifest => json::walk_manifest(&decoded(), base, visitor),
         };
         new.map(|text| encoding.encode(&text).0.into_owned())

@@ -7,7 +7,7 @@ use encoding_rs::{Encoding, UTF_8};
 use url::Url;
 
 use crate::text::TextReader;
-use crate::{Destination, LinkKind, ReferrerPolicy};
+use crate::{Destination, LinkKind, ReferrerPolicy, Renditions};
 
 /// Longer URLs are no links. Common servers refuse half as much.
 const MAX_URL_BYTES: usize = 16 * 1024;
@@ -44,6 +44,12 @@ impl Role {
 pub enum Problem {
     /// It is, or has, a manifest, an import map or a playlist that cannot be read.
     Malformed,
+    /// It is the playlist of a live stream.
+    Live,
+    /// It is a film that passes [`Options::max_film_bytes`](crate::Options::max_film_bytes).
+    TooLarge,
+    /// It is a film of more than 30,000 segments.
+    TooManySegments,
 }
 
 pub(crate) trait Visitor {
@@ -77,6 +83,13 @@ pub(crate) trait Visitor {
 
     /// Sees what a page's scripts take from it.
     fn page(&mut self, _base: &Base, _imports: Vec<(String, String)>) {}
+
+    fn max_film_bytes(&self) -> u64 {
+        u64::MAX
+    }
+
+    /// Sees what the variant that was just named takes from its master playlist.
+    fn renditions(&mut self, _renditions: Renditions) {}
 
     fn problem(&mut self, _problem: Problem) {}
 }

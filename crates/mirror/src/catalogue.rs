@@ -310,8 +310,8 @@ impl Builder<'_> {
         let identity = (self.options.identity)(&head.url);
         let named_as = (identity != head.url.as_str()).then(|| web_url(&identity)).flatten();
         let identity = fingerprint(&[identity.as_bytes()]);
-        // A page, a style sheet or a script is used where it lies, whatever a browser would save it as.
-        let is_file = !matches!(format, Some(Format::Html | Format::Css | Format::Script));
+        // A page, a script or a playlist is used where it lies, whatever a browser would save it as.
+        let is_file = matches!(format, None | Some(Format::Xml));
         let naming = Naming {
             url: named_as.as_ref().unwrap_or(&head.url),
             essence,

@@ -47,6 +47,9 @@ pub(crate) fn needed(essence: &str, format: Option<Format>, start: &[u8], own: &
         && !MISLEADING.split(' ').any(|it| it == own);
     match format {
         Some(Format::Html | Format::Css | Format::Script) => for_type(essence, format, start, own),
+        // Players tell a film by its extension.
+        Some(Format::Hls) => (!matches!(own, "m3u8" | "m3u")).then_some("m3u8"),
+        Some(Format::Dash) => (own != "mpd").then_some("mpd"),
         // A browser applies a style sheet only to what it takes for XML.
         Some(Format::Xml) if !is_unusual => for_type("application/xml", None, start, own),
         _ => for_type(essence, format, start, own).filter(|usual| !is_unusual || SHOWN.contains(usual)),
@@ -72,6 +75,7 @@ pub(crate) fn for_type(
         (Some(Format::Html), _) => PAGE,
         (Some(Format::Css), _) => &["css"],
         (Some(Format::Script), _) => &["js", "mjs"],
+        (Some(Format::Hls), "text/html") => PAGE,
         (None, "text/html") => {
             // Office files are ZIP files, and their own extension says more.
             let is_document =

@@ -211,13 +211,14 @@ fn seed_problem(seed: &Record) -> String {
 }
 
 fn flagged_bodies(overview: &Overview) -> Vec<String> {
-    let kinds: [(&[Flag], &str); 7] = [
+    let kinds: [(&[Flag], &str); 8] = [
         (&[Flag::Withheld], "whose body was dropped for noarchive, Content-Signal or Content-Usage"),
         (&[Flag::Rejected], "whose body was dropped for its type or size"),
         (&[Flag::TruncatedLength, Flag::TruncatedTime, Flag::TruncatedDisconnect], "whose body is truncated"),
         (&[Flag::TruncatedStream], "with an endless stream, of which a truncated sample is kept"),
         (&[Flag::Undecodable], "whose body could not be decoded"),
         (&[Flag::ReadInPart], "with more links or text than is read"),
+        (&[Flag::LiveStream], "with a live stream, which is left out"),
         (&[Flag::Malformed], "with a manifest, an import map or a playlist that cannot be read"),
     ];
     let line = |(flags, what): (&[Flag], &str)| {

@@ -104,3 +104,38 @@ fn a_feed_that_is_a_seed_has_its_entries_in_its_charset_and_its_enclosures() {
     mirror(&site, "/feed", "");
     assert_eq!(asked(&site), ["/a.mp3", "/caf%C3%A9", "/feed"]);
 }
+
+#[test]
+fn a_film_is_kept_in_the_best_rendition_that_fits_and_a_live_one_is_not() {
+    let site = fan(&[]);
+    let list = |lines: &str| Reply::bytes("application/x-mpegURL", format!("#EXTM3U\n{lines}"));
+    let variants = [("gone", 90_000), ("large", 80_000), ("small", 800)];
+    let master = variants.map(|(name, bits)| format!("#EXT-X-STREAM-INF:BANDWIDTH={bits}\n{name}/list\n"));
+    site.set(
+        "/",
+        Reply::html("<video src=film.m3u8></video><video src=live.m3u8></video><video src=endless.m3u8>"),
+    );
+    site.set("/film.m3u8", list(&master.concat())).set("/gone/list", Reply::status(404));
+    for path in ["/large/list", "/small/list"] {
+        site.set(path, list("#EXTINF:10,\n0.ts?t=1\n#EXT-X-ENDLIST\n"));
+    }
+    site.set("/live.m3u8", list("#EXT-X-TARGETDURATION:2\n#EXTINF:2,\nnow.ts\n"));
+    site.set("/endless.m3u8", Reply::endless()).fallback(|_| Reply::bytes("video/mp2t", "G"));
+    let workdir = mirror(&site, "/", "--reject-larger 50KB");
+    let segments = || Vec::from_iter(asked(&site).into_iter().filter(|it| it.contains(".ts")));
+    assert_eq!(segments(), ["/small/0.ts?t=1"]);
+    assert_eq!(site.hits().of("/small/0.ts?t=1")[0].header("referer"), Some(&*site.url("/")));
+    assert_eq!(
+        saved(&workdir, &site, "film.m3u8").unwrap(),
+        "#EXTM3U\n#EXT-X-STREAM-INF:BANDWIDTH=800\nsmall/list.m3u8\n"
+    );
+    assert!(saved(&workdir, &site, "small/list.m3u8").unwrap().contains("\n0@t=1.ts\n"));
+    assert_eq!(
+        workdir.logged(&site.url("/live.m3u8"))["reason"],
+        "a live stream, whose segments are left out"
+    );
+    assert_eq!(workdir.logged(&site.url("/endless.m3u8"))["size"], 32 << 20);
+
+    workdir.crawl("--reject-larger none");
+    assert_eq!(segments(), ["/large/0.ts?t=1", "/small/0.ts?t=1"]);
+}

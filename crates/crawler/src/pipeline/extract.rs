@@ -123,6 +123,14 @@ impl Extracted {
         };
         self.format = format;
         let Some(format) = format else { return Found::default() };
+        // A playlist that is cut would pass for a live one. Its flag says why it has no segments.
+        if matches!(format, Format::Hls | Format::Dash) && (answer.cut.is_some() || !self.flags.is_empty()) {
+            tracing::warn!(
+                "the film of {} is left out: its playlist is not whole, or too long to read",
+                answer.url
+            );
+            return Found::default();
+        }
         let is_drawing = media_type(&answer.headers).is_some_and(|name| name.starts_with("image/"));
         self.is_page = format == Format::Html && matches!(answer.status.as_u16(), 200..=203) && !is_drawing;
         let none = Environment::default();
@@ -134,13 +142,30 @@ impl Extracted {
         options.fingerprint = !is_drawing;
         options.served_at = Some(answer.started);
         options.link_texts = scope.has_credentials();
+        let limits = [settings.reject_larger, settings.max_bytes].into_iter().flatten();
+        options.max_film_bytes = limits.fold(settings.max_body.0, |least, limit| least.min(limit.0));
         let found = frontier_links::find(&source, &options);
         self.flags.extend(found.overflowed.then_some(Flag::ReadInPart));
-        if found.problem == Some(Problem::Malformed) && answer.status.is_success() {
-            tracing::warn!("{} is, or has, a manifest or an import map that cannot be read", answer.url);
-            self.flags.push(Flag::Malformed);
+        if let Some(problem) = found.problem.filter(|_| answer.status.is_success()) {
+            self.note(problem, &answer.url);
         }
         found
+    }
+
+    fn note(&mut self, problem: Problem, url: &Url) {
+        let (flag, what) = match problem {
+            Problem::Live => (Flag::LiveStream, "is a live stream, which is left out"),
+            Problem::TooManySegments => {
+                (Flag::ReadInPart, "is a film of over 30,000 segments, which is left out")
+            }
+            // A copy offers the renditions whose playlists it has.
+            Problem::TooLarge => {
+                (Flag::Rejected, "is left out, since its film passes reject-larger, max-body or max-bytes")
+            }
+            _ => (Flag::Malformed, "is, or has, a manifest, an import map or a playlist that cannot be read"),
+        };
+        tracing::warn!("{url} {what}");
+        self.flags.push(flag);
     }
 
     /// Decodes as much of the body as is read for links. The rest of an encoded body is only measured.

@@ -1,7 +1,7 @@
 //! From what a document names to the links that are queued, each with what it takes from that document.
 
 use frontier_fetch::Exchange;
-use frontier_links::{Destination, Environment, Found, LinkKind, ReferrerPolicy, names_file};
+use frontier_links::{Destination, Environment, Found, LinkKind, ReferrerPolicy, Renditions, names_file};
 use frontier_scheduler::{Link, LinkSource, PageRules, Url};
 use http::HeaderValue;
 use http::header::REFERRER_POLICY;
@@ -24,7 +24,8 @@ impl Parent<'_> {
     /// The links of the body and the headers, but for those that are known.
     pub(super) fn links(&self, found: Found, is_known: impl Fn(&Url) -> bool) -> Vec<Link> {
         let Exchange { url, status, headers, .. } = self.answer;
-        if !status.is_success() {
+        // A variant that is missing leads to the next best.
+        if !status.is_success() && self.job_data.destination() != Destination::Variant {
             return Vec::new();
         }
         // The scope filter applies `nofollow`, so that what it leaves out is remembered and can be taken up.
@@ -70,15 +71,23 @@ impl Parent<'_> {
         let own = self.job_data.embedding.as_deref().filter(|_| !self.is_page);
         let header = self.answer.headers.get_all(REFERRER_POLICY).iter().map(HeaderValue::as_bytes);
         let policy = link.referrer_policy.or_else(|| ReferrerPolicy::of_header(header));
-        // A style sheet and a module ask in their own name. What else a script loads, its page asks for.
-        let page = own.map(|own| &own.referrer).filter(|_| link.kind == LinkKind::Guess);
-        let may_be_read = matches!(destination, Destination::Script | Destination::Style)
-            || (link.kind == LinkKind::Guess && link.url.path().ends_with("js"));
+        // A style sheet and a module ask in their own name. What else a script or a playlist loads, its page asks for.
+        let is_of_film =
+            matches!(destination, Destination::Variant | Destination::Companion | Destination::Segment);
+        let page = own.map(|own| &own.referrer).filter(|_| is_of_film || link.kind == LinkKind::Guess);
+        let environment = match destination {
+            Destination::Script | Destination::Style | Destination::Variant => environment.clone(),
+            Destination::Companion => {
+                Environment { renditions: Some(Renditions::default()), ..Environment::default() }
+            }
+            _ if link.kind == LinkKind::Guess && link.url.path().ends_with("js") => environment.clone(),
+            _ => Environment::default(),
+        };
         Some(Embedding {
             referrer: page.unwrap_or(&self.answer.url).clone(),
             policy: policy.or(own.map(|own| own.policy)).unwrap_or_default(),
             destination,
-            environment: if may_be_read { environment.clone() } else { Environment::default() },
+            environment,
         })
     }
 }

@@ -35,8 +35,9 @@ impl OwnArchive {
 
     pub(crate) fn links(&mut self, report: &Report, scope: &ScopeFilter) -> Option<Vec<Link>> {
         let info = FetchInfo::of(report).ok()?;
-        let may_link =
-            |name: &String| ["html", "xml", "css", "script"].iter().any(|part| name.contains(part));
+        let may_link = |name: &String| {
+            ["html", "xml", "css", "script", "manifest", "mpegurl"].iter().any(|part| name.contains(part))
+        };
         if !info.media_type.as_ref().is_none_or(may_link) {
             return Some(Vec::new());
         }

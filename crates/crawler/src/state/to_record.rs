@@ -6,7 +6,7 @@ use frontier_scheduler::{self as scheduler, Job, Report};
 
 use super::fetch_info::FetchInfo;
 use super::job_data::JobData;
-use crate::record::{Kind, Outcome, Record, timestamp};
+use crate::record::{Flag, Kind, Outcome, Record, timestamp};
 
 impl Record {
     pub(crate) fn queued(job: &Job) -> Self {
@@ -64,12 +64,16 @@ impl Record {
             _ => (None, None),
         };
         let set_aside = if let Was::SetAside(why) = &report.outcome { Some(why) } else { None };
+        let live = info
+            .flags
+            .contains(&Flag::LiveStream)
+            .then(|| "a live stream, whose segments are left out".into());
         let place = info.capture.as_ref().map(|(_, place)| place);
         Self {
             time: timestamp(report.at),
             outcome,
             status: report.outcome.status(),
-            reason: reason.cloned().or(set_aside.map(|why| why.rule.to_string())),
+            reason: reason.cloned().or(set_aside.map(|why| why.rule.to_string())).or(live),
             shape: set_aside.map(|why| why.shape.clone()),
             evidence: set_aside.map(|why| why.evidence.clone()).unwrap_or_default(),
             line,

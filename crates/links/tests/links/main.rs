@@ -1,6 +1,7 @@
 //! The public API, on documents as sites write them.
 
 mod charsets;
+mod films;
 mod finding;
 mod fingerprints;
 mod formats;

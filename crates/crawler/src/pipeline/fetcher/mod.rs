@@ -113,6 +113,9 @@ impl Fetcher {
             let referer =
                 embedding.and_then(|it| it.policy.referer(&it.referrer, &asked.url)?.try_into().ok());
             let mut request = self.request(asked, kind, is_seed, previous);
+            if embedding.is_some_and(|it| it.is_list(&request.url)) {
+                request.max_body = request.max_body.min(MAX_DOCUMENT);
+            }
             request.headers.extend(referer.map(|value: HeaderValue| (REFERER, value)));
             let fetched = async {
                 self.client.fetch(route?, request).await.map_err(|error| {
