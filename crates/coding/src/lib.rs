@@ -1,9 +1,13 @@
 //! Removes HTTP content codings as browsers do, in bounded memory. Start at [`decode`].
 
+mod trailer;
+
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 
 use brotli_decompressor::BrotliDecoderParameter::BROTLI_DECODER_PARAM_LARGE_WINDOW;
 use flate2::{Decompress, FlushDecompress, Status};
+
+pub use crate::trailer::{GzipEnd, gzip_end};
 
 /// The most codings on one body. Each holds a window in memory, and real servers use one or two.
 const MAX_LAYERS: usize = 4;

@@ -67,7 +67,9 @@ pub async fn fetch_robots(url: &Url, settings: &Settings) -> Result<Option<Vec<u
     let read = |(job, answer): (Job, Result<Exchange, String>)| {
         let answer = answer?;
         match StatusMeaning::of(answer.status.as_u16()) {
-            StatusMeaning::File if matches!(answer.cut, Some(Cut::Time | Cut::Disconnect | Cut::Stream)) => {
+            StatusMeaning::File
+                if matches!(answer.cut, Some(Cut::Time | Cut::Disconnect | Cut::Stream | Cut::Part)) =>
+            {
                 Err("the body broke off".to_owned())
             }
             StatusMeaning::File => {

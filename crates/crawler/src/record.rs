@@ -99,11 +99,11 @@ string_enum! {
         Withheld = "withheld",
         /// Its body was not kept, because of its type or size.
         Rejected = "rejected",
-        /// Its body passed `max-body`, or inflates beyond reason.
+        /// Its body passed `max-body`, as sent or as decoded.
         TruncatedLength = "truncated-length",
         /// Its body stalled or passed the timeout.
         TruncatedTime = "truncated-time",
-        /// The connection broke before its body ended.
+        /// The connection broke before its body ended, or the server sent only a part of it.
         TruncatedDisconnect = "truncated-disconnect",
         /// Its content coding could not be undone to the end.
         Undecodable = "undecodable",

@@ -54,6 +54,8 @@ pub enum Cut {
     Unwanted,
     /// It is a stream with no end, such as a radio station, and this is a sample of it.
     Stream,
+    /// It is a 206 with only a part of the file.
+    Part,
 }
 
 impl Exchange {

@@ -44,6 +44,7 @@ mod stream;
 mod throttle;
 mod tls;
 mod transfer;
+mod wholeness;
 
 pub use body::Body;
 pub use client::Client;

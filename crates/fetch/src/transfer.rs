@@ -3,26 +3,32 @@
 //! hyper is polled by the caller's own task. So nothing is spawned, and dropping the future drops everything.
 
 use std::future::poll_fn;
+use std::io::Read;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
 use bytes::Bytes;
+use frontier_coding::GzipEnd;
 use http::response::Parts;
 use hyper::body::{Body as _, Incoming};
+use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::time::{Instant, timeout_at};
 
 use crate::body::{Sink, Spool};
 use crate::stream::{SAMPLE_BYTES, SAMPLE_TIME, Stream};
 use crate::throttle::Throttle;
-use crate::{Body, Cut, Error, ErrorKind, Request};
+use crate::{Body, Cut, Error, ErrorKind, Request, wholeness};
 
 /// Bytes a second, over each stall timeout.
 const LEAST_RATE: f64 = 256.0;
 
 /// A kept connection that had closed shows it within a round trip. Later, the server has hung up on the request.
 const STALE_WITHIN: Duration = Duration::from_secs(2);
+
+/// How long a body that runs past its stated length may pause.
+const EXCESS_PAUSE: Duration = Duration::from_secs(2);
 
 pub(crate) struct Transfer<'a> {
     pub(crate) request: &'a Request,
@@ -107,7 +113,39 @@ impl Transfer<'_> {
         } else {
             Some(Cut::Unwanted)
         };
-        Ok((sink.finish().await?, cut))
+        let body = sink.finish().await?;
+        let cut = wholeness::judge(parts, &body, cut, self.request.max_body).await;
+        Ok((body, cut))
+    }
+
+    /// Adds `excess`, which follows the stated length, to a body in gzip that says that it has not ended there.
+    pub(crate) async fn read_past_length(
+        &self,
+        body: Body,
+        mut excess: impl AsyncRead + Unpin,
+    ) -> Result<(Body, Option<Cut>), Error> {
+        let limit = self.request.max_body;
+        if wholeness::end_of(&body, true, limit).await != GzipEnd::Cut {
+            return Ok((body, None));
+        }
+        let (mut sink, mut stated, mut piece) = (Sink::new(self.spool, 0), body.reader(), vec![0; 64 << 10]);
+        while let Ok(count @ 1..) = stated.read(&mut piece) {
+            sink.write(&piece[..count]).await?;
+        }
+        // Nothing says where it ends, and its connection may stay open.
+        let due = || self.deadline.min(Instant::now() + self.stall_timeout.min(EXCESS_PAUSE));
+        while let Ok(Ok(count @ 1..)) = timeout_at(due(), excess.read(&mut piece)).await {
+            let room = (limit - sink.len()).min(count as u64) as usize;
+            sink.write(&piece[..room]).await?;
+            self.pay(room).await;
+            if room < count || Instant::now() >= self.deadline {
+                break;
+            }
+        }
+        let body = sink.finish().await?;
+        let cut = if body.len() == limit { Cut::Length } else { Cut::Disconnect };
+        let is_whole = wholeness::end_of(&body, true, limit).await == GzipEnd::Whole;
+        Ok((body, (!is_whole).then_some(cut)))
     }
 
     /// Waits until the rate limit has covered so many bytes.

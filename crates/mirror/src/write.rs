@@ -132,7 +132,13 @@ impl Job<'_> {
         let mut capture = captures.reopen(page.capture)?;
         let head = Representation::of(&capture);
         let max_body = self.options.max_body;
-        let draft = || self.folder.draft(*slot, target);
+        let draft = || {
+            // A compression bomb must not fill the disk on its way to the limit.
+            if !head.coding.is_empty() && !matches!(page.treatment, Treatment::Verbatim) {
+                self.check_decodable(page)?;
+            }
+            Ok(self.folder.draft(*slot, target)?)
+        };
         let spilled = match page.treatment {
             Treatment::Rewrite => {
                 self.read(capture.decoded(max_body), MAX_REWRITTEN_BYTES + 1, buffer, draft)
@@ -194,7 +200,7 @@ impl Job<'_> {
         mut body: impl Read,
         first_piece: u64,
         buffer: &mut Vec<u8>,
-        draft: impl FnOnce() -> Result<Draft<'t>, Error>,
+        draft: impl FnOnce() -> Result<Draft<'t>, NotWritten>,
     ) -> Result<Option<Draft<'t>>, NotWritten> {
         let mut fill = |buffer: &mut Vec<u8>, most| {
             buffer.clear();
@@ -210,6 +216,16 @@ impl Job<'_> {
             fill(buffer, PIECE_BYTES)?;
         }
         Ok(Some(draft))
+    }
+
+    fn check_decodable(&self, page: &Page) -> Result<(), NotWritten> {
+        let mut captures = self.captures.clone();
+        let mut capture = captures.reopen(page.capture)?;
+        let mut body = capture.decoded(self.options.max_body);
+        while io::copy(&mut body.by_ref().take(PIECE_BYTES), &mut io::sink()).map_err(classify)? > 0 {
+            self.check_stop()?;
+        }
+        Ok(())
     }
 
     fn check_stop(&self) -> Result<(), NotWritten> {

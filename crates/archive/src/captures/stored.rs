@@ -191,6 +191,8 @@ impl StoredCapture<'_> {
     fn range_is_whole(&self) -> Option<bool> {
         let range = String::from_utf8_lossy(self.header_values("content-range").next()?);
         let (last, total) = range.strip_prefix("bytes 0-")?.split_once('/')?;
-        Some(last.parse::<u64>().ok()?.checked_add(1)? == total.parse::<u64>().ok()?)
+        let stated = self.header_values("content-length").next();
+        let has_all = stated.is_none_or(|length| length == total.as_bytes());
+        Some(has_all && last.parse::<u64>().ok()?.checked_add(1)? == total.parse::<u64>().ok()?)
     }
 }

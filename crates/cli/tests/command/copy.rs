@@ -139,3 +139,22 @@ fn a_film_is_kept_in_the_best_rendition_that_fits_and_a_live_one_is_not() {
     workdir.crawl("--reject-larger none");
     assert_eq!(segments(), ["/large/0.ts?t=1", "/small/0.ts?t=1"]);
 }
+
+#[test]
+fn a_body_is_in_the_copy_if_it_is_whole_however_it_came() {
+    let site = fan(&["/grid.csv", "/bomb.csv", "/all", "/part"]);
+    let grid = |megabytes: usize| Reply::bytes("text/csv", vec![b'0'; megabytes << 20]).gzip().gzip();
+    let range = |range| Reply::html("<p>").with_status(206).header("Content-Range", range);
+    site.set("/grid.csv", grid(33)).set("/bomb.csv", grid(35));
+    site.set("/all", range("bytes 0-2/3"));
+    site.set("/part", range("bytes 0-2/9999"));
+    let workdir = mirror(&site, "/", "--max-body 34MiB --retries 1");
+    let sizes =
+        ["grid.csv", "bomb.csv", "part.html"].map(|name| saved(&workdir, &site, name).map(|it| it.len()));
+    assert_eq!(sizes, [Some(33 << 20), None, None]);
+    assert!(saved(&workdir, &site, "all.html").is_some());
+    assert_eq!(workdir.logged(&site.url("/bomb.csv"))["flags"][0], "truncated-length");
+    let captures = workdir.captures("crawl");
+    let cut = captures.iter().filter(|it| it.truncated.is_some()).map(|it| it.url.clone());
+    assert_eq!(Vec::from_iter(cut), [site.url("/part"), site.url("/part")]);
+}

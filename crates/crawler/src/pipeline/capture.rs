@@ -14,7 +14,6 @@ use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
 use super::body_filter::{BodyFilter, content_length, media_type};
 use super::extract::Extracted;
-use super::fetcher::inflation_limit;
 use crate::record::{Change, Flag};
 use crate::settings::Settings;
 use crate::state::{Embedding, FetchInfo, LastCapture, means_gone};
@@ -81,7 +80,9 @@ impl CaptureBuilder<'_> {
         let fields = self.fields_of_use();
         let mut capture = self.capture(&info.flags, self.extracted.title.as_deref(), self.extracted.is_page);
         capture.fields = &fields;
-        let is_whole = answer.status.is_success() && capture.truncated.is_none();
+        let is_whole = answer.status.is_success()
+            && capture.truncated.is_none()
+            && !info.flags.contains(&Flag::TruncatedLength);
         let known_digest = match (is_whole, self.previous.is_some() || !self.settings.captures()) {
             (true, true) => Some(Digest::of(payload)?),
             _ => None,
@@ -172,7 +173,7 @@ impl CaptureBuilder<'_> {
             return fingerprint.content();
         }
         let mut hash = Xxh3Default::new();
-        let mut body = self.answer.decoded(inflation_limit(self.answer, self.settings.max_body.0));
+        let mut body = self.answer.decoded(self.settings.max_body.0);
         let mut buffer = [0; 8 << 10];
         loop {
             match body.read(&mut buffer) {
@@ -251,12 +252,13 @@ impl CaptureBuilder<'_> {
         capture.is_http2 = self.answer.version == http::Version::HTTP_2;
         capture.truncated = flags.iter().rev().find_map(|flag| match flag {
             Flag::Withheld | Flag::Rejected => Some(Truncated::Unspecified),
-            Flag::TruncatedLength => Some(Truncated::Length),
+            // A body that only decodes to more than the limit is stored whole.
+            Flag::TruncatedLength if self.answer.cut.is_some() => Some(Truncated::Length),
             Flag::TruncatedTime | Flag::TruncatedStream => Some(Truncated::Time),
             Flag::TruncatedDisconnect => Some(Truncated::Disconnect),
             _ => None,
         });
-        if capture.truncated.is_none() {
+        if capture.truncated.is_none() && !flags.contains(&Flag::TruncatedLength) {
             capture.title = title;
             capture.listed = is_page && !flags.contains(&Flag::Noindex);
         }

@@ -10,7 +10,7 @@ use frontier_scheduler::{Kind, Link, PageRules, Shown, Url};
 use http::StatusCode;
 
 use super::body_filter::{content_type, media_type};
-use super::fetcher::{MAX_DOCUMENT, inflation_limit};
+use super::fetcher::MAX_DOCUMENT;
 use super::follow::Parent;
 use crate::record::Flag;
 use crate::scope::ScopeFilter;
@@ -132,7 +132,8 @@ impl Extracted {
             return Found::default();
         }
         let is_drawing = media_type(&answer.headers).is_some_and(|name| name.starts_with("image/"));
-        self.is_page = format == Format::Html && matches!(answer.status.as_u16(), 200..=203) && !is_drawing;
+        self.is_page =
+            format == Format::Html && matches!(answer.status.as_u16(), 200..=203 | 206) && !is_drawing;
         let none = Environment::default();
         let environment = job_data.embedding.as_ref().map_or(&none, |embedding| &embedding.environment);
         let source = Source::loaded_in(environment, format, &body, &answer.url, content_type.as_deref());
@@ -175,7 +176,7 @@ impl Extracted {
         settings: &Settings,
         format_of: impl Fn(&[u8]) -> Option<Format>,
     ) -> (Option<Format>, Cow<'static, [u8]>) {
-        let mut decoded = answer.decoded(inflation_limit(answer, settings.max_body.0));
+        let mut decoded = answer.decoded(settings.max_body.0);
         let mut body = Vec::new();
         let start = decoded.by_ref().take(SNIFF_BYTES).read_to_end(&mut body);
         let format = format_of(&body);

@@ -10,9 +10,12 @@ use tokio::sync::{mpsc, oneshot};
 use url::Url;
 
 use super::body_filter::content_type;
-use super::fetcher::inflation_limit;
+use super::fetcher::MAX_DOCUMENT;
 use crate::record::Flag;
 use crate::settings::Settings;
+
+/// How many times its size a large body may inflate to in memory, against compression bombs.
+const MAX_INFLATION_RATIO: u64 = 200;
 
 /// A page, and the way to say that the reader is done with it.
 pub(crate) type Delivery = (Page, oneshot::Sender<()>);
@@ -29,7 +32,7 @@ pub struct Page {
 
 impl Page {
     pub(crate) fn new(job: &Job, answer: Exchange, flags: Vec<Flag>, settings: &Settings) -> Self {
-        let limit = inflation_limit(&answer, settings.max_body.0);
+        let limit = settings.max_body.0;
         Self { answer, referrer: job.referrer().map(String::from), depth: job.depth(), flags, limit }
     }
 
@@ -74,10 +77,11 @@ impl Page {
         self.answer.decoded(self.limit)
     }
 
-    /// The whole of [`reader`](Self::reader), in memory.
+    /// The whole of [`reader`](Self::reader), in memory. It fails if that is over 32 MiB and 200 times the size sent.
     pub fn body(&self) -> io::Result<Vec<u8>> {
         let mut body = Vec::new();
-        self.reader().read_to_end(&mut body).map(|_| body)
+        let limit = self.answer.body.len().saturating_mul(MAX_INFLATION_RATIO).max(MAX_DOCUMENT);
+        self.answer.decoded(limit.min(self.limit)).read_to_end(&mut body).map(|_| body)
     }
 
     /// Its content, as an [export](crate::Export::content) gives it. `None` unless it is a 2xx answer with HTML, plain

@@ -9,14 +9,16 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
+use http::StatusCode;
 use hyper::client::conn::http1;
 use hyper_util::rt::TokioIo;
+use tokio::io::AsyncReadExt;
 use tokio::time::Instant;
 
 use self::wire::{Answer, Failure, Wire};
 use crate::socket::Socket;
 use crate::transfer::{Drive, Received, Transfer};
-use crate::{Error, ErrorKind, head};
+use crate::{Error, ErrorKind, head, wholeness};
 
 struct Driver<'a, 'b> {
     connection: http1::Connection<TokioIo<&'a mut Wire<'b>>, String>,
@@ -66,8 +68,15 @@ pub(crate) async fn exchange(
         tokio::task::coop::unconstrained(settle).await;
     }
     let idle = cut.is_none() && !driver.ended && sender.is_ready();
-    let drained = driver.connection.into_parts().read_buf.is_empty();
-    let reusable = idle && drained && wire.is_clean();
+    let excess = driver.connection.into_parts().read_buf;
+    let reusable = idle && excess.is_empty() && wire.is_clean();
+    let runs_on = cut.is_none() && !body.is_empty() && wire.has_excess(&excess);
+    let (body, cut) =
+        match runs_on && parts.status != StatusCode::PARTIAL_CONTENT && wholeness::is_gzipped(&parts.headers)
+        {
+            true => transfer.read_past_length(body, excess.as_ref().chain(&mut wire)).await?,
+            false => (body, cut),
+        };
     let Answer::Begun(begun) = wire.answer else {
         return Err(Error::new(ErrorKind::Exchange, Failure::Garbage.to_string()));
     };

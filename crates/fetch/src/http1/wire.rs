@@ -59,7 +59,15 @@ impl<'a> Wire<'a> {
 
     /// Whether nothing here speaks against using the connection again.
     pub(crate) fn is_clean(&self) -> bool {
-        self.unread.is_empty() && matches!(&self.answer, Answer::Begun(begun) if !begun.suspect)
+        let is_sound =
+            |begun: &Begun| !begun.suspect && begun.chunks.as_ref().is_none_or(ChunkMender::has_ended);
+        self.unread.is_empty() && matches!(&self.answer, Answer::Begun(begun) if is_sound(begun))
+    }
+
+    /// Whether bytes have come after a body that is not in chunks. `buffered` are those that hyper has left.
+    pub(crate) fn has_excess(&self, buffered: &[u8]) -> bool {
+        matches!(self.answer, Answer::Begun(Begun { chunks: None, .. }))
+            && buffered.len() + self.unread.len() > 0
     }
 
     fn poll_fill(&mut self, context: &mut Context<'_>) -> Poll<io::Result<usize>> {
@@ -145,7 +153,7 @@ impl AsyncRead for Wire<'_> {
         if !begun.mended_head.is_empty() {
             let count = begun.mended_head.len().min(output.remaining());
             output.put_slice(&begun.mended_head.split_to(count));
-        } else if wire.unread.is_empty() {
+        } else if wire.unread.is_empty() && !begun.chunks.as_ref().is_some_and(ChunkMender::owes) {
             ready!(wire.poll_fill(context))?;
         }
         let input = &wire.unread[..wire.unread.len().min(READ_SIZE)];

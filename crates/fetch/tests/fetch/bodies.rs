@@ -21,6 +21,10 @@ async fn framing_is_removed() {
         chunks("4\none\n\n3\ntwo\n0\n\n"),
         chunks("4\none\n\n3\ntwo\n0\n\n").dripping(Duration::ZERO),
         chunks("007 ;a=b\r\none\ntwo\r\n0\r\nTrailer: c\r\n\r\n"),
+        chunks("7\r\none\ntwo\r\n0\r\n"),
+        chunks("7\r\none\ntwo\r\n0\r\n").then_stall(),
+        chunks("7\r\none\ntwo\r\n0\r\n<!-- junk\r-->"),
+        chunks(&format!("7\r\none\ntwo\r\n0\r\n{}", "A: b\r\n".repeat(20_000))).then_stall(),
     ] {
         let exchange = answered_with(reply.clone()).await.unwrap();
         assert_eq!((&*text(&exchange), exchange.cut), ("one\ntwo", None), "{reply:?}");
@@ -40,7 +44,8 @@ async fn what_came_before_a_break_is_kept() {
         chunks("2\r\nok\r\nfffffffffffffffff\r\n"),
         chunks(&format!("2\r\nok\r\n{}", "0".repeat(5000))).then_stall(),
         chunks(&format!("2\r\nok\r\n1{}", " ".repeat(5000))).then_stall(),
-        chunks(&format!("2\r\nok\r\n0\r\n{}", "A: b\r\n".repeat(20_000))).then_stall(),
+        chunks("2\r\nok\r\n0"),
+        chunks("2\r\nok\r\n\r\n\r\n"),
     ] {
         let exchange = answered_with(reply.clone()).await.unwrap();
         assert_eq!((&*text(&exchange), exchange.cut), ("ok", Some(Cut::Disconnect)), "{reply:.200?}");
@@ -171,4 +176,19 @@ async fn a_spool_that_cannot_be_written_is_named() {
     let error = get(&client, &serving(Reply::endless()).url("/")).await.unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Disk);
     assert_says(&error, file.path().to_str().unwrap());
+}
+
+#[tokio::test]
+async fn a_206_is_whole_only_if_it_has_all_of_the_file() {
+    for (range, cut) in [
+        ("bytes 0-2/3", None),
+        ("bytes 0-2/4", Some(Cut::Part)),
+        ("bytes 1-3/4", Some(Cut::Part)),
+        ("bytes 0-3/4", Some(Cut::Part)),
+        ("bytes 0-2/*", Some(Cut::Part)),
+        ("", Some(Cut::Part)),
+    ] {
+        let reply = Reply::text("abc").with_status(206).header("Content-Range", range);
+        assert_eq!(answered_with(reply).await.unwrap().cut, cut, "{range}");
+    }
 }

@@ -23,8 +23,6 @@ use crate::scope::{ScopeFilter, ScopeSync};
 use crate::settings::Settings;
 use crate::state::{Embedding, LastCapture};
 
-/// How many times its size a large body may inflate to, against compression bombs.
-const MAX_INFLATION_RATIO: u64 = 200;
 /// How many bytes of a document are read for links, which bounds the memory for parsing.
 pub(crate) const MAX_DOCUMENT: u64 = 32 << 20;
 /// For how long a permit is kept for the lookup of a name. Most take less.
@@ -222,9 +220,4 @@ impl Fetcher {
         }));
         request
     }
-}
-
-/// How far a body may be decoded.
-pub(crate) fn inflation_limit(answer: &fetch::Exchange, max_body: u64) -> u64 {
-    answer.body.len().saturating_mul(MAX_INFLATION_RATIO).max(MAX_DOCUMENT).min(max_body)
 }

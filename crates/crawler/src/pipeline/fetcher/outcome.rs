@@ -23,6 +23,7 @@ pub(super) fn response(answer: &fetch::Exchange) -> Response {
     let response = Response::streamed(url, answer.status, headers, size, move || body.decoded(MAX_READ_BODY));
     match answer.cut {
         Some(Cut::Time) => response.broken("the body stalled, or took longer than the timeout"),
+        Some(Cut::Part) => response.broken("the server sent only a part of the file"),
         Some(Cut::Length | Cut::Unwanted | Cut::Stream) | None => response,
         Some(_) => response.broken("the connection broke before the body ended"),
     }
