@@ -304,7 +304,7 @@ impl Visitor for Finder<'_> {
             self.meta_policy = ReferrerPolicy::of_meta(content).or(self.meta_policy);
         }
         let lower = content.to_ascii_lowercase();
-        if name.contains("bot") || RULES.iter().any(|rule| lower.contains(rule)) {
+        if name.contains("bot") || name.starts_with("tdm-") || RULES.iter().any(|rule| lower.contains(rule)) {
             let meta = (name, content.chars().take(MAX_TEXT_CHARS).collect());
             if self.found.metas.len() < MAX_METAS && !self.found.metas.contains(&meta) {
                 self.found.metas.push(meta);

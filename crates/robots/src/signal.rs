@@ -30,6 +30,11 @@ impl Purpose {
         }
     }
 
+    /// Whether it is the text and data mining that TDMRep reserves.
+    pub fn is_mining(self) -> bool {
+        self != Purpose::Search
+    }
+
     pub(crate) fn has_key(self, key: &str) -> bool {
         self.keys().iter().any(|own| own.eq_ignore_ascii_case(key))
     }

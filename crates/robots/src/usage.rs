@@ -2,11 +2,15 @@
 
 use crate::Purpose;
 use crate::signal::{answer, pairs};
+use crate::tdmrep::is_reserved;
 
 /// How many pairs are kept. There are five known keys, and a server must not decide how much is stored.
 const MAX_PAIRS: usize = 16;
 /// The most characters of a key or a value, for the same reason.
 const MAX_CHARS: usize = 64;
+const MAX_POLICY_CHARS: usize = 512;
+const TDM_RESERVATION: &str = "tdm-reservation";
+const TDM_POLICY: &str = "tdm-policy";
 
 /// What a page may be used for: one pair for each key, up to 16. Restrictions add up, so nothing lifts a "no".
 ///
@@ -24,6 +28,19 @@ impl Usage {
     /// The names of the response headers that [`add_header`](Self::add_header) reads.
     pub const HEADERS: [&str; 2] = ["content-signal", "content-usage"];
 
+    /// The names of TDMRep's response headers and `<meta>` elements. Each is the key of a pair.
+    pub const TDM_KEYS: [&str; 2] = [TDM_RESERVATION, TDM_POLICY];
+
+    /// Adds the pairs of a page's `<meta>` elements. TDMRep lets them outrank its headers.
+    pub fn add_metas<'a>(&mut self, metas: impl IntoIterator<Item = (&'a str, &'a str)>) {
+        let is_tdm = |(key, value): &(&str, &str)| {
+            *key == TDM_POLICY || (*key == TDM_RESERVATION && is_reserved(value).is_some())
+        };
+        let stated = Self::from_iter(metas.into_iter().filter(is_tdm));
+        self.0.retain(|(key, _)| stated.pairs().all(|(stated, _)| stated != key));
+        self.extend(stated.pairs());
+    }
+
     /// Adds one `Content-Signal` or `Content-Usage` header line.
     pub fn add_header(&mut self, value: &str) {
         pairs(value).for_each(|(key, value)| self.add(key, value));
@@ -31,10 +48,11 @@ impl Usage {
 
     /// Adds one pair, such as [`Robots::signals`](crate::Robots::signals) gives.
     pub fn add(&mut self, key: &str, value: &str) {
-        let (key, value) = (format!("{key:.MAX_CHARS$}"), format!("{value:.MAX_CHARS$}"));
-        let is_purpose = |key: &str| key.parse::<Purpose>().is_ok();
+        let most = if key == TDM_POLICY { MAX_POLICY_CHARS } else { MAX_CHARS };
+        let (key, value) = (format!("{key:.MAX_CHARS$}"), format!("{:.most$}", value.trim()));
+        let is_purpose = |key: &str| key.parse::<Purpose>().is_ok() || key == TDM_RESERVATION;
         if let Some((_, known)) = self.0.iter_mut().find(|(known, _)| known.eq_ignore_ascii_case(&key)) {
-            if answer(known) != Some(false) {
+            if !reserves(&key, known) && (key == TDM_RESERVATION || answer(known) != Some(false)) {
                 *known = value;
             }
         } else if self.0.len() < MAX_PAIRS {
@@ -46,15 +64,23 @@ impl Usage {
         }
     }
 
-    /// Whether the purpose is open. Only a "no" closes it.
+    /// Whether the purpose is open. Only a "no" closes it, or for mining a reservation.
     pub fn permits(&self, purpose: Purpose) -> bool {
-        !self.pairs().any(|(key, value)| purpose.has_key(key) && answer(value) == Some(false))
+        !self.pairs().any(|(key, value)| {
+            (purpose.has_key(key) && answer(value) == Some(false))
+                || (purpose.is_mining() && reserves(key, value))
+        })
     }
 
     /// Each key and its value, as written.
     pub fn pairs(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0.iter().map(|(key, value)| (&**key, &**value))
     }
+}
+
+/// A proxy may have joined several header lines with commas.
+fn reserves(key: &str, value: &str) -> bool {
+    key.eq_ignore_ascii_case(TDM_RESERVATION) && value.split(',').any(|it| is_reserved(it) == Some(true))
 }
 
 impl<K: AsRef<str>, V: AsRef<str>> Extend<(K, V)> for Usage {

@@ -47,6 +47,11 @@ fn is_fruitless(overview: &Overview) -> bool {
     overview.successes == 0 && overview.complete && !overview.missing.iter().any(is_held_up)
 }
 
+fn forbidden(overview: &Overview) -> &'static str {
+    let is_any_reserved = overview.rules.iter().any(|rule| super::text::is_reservation(&rule.name));
+    if is_any_reserved { "forbidden by robots.txt or tdmrep.json" } else { "forbidden by robots.txt" }
+}
+
 /// What is missing, and the one thing to do about each cause.
 fn missing(overview: &Overview) -> Vec<String> {
     let lines = |Missing { cause, urls, example, advice, .. }: &Missing| {
@@ -55,7 +60,7 @@ fn missing(overview: &Overview) -> Vec<String> {
             Cause::Unreachable => "on a host that has stopped answering",
             Cause::NeedsLogin => "for which the site needs a login",
             Cause::Failed => "that failed",
-            Cause::Forbidden => "forbidden by robots.txt",
+            Cause::Forbidden => forbidden(overview),
             Cause::Nofollow => "left out, since the pages that link there say nofollow",
             Cause::Action => "left out, so as not to log out or change anything in your name",
             Cause::SetAside => "set aside as part of a trap",
@@ -151,7 +156,7 @@ fn omissions(overview: &Overview) -> Vec<String> {
         count => format!(", {} among them", counted(count, "asset")),
     };
     let groups: [(u64, String, &[Count]); 7] = [
-        (totals.forbidden, format!("forbidden by robots.txt{assets}"), &overview.rules),
+        (totals.forbidden, format!("{}{assets}", forbidden(overview)), &overview.rules),
         (
             totals.left_out.saturating_sub(trapped + learned_traps),
             "out of scope".into(),

@@ -135,6 +135,11 @@ pub(crate) fn time_left(host: &Host) -> String {
     format!("{}: {} left at {}{wait}: {left}", host.host, counted(host.queued, "URL"), pace(host))
 }
 
+/// Whether a rule that forbids URLs is from a tdmrep.json, and not from a robots.txt.
+pub(crate) fn is_reservation(rule: &str) -> bool {
+    rule.starts_with("tdmrep.json")
+}
+
 /// What became of a URL, as the end of a sentence that begins with it.
 pub(crate) fn outcome(record: &Record) -> String {
     use frontier_crawler::Outcome::*;
@@ -149,6 +154,7 @@ pub(crate) fn outcome(record: &Record) -> String {
         Fetched => format!("was fetched, with status {status}"),
         Redirected => format!("redirects, with status {status}, to {to}"),
         Failed => format!("failed: {reason}"),
+        Forbidden if record.line.is_none() => format!("is forbidden by {rule}"),
         Forbidden => format!("is forbidden by line {line} of robots.txt, \"{rule}\""),
         Postponed => format!("waits for the next run: {reason}"),
         OutOfScope => format!("is out of scope: {reason}"),

@@ -5,7 +5,7 @@ use maud::{Markup, html};
 
 use super::facts::{StatusFacts, UrlFacts, is_early};
 use super::labels::untrusted;
-use crate::output::text::{self, counted, number};
+use crate::output::text::{self, counted, is_reservation, number};
 
 /// The longest URL that becomes a link, so that no site can swell the page.
 const MAX_LINK_BYTES: usize = 2000;
@@ -110,10 +110,11 @@ pub(super) fn broken(UrlFacts { overview, titles, .. }: &UrlFacts) -> Markup {
 
 pub(super) fn rules(overview: &Overview) -> Markup {
     let row = |rule: &Count| {
+        let file = if is_reservation(&rule.name) { ".well-known/tdmrep.json" } else { "robots.txt" };
         [
             html! { (number(rule.count)) },
             html! { code { (untrusted(&rule.name)) } },
-            html! { @if let Some(site) = &rule.place { (link(&format!("{site}/robots.txt"))) } },
+            html! { @if let Some(site) = &rule.place { (link(&format!("{site}/{file}"))) } },
         ]
     };
     html! {

@@ -72,3 +72,14 @@ fn one_that_may_not_or_cannot_be_had_is_named() {
         assert_eq!((issuer.hits().len(), site.hits().len()), (requests, 0), "{cause}");
     }
 }
+
+#[test]
+fn two_addresses_may_redirect_to_one_file() {
+    let (workdir, root, issuer) = (Workdir::new(), Authority::new(), Site::start());
+    let authorities = ["/a", "/b"].map(|path| root.intermediate(&issuer.url(path)));
+    let bundle = authorities.each_ref().map(|it| std::fs::read(it.ca_file()).unwrap()).concat();
+    issuer.robots("").set("/all.pem", Reply::bytes("a/b", bundle)).fallback(|_| Reply::redirect("/all.pem"));
+    let sites = authorities.each_ref().map(Site::start_tls);
+    workdir.crawl(&flags(&root, &format!("--allow-private {} {}", sites[0].url("/"), sites[1].url("/"))));
+    sites.iter().for_each(|site| _ = site.hits().assert_once("/"));
+}

@@ -30,6 +30,7 @@ mod signing;
 mod stored;
 #[path = "../support/mod.rs"]
 mod support;
+mod tdmrep;
 
 use frontier_testweb::{Reply, Site};
 

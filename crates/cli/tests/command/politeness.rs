@@ -58,7 +58,7 @@ fn a_purpose_that_the_site_refuses_forbids_a_url_and_signals_are_recorded() {
     site.robots("User-agent: *\nContent-Signal: search=yes\nContent-Signal: /art ai-train=no\nAllow: /");
     site.set("/header", leaf().header("Content-Usage", "train-ai=n"));
     workdir.crawl(&format!("{} --purpose ai-train", site.url("/")));
-    assert_eq!(asked(&site), ["/", "/header"]);
+    assert_eq!(asked(&site), ["/", "/.well-known/tdmrep.json", "/header"]);
     assert_eq!(workdir.logged(&site.url("/"))["signals"]["search"], "yes");
     assert_eq!(workdir.logged(&site.url("/header"))["flags"][0], "withheld");
 

@@ -195,8 +195,8 @@ impl Tally {
                 }
             }
             Outcome::Forbidden => {
-                let rule =
-                    format!("{} (line {})", record.rule.as_deref().unwrap_or("?"), record.line.unwrap_or(0));
+                let line = record.line.map(|line| format!(" (line {line})")).unwrap_or_default();
+                let rule = format!("{}{line}", record.rule.as_deref().unwrap_or("?"));
                 self.rules.add(rule, Some(report.job.url()[..url::Position::BeforePath].to_owned()));
                 overview.forbidden_assets += u64::from(record.kind == Kind::Asset);
             }

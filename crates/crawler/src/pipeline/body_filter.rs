@@ -1,7 +1,7 @@
 //! Which bodies are kept, by their type and size and what their pages ask.
 
 use frontier_links::Format;
-use frontier_robots::Usage;
+use frontier_robots::{Purpose, TdmRep, Usage};
 use http::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue};
 use url::Url;
@@ -58,6 +58,14 @@ impl BodyFilter<'_> {
     pub(crate) fn withholds(self, flags: &[Flag], signals: &Usage) -> bool {
         (flags.contains(&Flag::Noarchive) && !self.0.legal_deposit)
             || self.0.purpose.is_some_and(|purpose| !signals.permits(purpose))
+    }
+
+    /// Whether the request for a file of rules has been redirected to a page, which may be reserved from mining.
+    pub(crate) fn withholds_stray_page(self, answer: &frontier_fetch::Exchange) -> bool {
+        self.0.purpose.is_some_and(Purpose::is_mining)
+            && !["/robots.txt", TdmRep::PATH].contains(&answer.url.path())
+            && answer.status.is_success()
+            && media_type(&answer.headers).is_some_and(|name| name.contains("html"))
     }
 
     /// Whether to download a body with these headers. A page, a style sheet or a seed that may be a sitemap is read

@@ -50,21 +50,21 @@ impl CaptureBuilder<'_> {
     ) -> io::Result<(FetchInfo, Option<Prepared>)> {
         let answer = self.answer;
         let unchanged = self.previous.filter(|_| answer.status == StatusCode::NOT_MODIFIED);
-        let header_signals = self.header_signals(unchanged);
+        let page_signals = self.page_signals(unchanged);
         let mut info = FetchInfo {
             pass: self.pass,
             media_type: media_type(&answer.headers),
             size: Some(answer.body.len()),
             stated_size: content_length(&answer.headers).filter(|_| answer.cut == Some(Cut::Unwanted)),
-            flags: self.flags(unchanged, &header_signals),
+            flags: self.flags(unchanged, &page_signals),
             signals: signals.into_iter().collect(),
             ..FetchInfo::default()
         };
-        info.signals.extend(header_signals.pairs());
+        info.signals.extend(page_signals.pairs());
         if let Some(last_capture) = unchanged {
             return self.build_unchanged(
                 info,
-                LastCapture { signals: header_signals, ..last_capture.clone() },
+                LastCapture { signals: page_signals, ..last_capture.clone() },
                 spool,
             );
         }
@@ -105,7 +105,7 @@ impl CaptureBuilder<'_> {
             title: self.extracted.title.as_ref().map(|title| title.chars().take(MAX_TITLE_CHARS).collect()),
             flags: info.flags.clone(),
             gone: false,
-            signals: header_signals,
+            signals: page_signals,
             signature: self.signature(),
             content: self.content(digest),
         });
@@ -206,12 +206,17 @@ impl CaptureBuilder<'_> {
             .map(|it| it.as_bytes().to_vec())
     }
 
-    /// What the headers say, added to what they said of the page that a 304 stands for.
-    fn header_signals(&self, unchanged: Option<&LastCapture>) -> Usage {
+    /// What the headers and `<meta>` elements say, added to what they said of the page that a 304 stands for.
+    fn page_signals(&self, unchanged: Option<&LastCapture>) -> Usage {
         let mut signals = unchanged.map(|last_capture| last_capture.signals.clone()).unwrap_or_default();
         for value in Usage::HEADERS.iter().flat_map(|name| self.answer.headers.get_all(*name)) {
             signals.add_header(&String::from_utf8_lossy(value.as_bytes()));
         }
+        for key in Usage::TDM_KEYS {
+            let values = self.answer.headers.get_all(key).into_iter();
+            signals.extend(values.map(|value| (key, String::from_utf8_lossy(value.as_bytes()))));
+        }
+        signals.add_metas(self.extracted.metas.iter().map(|(name, content)| (&**name, &**content)));
         signals
     }
 

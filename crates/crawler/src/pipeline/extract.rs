@@ -66,6 +66,8 @@ pub(crate) struct Extracted {
     /// What it shows, if it is HTML, whatever its status.
     pub(crate) fingerprint: Option<Fingerprint>,
     pub(crate) flags: Vec<Flag>,
+    /// Its `<meta>` elements that speak to crawlers.
+    pub(crate) metas: Vec<(String, String)>,
 }
 
 impl Extracted {
@@ -97,6 +99,7 @@ impl Extracted {
         ];
         extracted.flags.extend(flags.into_iter().filter_map(|(is_set, flag)| is_set.then_some(flag)));
         extracted.title = found.title.take();
+        extracted.metas = std::mem::take(&mut found.metas);
         extracted.fingerprint = found.fingerprint.take();
         extracted.refresh =
             found.links.iter().find(|link| link.kind == LinkKind::Refresh).map(|link| link.url.clone());

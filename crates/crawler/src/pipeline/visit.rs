@@ -13,13 +13,14 @@ use frontier_scheduler::{Failure, FailureKind, Kind, Link, LinkedUrls, Permit, U
 use tokio::sync::{Semaphore, mpsc};
 use tokio::task::spawn_blocking;
 
+use super::body_filter::BodyFilter;
 use super::capture::{CaptureBuilder, may_ask_if_changed};
 use super::extract::{Extracted, is_content, is_xml_with_assets, shown_by_file};
 use super::fetcher::Fetcher;
 use super::journal::Attachment;
 use super::page::{Delivery, Page};
 use crate::error::{Context, Error};
-use crate::record::Change;
+use crate::record::{Change, Flag};
 use crate::state::JobData;
 
 /// How many kibibytes of WARC records may wait for the journal, which bounds their memory.
@@ -184,6 +185,9 @@ impl Visitor {
                 Kind::Sitemap if settings.mirror && is_xml_with_assets(&answer) => {
                     let Extracted { links, format, .. } = extract();
                     Extracted { links, format, ..Extracted::default() }
+                }
+                Kind::Robots if BodyFilter(settings).withholds_stray_page(&answer) => {
+                    Extracted { flags: vec![Flag::Withheld], ..Extracted::default() }
                 }
                 _ => Extracted::default(),
             };

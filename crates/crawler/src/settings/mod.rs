@@ -131,7 +131,8 @@ settings! {
         Crawl signature_agent: Option<String> = None,
         /// Whether signatures are written as Cloudflare documents them, or as the IETF's draft does.
         Crawl signature_form: SignatureForm = SignatureForm::Cloudflare,
-        /// What the pages are for. A Content-Signal or Content-Usage that says no to it forbids a URL.
+        /// What the pages are for. A Content-Signal or Content-Usage that says no to it forbids a URL, and for
+        /// `ai-input` and `ai-train` so does a TDMRep reservation.
         Crawl purpose: Option<Purpose> = None,
     }
     "Pace" {

@@ -60,7 +60,7 @@ impl Record {
             _ => (Outcome::Failed, None, None),
         };
         let (line, rule) = match &report.outcome {
-            Was::Forbidden { line, rule, .. } => (Some(*line), Some(rule.clone())),
+            Was::Forbidden { line, rule, .. } => (Some(*line).filter(|line| *line > 0), Some(rule.clone())),
             _ => (None, None),
         };
         let set_aside = if let Was::SetAside(why) = &report.outcome { Some(why) } else { None };

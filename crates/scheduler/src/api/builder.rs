@@ -79,6 +79,9 @@ impl Builder {
     }
 
     /// What the pages are for. A `Content-Signal` or `Content-Usage` line that says no to it forbids a URL.
+    ///
+    /// For a purpose that [is mining](Purpose::is_mining), each origin's `/.well-known/tdmrep.json` is read too, and
+    /// forbids what it reserves.
     pub fn purpose(self, purpose: impl Into<Option<Purpose>>) -> Self {
         self.with(|policy| policy.purpose = purpose.into())
     }

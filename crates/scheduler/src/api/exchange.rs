@@ -131,7 +131,7 @@ async fn absorb(
             Some(failed(if is_robots { FailureKind::Exchange } else { FailureKind::Refused }, &cause))
         }
         (None, _) if job.is_check() => Some(Conclusion::Answered { status, links: Vec::new() }),
-        (None, _) if is_robots => Some(match read_robots(response).await {
+        (None, _) if is_robots => Some(match read_robots(response, job.is_for_tdmrep()).await {
             Ok(body) => {
                 let fetched = core.driver.now().wall;
                 let max_age = freshness(&response.headers, fetched);

@@ -4,7 +4,7 @@ use url::Url;
 
 use super::scheduler::Scheduler;
 use crate::error::Error;
-use crate::gate::Origin;
+use crate::gate::{Origin, RobotsState};
 use crate::model::candidate::Candidate;
 use crate::model::host::Host;
 use crate::model::identity::has_session;
@@ -135,13 +135,16 @@ impl Scheduler {
         let (policy, driver) = (&self.0.policy, &self.0.driver);
         let load = Load { host: policy.host_of(url), after: Slot::default(), limit: 1, with_host: true };
         let loaded = driver.ask(|_| (), move |store_worker| store_worker.store.load(&[load])).await?;
+        let mut origins = Vec::new();
         for bytes in loaded.iter().flat_map(|loaded| &loaded.rules).filter(|bytes| !is_learner(bytes)) {
             let saved = SavedRules::decode(bytes)?;
-            if saved.url.origin() == url.origin() {
-                return Ok(Origin::restore(saved, policy, driver.now()).ban(url, policy));
-            }
+            origins.extend(
+                (saved.url.origin() == url.origin()).then(|| Origin::restore(saved, policy, driver.now())),
+            );
         }
-        Ok(None)
+        let mut robots = RobotsState::default();
+        robots.on_loaded(origins);
+        Ok(robots.latest_ban(url, policy))
     }
 
     async fn at_least_depth(&self, mut jobs: Vec<Job>) -> Result<Vec<Job>, Error> {

@@ -38,7 +38,7 @@ use host::HostQueue;
 use outage::Outage;
 use phase::{HostId, Phase};
 pub(crate) use protocol::{LoadedHost, QueuedJob, StoreReply, StoreRequest};
-pub(crate) use robots::Origin;
+pub(crate) use robots::{Origin, RobotsState};
 use schedule::Schedule;
 use store_sync::StoreSync;
 

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, LazyLock};
 
 use frontier_judge::{Lead, Target};
+use frontier_robots::TdmRep;
 use url::Url;
 
 use super::history::History;
@@ -23,7 +24,7 @@ pub enum Kind {
     Asset,
     /// A sitemap, which the scheduler reads itself.
     Sitemap,
-    /// A robots.txt, or a hop on the way to one.
+    /// A robots.txt or a tdmrep.json, or a hop on the way to one.
     Robots,
 }
 
@@ -72,7 +73,7 @@ pub(crate) enum Task {
     Page,
     Asset,
     Sitemap(Box<Naming>),
-    /// A request on the way to the robots.txt at `of`.
+    /// A request on the way to the robots.txt or the tdmrep.json at `of`.
     Robots {
         of: Box<Url>,
     },
@@ -305,6 +306,10 @@ impl Job {
         self.kind() != Kind::Robots
     }
 
+    pub(crate) fn is_for_tdmrep(&self) -> bool {
+        matches!(&self.task, Task::Robots { of } if of.path() == TdmRep::PATH)
+    }
+
     pub(crate) fn spends_budget(&self) -> bool {
         matches!(self.task, Task::Page | Task::Asset)
     }
@@ -347,13 +352,14 @@ impl Job {
     pub(crate) fn rank(&self) -> u32 {
         match self.kind() {
             _ if self.waits_for_whole_queue() => (1 << 31) + 1,
-            Kind::Robots => 0,
-            _ if self.urgent => 1,
+            // A hop to a tdmrep.json that has had to wait for a robots.txt lets the work on that one pass.
+            Kind::Robots => u32::from(self.tries > 0),
+            _ if self.urgent => 2,
             _ if self.tries > 0 => 1 << 31,
             // A page goes while its cookie is fresh, but after any redirect that renews it.
-            _ if self.cookie_rounds > 0 => 2,
+            _ if self.cookie_rounds > 0 => 3,
             _ if self.history().goes_last => (1 << 31) - 1,
-            Kind::Asset => 2,
+            Kind::Asset => 3,
             Kind::Page | Kind::Sitemap => {
                 let lateness = u32::from(i8::MAX.abs_diff(self.priority));
                 1 << 30

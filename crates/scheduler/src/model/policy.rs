@@ -165,6 +165,10 @@ impl Policy {
             .unwrap_or_else(|_| Some("the filter panicked".into()))
     }
 
+    pub(crate) fn reads_tdmrep(&self) -> bool {
+        self.purpose.is_some_and(Purpose::is_mining)
+    }
+
     pub(crate) fn keeps(&self, url: &Url) -> bool {
         self.kept_shapes.iter().any(|shape| frontier_judge::has_shape(url, shape))
     }

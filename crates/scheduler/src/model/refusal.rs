@@ -2,6 +2,7 @@
 
 use std::time::SystemTime;
 
+use super::report::Outcome;
 use super::status::Reason;
 use crate::error::Error;
 
@@ -10,10 +11,10 @@ use crate::error::Error;
 #[non_exhaustive]
 pub enum Refusal {
     /// robots.txt forbids it.
-    #[error("forbidden by line {line} of robots.txt, {rule}")]
+    #[error("{}", Outcome::Forbidden { line: *line, rule: rule.clone() })]
     #[non_exhaustive]
     Forbidden {
-        /// The deciding line of robots.txt.
+        /// The deciding line of robots.txt, or 0 if it is tdmrep.json that reserves the URL.
         line: u32,
         /// The rule on that line.
         rule: String,

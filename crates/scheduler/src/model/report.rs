@@ -49,7 +49,7 @@ pub enum Outcome {
     /// robots.txt forbids it. It is judged again when the rules change.
     #[non_exhaustive]
     Forbidden {
-        /// The deciding line of robots.txt.
+        /// The deciding line of robots.txt, or 0 if it is tdmrep.json that reserves the URL.
         line: u32,
         /// The rule on that line.
         rule: String,
@@ -100,6 +100,7 @@ impl fmt::Display for Outcome {
             Self::Redirected { status, to } => write!(f, "redirected, with status {status}, to {to}"),
             Self::Retrying { cause, .. } => write!(f, "to be tried again: {cause}"),
             Self::Failed { cause, .. } => write!(f, "failed: {cause}"),
+            Self::Forbidden { line: 0, rule } => write!(f, "forbidden by {rule}"),
             Self::Forbidden { line, rule } => write!(f, "forbidden by line {line} of robots.txt, {rule}"),
             Self::Postponed { cause } => write!(f, "waiting for the next run: {cause}"),
             Self::LeftOut { reason } => write!(f, "left out: {reason}"),

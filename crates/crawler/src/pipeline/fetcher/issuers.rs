@@ -10,7 +10,9 @@ use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 use frontier_fetch::{Client, Request};
-use frontier_scheduler::{Failure, Host, Job, Link, Permit, Scheduler, Sitemaps, Url};
+use frontier_scheduler::{
+    Error, Failure, Host, Job, Link, Outcome, Page, Permit, Report, Scheduler, Sitemaps, Url,
+};
 use tokio::task::JoinSet;
 use url::Origin;
 
@@ -55,6 +57,13 @@ struct Download {
     ended: Option<(Instant, Option<String>)>,
     /// Only the first spares tries, or a file that never helps would keep its sites from being given up.
     is_first: bool,
+}
+
+enum Fetched {
+    /// An answer's body, or why it is of no use.
+    File(Result<Vec<u8>, String>),
+    /// What became of the last URL on the way.
+    Nothing(Option<Outcome>),
 }
 
 impl Issuers {
@@ -134,16 +143,26 @@ impl Shared {
         };
         let mut gate = gate.lock().await;
         let _room = self.room.acquire().await;
-        let scheduler = gate.take().map_or_else(|| self.new_gate(), Ok).map_err(|cause| cause.to_string())?;
-        let fetched = tokio::time::timeout(MAX_DOWNLOAD_TIME, self.fetch(&scheduler, file)).await;
-        let bytes = fetched.map_err(|_| "it took too long")?.map_err(|cause| cause.to_string())??;
+        let (scheduler, bytes) = loop {
+            let is_kept = gate.is_some();
+            let scheduler =
+                gate.take().map_or_else(|| self.new_gate(), Ok).map_err(|cause| cause.to_string())?;
+            let fetched = tokio::time::timeout(MAX_DOWNLOAD_TIME, self.fetch(&scheduler, file)).await;
+            match fetched.map_err(|_| "it took too long")?.map_err(|cause| cause.to_string())? {
+                Fetched::File(bytes) => break (scheduler, bytes?),
+                // The way has led to a URL that this gate fetched for another file, and will not fetch again.
+                Fetched::Nothing(Some(last)) if is_kept && matches!(last.status(), Some(200..400)) => {}
+                Fetched::Nothing(Some(last)) => return Err(last.to_string()),
+                Fetched::Nothing(None) => return Err("its host asks for too long a wait".into()),
+            }
+        };
         self.client.add_intermediates(file, &bytes).then_some(()).ok_or("it holds no certificate")?;
         // After a failure the gate goes, since it would not ask for the same URL again.
         *gate = Some(scheduler);
         Ok(())
     }
 
-    fn new_gate(&self) -> Result<Scheduler, frontier_scheduler::Error> {
+    fn new_gate(&self) -> Result<Scheduler, Error> {
         let (settings, scope) = (self.scope.settings(), self.scope.clone());
         settings
             .scheduler_builder()
@@ -160,12 +179,7 @@ impl Shared {
             .build()
     }
 
-    /// The file's bytes, or why the gate has not given them.
-    async fn fetch(
-        &self,
-        scheduler: &Scheduler,
-        file: &Url,
-    ) -> Result<Result<Vec<u8>, String>, frontier_scheduler::Error> {
+    async fn fetch(&self, scheduler: &Scheduler, file: &Url) -> Result<Fetched, Error> {
         scheduler.add([Link::asset(file.clone())]).await?;
         let mut bytes = None;
         while let Some(permit) = scheduler.next().await? {
@@ -175,20 +189,17 @@ impl Shared {
             }
         }
         if let Some(bytes) = bytes {
-            return Ok(bytes);
+            return Ok(Fetched::File(bytes));
         }
-        let (mut reports, mut last) = (scheduler.reports(), None::<frontier_scheduler::Report>);
+        let (mut reports, mut last) = (scheduler.reports(), None::<Report>);
         while let Some(report) = reports.next().await? {
             last = last.filter(|last| last.at > report.at).or(Some(report));
         }
-        Ok(Err(last.map_or("its host asks for too long a wait".into(), |report| report.outcome.to_string())))
+        Ok(Fetched::Nothing(last.map(|report| report.outcome)))
     }
 
     /// Spends a permit. No credential of the user's goes with the request.
-    async fn send(
-        &self,
-        permit: Permit,
-    ) -> Result<Option<(frontier_scheduler::Page, Result<Vec<u8>, String>)>, frontier_scheduler::Error> {
+    async fn send(&self, permit: Permit) -> Result<Option<(Page, Result<Vec<u8>, String>)>, Error> {
         let mut body = Err(String::new());
         let kept = &mut body;
         let page = permit.fetch(|asked| async move {

@@ -104,6 +104,9 @@ impl HostQueue {
             }
         });
         if !is_still_allowed
+            || origin
+                .is_some_and(|origin| self.robots.reservation(origin, &grant.job.url, cx.policy).is_some())
+            || (grant.job.is_for_tdmrep() && !self.may_ask_for_tdmrep(&grant.job, cx))
             || cx.limits.paused
             || (grant.slot.is_some() && origin.is_some() && !grant.is_probe && !self.blocks.allows_any())
             || cx.policy.refusal(&grant.job).is_some()

@@ -12,6 +12,7 @@ mod redirect;
 mod rules;
 mod select;
 mod settle;
+mod tdmrep;
 mod waiters;
 mod window;
 

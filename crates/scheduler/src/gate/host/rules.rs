@@ -33,7 +33,7 @@ impl HostQueue {
             }
             Conclusion::Rules { status, file: Some(file) } => {
                 if !is_own && job.url.path() == "/robots.txt" {
-                    self.keep_pause_of(&file, cx);
+                    self.keep_pause_of(&job.url, &file, cx);
                 }
                 (Outcome::Fetched { status }, RobotsResult::Read(file))
             }
@@ -66,18 +66,23 @@ impl HostQueue {
                 )
             }
         };
-        if is_own {
+        self.deliver(of, result, cx);
+        outcome
+    }
+
+    /// Tells the host of `of`, which may be this one, what asking for that file came to.
+    pub(super) fn deliver(&mut self, of: &Url, result: RobotsResult, cx: &mut Context) {
+        if cx.policy.host_of(of) == self.host {
             self.on_robots_result(of, result, cx);
         } else {
             let message = Job::new(of.clone(), Task::Deliver(Box::new(result)), cx.policy.url_key);
             cx.sync.offer([Candidate::again(message, cx.policy)]);
         }
-        outcome
     }
 
     /// Another host's hop that ends at this host's own robots.txt gives it no rules, but has heard what pause it asks.
-    fn keep_pause_of(&mut self, file: &RobotsFile, cx: &Context) {
-        let (period, reason) = Rules::compile(file, cx.policy, cx.now).period(cx.now.wall, cx.now.wall);
+    fn keep_pause_of(&mut self, url: &Url, file: &RobotsFile, cx: &Context) {
+        let (period, reason) = Rules::compile(url, file, cx.policy, cx.now).period(cx.now.wall, cx.now.wall);
         self.pace.demand(cx.now.steady + period, reason);
     }
 

@@ -8,7 +8,7 @@ use super::{Activity, HostQueue, Loaded, Ownership};
 use crate::gate::context::Context;
 use crate::gate::phase::Phase;
 use crate::gate::protocol::QueuedJob;
-use crate::gate::robots::{Lookup, OriginIndex, Rules};
+use crate::gate::robots::{Lookup, OriginIndex, RobotsState, Rules};
 use crate::model::candidate::Candidate;
 use crate::model::host::Host;
 use crate::model::job::{Job, Task};
@@ -51,9 +51,20 @@ enum Verdict<'a> {
 }
 
 impl<'a> Verdict<'a> {
-    fn of(lookup: Lookup<'a>, origin: OriginIndex, url: &Url, policy: &Policy) -> Self {
-        match lookup {
-            Lookup::Usable(rules) => rules.ban(url, policy).map_or(Self::Allowed(rules), Self::Refused),
+    /// By robots.txt, and then by tdmrep.json if that is needed.
+    fn of(robots: &'a RobotsState, origin: OriginIndex, url: &Url, cx: &Context) -> Self {
+        match (Self::of_file(robots, origin, url, cx), robots.tdmrep_of(origin)) {
+            (Self::Allowed(rules), Some(tdmrep)) => match Self::of_file(robots, tdmrep, url, cx) {
+                Self::Allowed(_) => Self::Allowed(rules),
+                other => other,
+            },
+            (verdict, _) => verdict,
+        }
+    }
+
+    fn of_file(robots: &'a RobotsState, origin: OriginIndex, url: &Url, cx: &Context) -> Self {
+        match robots.lookup(origin, cx.now) {
+            Lookup::Usable(rules) => rules.ban(url, cx.policy).map_or(Self::Allowed(rules), Self::Refused),
             Lookup::Abandoned(outcome) => Self::Refused(outcome.clone()),
             Lookup::Needed => Self::Unknown(Ok(Choice::Rules(origin))),
             Lookup::Awaited => Self::Unknown(Err(Phase::AwaitingRules)),
@@ -109,6 +120,7 @@ impl HostQueue {
             }
             _ => None,
         };
+        let origin = self.robots_over_tdmrep(choice).or(origin);
         self.apply_pace(origin, cx).map(|()| choice)
     }
 
@@ -131,7 +143,7 @@ impl HostQueue {
         loop {
             // A delivery from an earlier run must not pass for the answer to a new fetch.
             let first = self.window.jobs().front().map(|queued| &queued.job.task);
-            if let Some(wanted) = self.robots.first_wanted()
+            if let Some(wanted) = self.robots.first_wanted(cx.now)
                 && !matches!(first, Some(Task::Deliver(_)))
             {
                 return Ok(Choice::Rules(wanted));
@@ -149,6 +161,11 @@ impl HostQueue {
             };
             let spent = self.pages_in_pass(cx.sync.census().pass) + u64::from(self.reserved_pages);
             match &job.task {
+                _ if job.is_for_tdmrep() => {
+                    if let Some(next) = self.select_tdmrep_hop(index, cx) {
+                        return next;
+                    }
+                }
                 Task::Robots { .. } => return Ok(Choice::Queued(index, None)),
                 // The job that this one waits for may be one that is out.
                 Task::Forward { .. } if !job.urgent && self.in_flight() + self.reserved_pages > 0 => {
@@ -187,7 +204,8 @@ impl HostQueue {
         let origin = self.robots.find_or_add(&job.url);
         let lookup = self.robots.lookup(origin, cx.now);
         let usable = if let Lookup::Usable(rules) = lookup { Some(rules) } else { None };
-        if usable.is_some_and(|rules| *cleared_by == Some(rules.digest)) {
+        let digest = self.robots.digest(origin, cx.now);
+        if digest.is_some() && *cleared_by == digest {
             return Some(Ok(Choice::Queued(index, Some(origin))));
         }
         let (outcome, instead) = if let Some(reason) = cx.policy.refusal(job) {
@@ -195,7 +213,7 @@ impl HostQueue {
         } else if let Some(moved) = usable.and_then(|rules| on_main_site(job, rules, cx.policy)) {
             (Outcome::Moved { to: moved.job.url.to_string() }, Some(moved))
         } else {
-            match Verdict::of(lookup, origin, &job.url, cx.policy) {
+            match Verdict::of(&self.robots, origin, &job.url, cx) {
                 Verdict::Unknown(next) => return Some(next),
                 Verdict::Refused(outcome) => (outcome, None),
                 Verdict::Allowed(rules) => match as_cleaned(job, rules, cx.policy) {
@@ -204,7 +222,7 @@ impl HostQueue {
                         (Outcome::SetAside(Box::new(why)), None)
                     }
                     None => {
-                        self.window.clear(index, rules.digest);
+                        self.window.clear(index, digest.unwrap_or_default());
                         return Some(Ok(Choice::Queued(index, Some(origin))));
                     }
                 },
@@ -251,7 +269,7 @@ impl HostQueue {
         loop {
             let job = self.blocks.check_job(cx.policy)?;
             let origin = self.robots.find_or_add(&job.url);
-            match Verdict::of(self.robots.lookup(origin, cx.now), origin, &job.url, cx.policy) {
+            match Verdict::of(&self.robots, origin, &job.url, cx) {
                 _ if cx.policy.refusal(&job).is_some() => {}
                 Verdict::Allowed(_) => return Some(Ok(Choice::Check(origin))),
                 Verdict::Unknown(next) => return Some(next),
@@ -269,7 +287,7 @@ impl HostQueue {
                 return Some(Err(Phase::Cold));
             }
             let origin = self.robots.find_or_add(&job.url);
-            let refusal = match Verdict::of(self.robots.lookup(origin, cx.now), origin, &job.url, cx.policy) {
+            let refusal = match Verdict::of(&self.robots, origin, &job.url, cx) {
                 Verdict::Allowed(_) => return Some(Ok(Choice::Waiter(origin))),
                 Verdict::Unknown(next) => return Some(next),
                 Verdict::Refused(Outcome::Forbidden { line, rule }) => Refusal::Forbidden { line, rule },

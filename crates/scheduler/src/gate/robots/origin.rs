@@ -1,9 +1,10 @@
-//! The robots.txt of one scheme, host and port.
+//! The robots.txt of one scheme, host and port. Its tdmrep.json is fetched, kept and renewed in the same way, as a
+//! second [`Origin`] beside it.
 
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use frontier_robots::Robots;
+use frontier_robots::{Robots, TdmRep};
 use url::{Position, Url};
 
 use crate::model::identity::{Fingerprint, UrlKey, has_session, identity_without};
@@ -25,6 +26,10 @@ pub(super) const RETRY_INTERVAL: Duration = Duration::from_secs(3600);
 #[derive(Debug)]
 pub(crate) struct Rules {
     pub(crate) robots: Arc<Robots>,
+    /// What a tdmrep.json says. Its `robots` are empty.
+    reservations: Option<Arc<TdmRep>>,
+    /// The crawl's purpose needs the origin's tdmrep.json, and this robots.txt allows asking for it.
+    pub(super) need_tdmrep: bool,
     pub(crate) digest: u64,
     /// They come from a robots.txt, and not from the lack of one.
     pub(super) are_real: bool,
@@ -39,13 +44,21 @@ pub(crate) struct Rules {
 }
 
 impl Rules {
-    pub(crate) fn compile(file: &RobotsFile, policy: &Policy, now: Now) -> Self {
+    pub(crate) fn compile(url: &Url, file: &RobotsFile, policy: &Policy, now: Now) -> Self {
         let tokens: Vec<&str> = policy.tokens.iter().map(String::as_str).collect();
-        let lifetime = file.max_age.unwrap_or(MAX_LIFETIME).clamp(MIN_LIFETIME, MAX_LIFETIME);
+        let reservations = is_tdmrep(url).then(|| TdmRep::parse(&file.body).unwrap_or_default().into());
+        let robots = Robots::parse(if is_tdmrep(url) { &[] } else { &file.body }, &tokens);
+        let lifetime = file
+            .max_age
+            .filter(|_| !is_tdmrep(url))
+            .unwrap_or(MAX_LIFETIME)
+            .clamp(MIN_LIFETIME, MAX_LIFETIME);
         // Rules from the future are of unknown age.
         let left = lifetime.saturating_sub(now.wall.duration_since(file.fetched).unwrap_or(lifetime));
         Self {
-            robots: Arc::new(Robots::parse(&file.body, &tokens)),
+            need_tdmrep: policy.reads_tdmrep() && !is_tdmrep(url) && robots.check_str(TdmRep::PATH).allowed(),
+            robots: Arc::new(robots),
+            reservations,
             digest: xxhash_rust::xxh3::xxh3_64(&file.body),
             are_real: !file.body.is_empty(),
             fetched: file.fetched,
@@ -83,6 +96,10 @@ impl Rules {
         #[cfg(test)]
         if crate::fault::Fault::SkipRules.is_planted() {
             return None;
+        }
+        if let Some(reservations) = &self.reservations {
+            let rule = format!("tdmrep.json, which reserves {}", reservations.reserved_by(url)?);
+            return Some(Outcome::Forbidden { line: 0, rule });
         }
         let by_purpose = || Some(self.robots.check_purpose(url.as_str(), policy.purpose?));
         let verdict =
@@ -127,7 +144,7 @@ pub(super) enum RobotsFetch {
 
 #[derive(Debug)]
 pub(crate) struct Origin {
-    /// The URL of its robots.txt.
+    /// The URL of its robots.txt, or of its tdmrep.json.
     pub(super) url: Url,
     pub(super) rules: Option<Rules>,
     pub(super) fetch: RobotsFetch,
@@ -135,20 +152,20 @@ pub(crate) struct Origin {
 }
 
 impl Origin {
-    pub(super) fn of(url: &Url) -> Self {
+    pub(super) fn of(url: &Url, is_tdmrep: bool) -> Self {
         let mut url = url.clone();
         url.set_query(None);
-        url.set_path("/robots.txt");
+        url.set_path(if is_tdmrep { TdmRep::PATH } else { "/robots.txt" });
         Self { url, rules: None, fetch: RobotsFetch::None, failures: 0 }
     }
 
     pub(crate) fn restore(saved: SavedRules, policy: &Policy, now: Now) -> Self {
-        let rules = Some(Rules::compile(&saved.file, policy, now));
+        let rules = Some(Rules::compile(&saved.url, &saved.file, policy, now));
         Self { url: saved.url, rules, fetch: RobotsFetch::None, failures: 0 }
     }
 
     /// The [`Outcome::Forbidden`] that its rules give this URL, however old they are.
-    pub(crate) fn ban(&self, url: &Url, policy: &Policy) -> Option<Outcome> {
+    pub(super) fn ban(&self, url: &Url, policy: &Policy) -> Option<Outcome> {
         self.rules.as_ref()?.ban(url, policy)
     }
 
@@ -156,8 +173,17 @@ impl Origin {
         &self.url[..Position::BeforePath]
     }
 
+    pub(super) fn is_tdmrep(&self) -> bool {
+        is_tdmrep(&self.url)
+    }
+
+    /// What the store knows its file by.
+    pub(super) fn stored_name(&self) -> &str {
+        if self.is_tdmrep() { self.url.as_str() } else { self.name() }
+    }
+
     pub(super) fn key(&self) -> u64 {
-        xxhash_rust::xxh3::xxh3_64(self.name().as_bytes())
+        xxhash_rust::xxh3::xxh3_64(self.stored_name().as_bytes())
     }
 
     pub(super) fn has_unused_rules(&self) -> bool {
@@ -176,4 +202,8 @@ impl Origin {
     pub(super) fn is_settled(&self) -> bool {
         self.fetch == RobotsFetch::None && self.failures == 0 && !self.has_unused_rules()
     }
+}
+
+pub(super) fn is_tdmrep(file: &Url) -> bool {
+    file.path() == TdmRep::PATH
 }

@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use url::Url;
 
-use super::origin::{Origin, RETRY_INTERVAL, RobotsFetch, Rules};
+use super::origin::{Origin, RETRY_INTERVAL, RobotsFetch, Rules, is_tdmrep};
 use crate::model::failure::{Failure, FailureKind};
 use crate::model::link::crawlable;
 use crate::model::policy::Policy;
@@ -62,12 +62,57 @@ pub(crate) struct RobotsState {
 
 /// Judging URLs.
 impl RobotsState {
+    /// The robots.txt of this URL's origin.
     pub(crate) fn find_or_add(&mut self, url: &Url) -> OriginIndex {
-        OriginIndex(self.origins.iter().position(|origin| origin.covers(url)).unwrap_or_else(|| {
+        self.find_or_add_file(url, false)
+    }
+
+    fn find_or_add_file(&mut self, url: &Url, is_tdmrep: bool) -> OriginIndex {
+        self.find_file(url, is_tdmrep).unwrap_or_else(|| {
             self.origins.reserve_exact(1);
-            self.origins.push(Origin::of(url));
-            self.origins.len() - 1
-        }))
+            self.origins.push(Origin::of(url, is_tdmrep));
+            OriginIndex(self.origins.len() - 1)
+        })
+    }
+
+    fn find_file(&self, url: &Url, is_tdmrep: bool) -> Option<OriginIndex> {
+        self.origins
+            .iter()
+            .position(|origin| origin.covers(url) && origin.is_tdmrep() == is_tdmrep)
+            .map(OriginIndex)
+    }
+
+    /// The tdmrep.json that must allow a URL too, after the robots.txt at this index has.
+    pub(crate) fn tdmrep_of(&self, at: OriginIndex) -> Option<OriginIndex> {
+        let origin = &self.origins[at.0];
+        origin
+            .rules
+            .as_ref()
+            .filter(|rules| rules.need_tdmrep)
+            .and_then(|_| self.find_file(&origin.url, true))
+    }
+
+    /// For a tdmrep.json, the robots.txt under whose rules it is fetched.
+    pub(crate) fn robots_over(&self, at: OriginIndex) -> Option<OriginIndex> {
+        let origin = &self.origins[at.0];
+        origin.is_tdmrep().then(|| self.find_file(&origin.url, false))?
+    }
+
+    /// Changes with the files that judge this origin's URLs. `None` unless all of them are usable.
+    pub(crate) fn digest(&self, at: OriginIndex, now: Now) -> Option<u64> {
+        let digest = |at: OriginIndex| self.origins[at.0].usable_rules(now).map(|rules| rules.digest);
+        Some(digest(at)? ^ self.tdmrep_of(at).map_or(Some(0), digest)?.rotate_left(1))
+    }
+
+    /// The [`Outcome::Forbidden`] that the origin's tdmrep.json gives this URL, however old it is.
+    pub(crate) fn reservation(&self, at: OriginIndex, url: &Url, policy: &Policy) -> Option<Outcome> {
+        self.origins[self.tdmrep_of(at)?.0].ban(url, policy)
+    }
+
+    /// The same by either file.
+    pub(crate) fn latest_ban(&self, url: &Url, policy: &Policy) -> Option<Outcome> {
+        let at = self.find_file(url, false)?;
+        self.origins[at.0].ban(url, policy).or_else(|| self.reservation(at, url, policy))
     }
 
     pub(crate) fn lookup(&self, at: OriginIndex, now: Now) -> Lookup<'_> {
@@ -84,7 +129,7 @@ impl RobotsState {
 
     /// The latest rules of this URL's origin, however old they are.
     pub(crate) fn latest_rules(&self, url: &Url) -> Option<&Rules> {
-        self.origins.iter().find(|origin| origin.covers(url))?.rules.as_ref()
+        self.origins[self.find_file(url, false)?.0].rules.as_ref()
     }
 
     /// Whether the last try for the robots.txt of this URL's origin has failed.
@@ -156,9 +201,13 @@ impl RobotsState {
         &self.origins[at.0].url
     }
 
-    /// An origin whose robots.txt is fetched at the host's next turn, even if no job needs it.
-    pub(crate) fn first_wanted(&self) -> Option<OriginIndex> {
-        self.origins.iter().position(|origin| origin.fetch == RobotsFetch::Wanted).map(OriginIndex)
+    /// A file that is fetched at the host's next turn, even if no job needs it.
+    pub(crate) fn first_wanted(&self, now: Now) -> Option<OriginIndex> {
+        let may_go = |at: &OriginIndex| {
+            let rules = self.robots_over(*at).and_then(|robots| self.origins[robots.0].usable_rules(now));
+            !self.origins[at.0].is_tdmrep() || rules.is_some_and(|rules| rules.need_tdmrep)
+        };
+        (0..self.origins.len()).map(OriginIndex).filter(|at| self.is_wanted(*at)).find(may_go)
     }
 
     pub(crate) fn is_wanted(&self, at: OriginIndex) -> bool {
@@ -166,7 +215,7 @@ impl RobotsState {
     }
 
     pub(crate) fn want(&mut self, of: &Url) {
-        let at = self.find_or_add(of);
+        let at = self.find_or_add_file(of, is_tdmrep(of));
         self.origins[at.0].fetch = RobotsFetch::Wanted;
     }
 
@@ -192,8 +241,8 @@ impl RobotsState {
     }
 
     pub(crate) fn on_request(&mut self, of: &Url) {
-        if let Some(origin) = self.origins.iter_mut().find(|origin| origin.covers(of)) {
-            origin.fetch = RobotsFetch::Open;
+        if let Some(at) = self.find_file(of, is_tdmrep(of)) {
+            self.origins[at.0].fetch = RobotsFetch::Open;
         }
     }
 
@@ -205,7 +254,7 @@ impl RobotsState {
         policy: &Policy,
         now: Now,
     ) -> Learned {
-        let at = self.find_or_add(of);
+        let at = self.find_or_add_file(of, is_tdmrep(of));
         let origin = &self.origins[at.0];
         let young_rules = origin.rules.as_ref().filter(|rules| !rules.are_too_old_to_stand_in(now));
         let has_real_copy = young_rules.is_some_and(|rules| rules.are_real);
@@ -215,7 +264,7 @@ impl RobotsState {
         let file = match result {
             RobotsResult::Read(file) => Ok(file),
             RobotsResult::Withheld { .. } if has_real_copy => {
-                Err(Failure::new(FailureKind::Exchange, "the answer is a refusal, or no robots.txt"))
+                Err(Failure::new(FailureKind::Exchange, "the answer is a refusal, or no such file"))
             }
             RobotsResult::Withheld { at } => Ok(RobotsFile::empty(at)),
             RobotsResult::TimedOut(_) if is_last_try && young_rules.is_none() => {
@@ -245,7 +294,7 @@ impl RobotsState {
         // The worker that read the file may have a clock that is ahead.
         file.fetched = file.fetched.min(now.wall);
         let origin = &mut self.origins[at.0];
-        let mut rules = Rules::compile(&file, policy, now);
+        let mut rules = Rules::compile(&origin.url, &file, policy, now);
         // A delivery that was asked for in an earlier run may be of any age.
         rules.unused = std::mem::take(&mut origin.fetch) == RobotsFetch::Open;
         origin.failures = 0;
@@ -256,14 +305,26 @@ impl RobotsState {
         let was_missing = origin.rules.as_ref().is_none_or(|before| before.are_too_old_to_stand_in(now));
         origin.rules = Some(rules);
         let learned = Learned::Rules {
-            origin: origin.name().to_owned(),
+            origin: origin.stored_name().to_owned(),
             saved: SavedRules { url: origin.url.clone(), file },
             may_free: has_changed || (was_missing && stats.has_postponed),
         };
+        self.place_tdmrep(at);
         if was_missing && !self.failed_this_run && self.origins.iter().all(|origin| origin.failures == 0) {
             stats.failed_runs = 0;
         }
         learned
+    }
+
+    /// Gives a robots.txt that needs one a tdmrep.json beside it. Otherwise nobody waits for that any more.
+    fn place_tdmrep(&mut self, at: OriginIndex) {
+        let origin = &self.origins[at.0];
+        if origin.rules.as_ref().is_some_and(|rules| rules.need_tdmrep) {
+            self.find_or_add_file(&origin.url.clone(), true);
+        } else if let Some(unneeded) = self.find_file(&origin.url, true).filter(|_| !origin.is_tdmrep()) {
+            self.origins[unneeded.0].fetch = RobotsFetch::None;
+            self.origins[unneeded.0].failures = 0;
+        }
     }
 
     fn do_without(
@@ -296,7 +357,8 @@ impl RobotsState {
         if !std::mem::replace(&mut self.failed_this_run, true) {
             stats.failed_runs = stats.failed_runs.saturating_add(1);
         }
-        let cause = format!("robots.txt could not be read: {failure}");
+        let name = if origin.is_tdmrep() { "tdmrep.json" } else { "robots.txt" };
+        let cause = format!("{name} could not be read: {failure}");
         tracing::info!(origin = origin.name(), "{cause}");
         let outcome = if stats.seeded && !is_hopeless && stats.failed_runs < MAX_FAILED_RUNS {
             Outcome::Postponed { cause }
@@ -316,6 +378,7 @@ impl RobotsState {
 impl RobotsState {
     pub(crate) fn on_loaded(&mut self, origins: Vec<Origin>) {
         self.origins = origins;
+        (0..self.origins.len()).for_each(|at| self.place_tdmrep(OriginIndex(at)));
     }
 
     pub(crate) fn restore(&mut self, saved: &SavedHost) {
@@ -333,6 +396,7 @@ impl RobotsState {
                 origin.fetch = RobotsFetch::Wanted;
             }
         }
+        (0..self.origins.len()).for_each(|at| self.place_tdmrep(OriginIndex(at)));
     }
 
     pub(crate) fn unused_keys(&self) -> Vec<u64> {
