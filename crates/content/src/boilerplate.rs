@@ -207,8 +207,9 @@ fn has_role(node: &NodeRef, size: Size, region: &NodeRef) -> bool {
             let is_byline = node.prev_element_sibling().is_none() && is_within(selector!("article"));
             !is_byline && !is_within(selector!("blockquote, figure"))
         }
+        "aside" if node.is_match(selector!("[class*=footnote]")) => false,
         "aside" => {
-            size.is_mostly_links() || !is_amid_text(node) && !node.is_match(selector!("[class*=footnote]"))
+            size.is_mostly_links() || !is_amid_text(node) && !node.is_match(selector!("section > aside"))
         }
         "form" => {
             let asks = selector!("input[type=password], input[type=search], input[type=email]");

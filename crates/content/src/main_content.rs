@@ -3,9 +3,10 @@
 //! Mozilla's Readability algorithm only points to it. What that returns has lost headings, tables, lists of links and
 //! all posts but one, so the content is taken from the page's own tree.
 
-use dom_query::{Document, NodeId, NodeRef};
+use dom_query::{Document, NodeData, NodeId, NodeRef};
 use dom_smoothie::{Config, Readability};
 use foldhash::HashSet;
+use html5ever::tendril::StrTendril;
 
 use crate::boilerplate::{is_amid_text, labels, remove, remove_marked};
 use crate::tree::{Size, Sizes, contains, find, name, one_line, selector};
@@ -14,6 +15,8 @@ use crate::tree::{Size, Sizes, contains, find, name, one_line, selector};
 const MIN_ARTICLE: usize = 400;
 /// Readability's time grows faster than the page. A larger one is a reference or a listing, and is kept whole.
 const MAX_SCORED_NODES: usize = 30_000;
+/// More of one text or attribute adds nothing to its score.
+const MAX_SCORED_TEXT: usize = 4096;
 /// Words of a class or an id that name readers' comments.
 const COMMENTS: [&str; 4] = ["comment", "commentlist", "comments", "disqus"];
 
@@ -132,6 +135,13 @@ fn picked_by_readability(document: &Document, region: &NodeRef) -> Option<HashSe
         body.remove_children();
         body.append_child(&region.id);
     }
+    for node in copy.root().descendants() {
+        node.update(|it| match &mut it.data {
+            NodeData::Text { contents } => shorten(contents),
+            NodeData::Element(element) => element.attrs.iter_mut().for_each(|it| shorten(&mut it.value)),
+            _ => {}
+        });
+    }
     let config = Config {
         disable_json_ld: true,
         keep_classes: true,
@@ -142,6 +152,13 @@ fn picked_by_readability(document: &Document, region: &NodeRef) -> Option<HashSe
     readability.parse().ok()?;
     let article = readability.doc.select_single("#readability-page-1");
     Some(article.nodes().first()?.descendants_it().map(|it| it.id).collect())
+}
+
+/// Readability ends by writing HTML, in a time that grows with the square of a text's length.
+fn shorten(text: &mut StrTendril) {
+    if text.len() > MAX_SCORED_TEXT {
+        *text = text[..text.floor_char_boundary(MAX_SCORED_TEXT)].into();
+    }
 }
 
 /// Whether it has a sibling of its own kind with text, as a post in a thread or a chapter has.

@@ -265,3 +265,28 @@ fn a_page_that_scripts_build_is_named_as_missing_and_other_sites_are_not() {
         .set("/app.js", Reply::text(""));
     Workdir::new().crawl(&site.url("/")).says("Missing:  1 URL built by scripts");
 }
+
+#[test]
+fn a_follower_is_told_to_delete_the_pages_of_a_block() {
+    let (workdir, it) = (Workdir::new(), Blockable::start());
+    let is_followed = Arc::new(std::sync::atomic::AtomicBool::new(false));
+    let flag = is_followed.clone();
+    // The block is slow, so that its first pages go out before it is told.
+    it.block_after(3, |hit| captcha(hit).delay(Duration::from_millis(150)));
+    it.site.set_with("/p0", move |_| match flag.load(Relaxed) {
+        true => real("/p0"),
+        false => Reply::status(503).header("Retry-After", 1),
+    });
+    let crawl = workdir.start(&format!("crawl {} --delay 0 --max-wait 3s --retries 200", it.site.url("/")));
+    wait_until("the crawl runs", || !it.site.hits().of("/p0").is_empty());
+    let follower = workdir.start("export --follow --content text");
+    wait_until("it is followed", || follower.output()[0].contains("REAL"));
+    is_followed.store(true, Relaxed);
+    crawl.wait().exits(3);
+
+    let rows = follower.wait().exits(0).json();
+    let index: std::collections::HashMap<_, _> =
+        rows.iter().map(|row| (&row["url"], &row["content"])).collect();
+    let kept: Vec<_> = index.values().filter_map(|content| content.as_str()).collect();
+    assert!(kept.len() >= 3 && kept.iter().all(|text| text.contains("REAL")), "{kept:?}");
+}

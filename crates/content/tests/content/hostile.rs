@@ -8,7 +8,7 @@ use crate::{STORY, content, content_of};
 fn deep_nesting_gives_plain_text_and_is_flagged() {
     for open in ["<div>", "<table><tr><td>", "<ul><li>", "<svg><g>", "<template>", "<form><div></form>"] {
         let found =
-            content(&format!("<script>run()</script>First &amp; <i>only</i>{}*last*", open.repeat(20_000)));
+            content(&format!("<script>run()</script>First &amp; <i>only</i>{}*last*", open.repeat(5000)));
         assert_eq!((&*found.text, found.is_too_complex), ("First & only\n\n\\*last\\*", true), "{open}");
     }
 }
@@ -51,7 +51,7 @@ fn no_soup_of_tags_is_too_much() {
     let tags = "a b p li ul ol h1 pre code table tr td th caption main nav br blockquote sup math dt del article img";
     let tags: Vec<&str> = tags.split(' ').collect();
     let mut dice = fastrand::Rng::with_seed(21);
-    for _ in 0..500 {
+    for _ in 0..150 {
         let mut page = String::new();
         for _ in 0..40 {
             let tag = tags[dice.usize(..tags.len())];

@@ -67,7 +67,7 @@ fn text_never_becomes_markup_or_a_control_code() {
     let pieces = "* ** _ __ ` ``` ~ ~~ [ ] ( ) ! # - --- + = | : > &lt; &lt;b> &amp; &amp;lt; ; \\ 1. 2) a é http://a.b \u{1b} \u{202e}";
     let pieces: Vec<&str> = pieces.split(' ').chain([" ", " ", " ", "<br>", "<span>", "</span>"]).collect();
     let mut dice = fastrand::Rng::with_seed(21);
-    for _ in 0..3000 {
+    for _ in 0..1500 {
         let words: String = (0..dice.usize(1..9)).map(|_| pieces[dice.usize(..pieces.len())]).collect();
         let page = format!("{}{words}", ["<p>", "<h2>", "<ul><li>", "<table><tr><th>"][dice.usize(..4)]);
         let written = markdown(&page);

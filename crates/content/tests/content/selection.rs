@@ -71,7 +71,8 @@ fn a_listing_keeps_its_entries() {
 fn a_reference_keeps_what_only_sounds_like_boilerplate() {
     check(
         "<div class=sphinxsidebar>DROP</div><div role=main><h1>KEEP<a class=headerlink href=#a>¶</a></h1><p>STORY STORY
-         <section id=cookie-banner><h2>KEEP</h2></section><section id=footer><p>KEEP</section>
+         <section id=cookie-banner><h2>KEEP</h2></section><section id=footer><aside>KEEP</aside></section>
+         <div><aside class=footnote-list><a href=/x>KEEP</a></aside></div>
          <div class=menu><p>KEEP soup</div><div class='row gutter'>KEEP</div><p>Text<aside>KEEP a note</aside>
          <pre><span class=linenos>7</span><span class='comment nav'>KEEP</span></pre>
          <div role=tabpanel hidden>KEEP</div><div hidden>DROP</div><span style='display: none'>DROP</span>
