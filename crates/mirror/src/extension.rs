@@ -32,7 +32,7 @@ const USUAL: [(&str, &str); 14] = [
     ("video/quicktime", "mov"),
 ];
 
-/// The `Content-Type` to serve a file of the copy with. It names no charset, since each page declares its own.
+/// The `Content-Type` that a file of the copy has, by its name. It names no charset, since each page declares its own.
 pub fn media_type(path: &Path) -> &'static str {
     mime_guess::from_path(path).first_raw().unwrap_or(UNKNOWN)
 }

@@ -48,7 +48,6 @@ mod extension;
 mod folder;
 mod front_page;
 mod hash;
-mod locate;
 mod names;
 mod options;
 mod representation;
@@ -65,7 +64,6 @@ use crate::catalogue::Catalogue;
 pub use crate::error::Error;
 pub use crate::extension::media_type;
 use crate::folder::Folder;
-pub use crate::locate::locate;
 pub use crate::options::Options;
 use crate::spot_check::SpotCheck;
 

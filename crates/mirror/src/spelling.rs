@@ -57,7 +57,7 @@ impl Spelling {
 }
 
 /// Whether Windows takes this for a device, which it does whatever follows a dot.
-pub(crate) fn is_device(name: &str) -> bool {
+fn is_device(name: &str) -> bool {
     let stem = name.split('.').next().unwrap_or_default().trim_end();
     let is_any = |text: &str, names: &[&str]| names.iter().any(|name| text.eq_ignore_ascii_case(name));
     is_any(stem, &["con", "prn", "aux", "nul", "conin$", "conout$"])

@@ -32,6 +32,8 @@ use url::{Position, Url};
 
 use crate::catalogue::Catalogue;
 
+const INDEX_FILE: &str = "index.html";
+
 /// What the archive has for a request.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Answer {
@@ -91,8 +93,36 @@ impl Replay {
     ///
     /// Those are the URL under the other scheme; its original, if it was set aside as a duplicate; the URL with its
     /// parameters in another order, with other cache busters, or with others that `Clean-param` names; and the URL
-    /// without its query, if no query was ever seen on its path.
+    /// without its query, if no query was ever seen on its path. A folder and its `index.html` stand for each other, and a
+    /// folder's name without its slash leads to it.
     pub fn find(&mut self, url: &Url) -> Result<Option<Answer>, Error> {
+        if let Some(answer) = self.on_own_path(url)? {
+            return Ok(Some(answer));
+        }
+        let with_path = |path: &str| {
+            let mut other = url.clone();
+            other.set_path(path);
+            other
+        };
+        let path = url.path();
+        let other = match path.strip_suffix(INDEX_FILE).filter(|folder| folder.ends_with('/')) {
+            Some(folder) => with_path(folder),
+            None if path.ends_with('/') => with_path(&format!("{path}{INDEX_FILE}")),
+            None => {
+                let folder = with_path(&format!("{path}/"));
+                return Ok(self.content_at(&folder)?.map(|_| Answer::Redirect(folder)));
+            }
+        };
+        Ok(self.content_at(&other)?.map(Answer::Capture))
+    }
+
+    /// A redirect does not count, since it may lead back to the spelling that was asked for.
+    fn content_at(&mut self, url: &Url) -> Result<Option<CaptureRef>, Error> {
+        let Some(Answer::Capture(capture)) = self.on_own_path(url)? else { return Ok(None) };
+        Ok((self.open(capture)?.meaning() == Meaning::Content).then_some(capture))
+    }
+
+    fn on_own_path(&mut self, url: &Url) -> Result<Option<Answer>, Error> {
         if let Some(answer) = self.under_either_scheme(url)? {
             return Ok(Some(answer));
         }

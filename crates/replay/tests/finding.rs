@@ -138,6 +138,21 @@ fn spellings_that_the_crawl_left_out_find_the_one_that_it_fetched() {
 }
 
 #[test]
+fn a_folder_and_its_index_file_stand_for_each_other() {
+    let mut archive = Archive::new();
+    archive.add("http://s.test/a/", PAGE).add("http://s.test/b/index.html", PAGE);
+    archive.add("http://s.test/c/", "301 Moved\r\nLocation: /c").add("http://s.test/d/", "403 No");
+    archive.assert_finds(&[
+        ("http://s.test/a/index.html?q=1", "http://s.test/a/"),
+        ("http://s.test/b/", "http://s.test/b/index.html"),
+        ("http://s.test/a?q=1", "-> http://s.test/a/?q=1"),
+        ("http://s.test/aindex.html", ""),
+        ("http://s.test/c", ""),
+        ("http://s.test/d/index.html", ""),
+    ]);
+}
+
+#[test]
 fn a_site_is_a_host_with_a_page() {
     let mut archive = Archive::new();
     archive.add("http://rules.test/robots.txt", PAGE).add("http://cdn.test/a.png", "200 OK");

@@ -166,6 +166,26 @@ fn other_hosts_assets_are_served_and_links_that_leave_stop_at_a_page() {
 }
 
 #[test]
+fn feeds_and_playlists_are_pointed_here_but_a_file_that_the_reader_opens_is_not() {
+    let (workdir, site) = (Workdir::new(), Site::start());
+    let (live, paths) = (site.url(""), ["/feed", "/list.m3u8", "/data.json"]);
+    let feed = format!("<?xml version='1.0'?><?xml-stylesheet href='{live}/a.xsl'?><rss/>");
+    site.set("/feed", Reply::bytes("application/rss+xml", feed));
+    site.set(
+        "/list.m3u8",
+        Reply::bytes("application/x-mpegurl", format!("#EXTM3U\n#EXTINF:2,\n{live}/0.ts\n#EXT-X-ENDLIST")),
+    );
+    site.set("/data.json", Reply::bytes("application/json", format!("[\"{live}/a\"]")));
+    workdir.crawl(&paths.map(|path| site.url(path)).join(" "));
+    let (_server, client) = serve(&workdir, "--listen 0");
+    for path in paths {
+        let answer = client.get(path);
+        assert!(answer.text().contains(&client.url("/")) && !answer.text().contains(&live), "{path}");
+    }
+    assert!(client.ask("GET", "/data.json", "Sec-Fetch-Dest: document\r\n").text().contains(&live));
+}
+
+#[test]
 fn several_sites_get_an_origin_each_and_cannot_read_each_other() {
     let (workdir, sites) = (Workdir::new(), [Site::start(), Site::start()]);
     for site in &sites {

@@ -27,7 +27,9 @@ impl Saved {
         for dir in &dirs {
             match (dir.manifest()?, dir.captures().is_dir()) {
                 (_, true) => {}
-                (Some(_), false) => return Err(dir.refusal("has no WARC file; its crawl ran with --no-warc")),
+                (Some(_), false) => {
+                    return Err(dir.refusal("has no bodies, since its crawl ran with --no-warc"));
+                }
                 (None, false) => return Err(dir.no_crawl()),
             }
         }

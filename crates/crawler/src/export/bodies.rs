@@ -8,9 +8,9 @@ use frontier_archive::captures::{CaptureReader, CaptureRef, Meaning, Options, St
 use frontier_content::{Content, Form, MAX_BYTES};
 use url::Url;
 
+use crate::archive::Saved;
 use crate::error::Error;
 use crate::record::Record;
-use crate::state::Directory;
 
 /// The archived bodies of a crawl, running or not. It takes no lock, and its methods block.
 #[derive(Debug, Clone)]
@@ -23,19 +23,7 @@ pub struct Body<'a>(StoredCapture<'a>);
 impl Bodies {
     /// Opens the archive in `dir`, and those in `others` if the crawl is shared.
     pub fn open(dir: impl AsRef<Path>, others: &[PathBuf]) -> Result<Self, Error> {
-        let folder_of = |path: &Path| {
-            let dir = Directory::new(path);
-            match Some(dir.captures()).filter(|folder| folder.is_dir()) {
-                Some(folder) => Ok(folder),
-                None if dir.manifest()?.is_none() => Err(dir.no_crawl()),
-                None => Err(dir.refusal("has no bodies, since its crawl ran with --no-warc")),
-            }
-        };
-        let paths = [dir.as_ref()].into_iter().chain(others.iter().map(PathBuf::as_path));
-        let folders = paths.map(folder_of).collect::<Result<Vec<_>, _>>()?;
-        let mut options = Options::default();
-        options.identity = frontier_scheduler::identity;
-        Ok(Self(CaptureReader::of_folders(&folders, options)?))
+        Saved::open(dir, others)?.captures().map(Self)
     }
 
     /// The URL's newest whole 2xx answer, or its target's if it has redirected since. With `as_of`, the newest up to

@@ -3,7 +3,6 @@
 
 mod choosing;
 mod linking;
-mod locating;
 mod naming;
 mod rebuilding;
 mod updating;

@@ -151,8 +151,7 @@ fn hostile_urls_get_portable_files_of_their_own_that_never_move() {
                 "{}",
                 urls[number]
             );
-            let request = &target.as_str()[Url::from_file_path(site.root()).unwrap().as_str().len()..];
-            assert_eq!(frontier_mirror::locate(&site.root(), request), Some(file));
+            assert!(file.canonicalize().unwrap().starts_with(site.root().canonicalize().unwrap()));
         }
         assert!(targets.starts_with(&earlier));
         earlier = targets;

@@ -43,7 +43,8 @@ pub(super) fn to_own_origin(origins: &Arc<Origins>, request: &Head, url: &Url) -
 /// Says that the archive lacks `url`, with a link that leads to it on the live web.
 pub(super) fn missing(url: &Url, link: &str) -> Response {
     let text = html! {
-        p { "The archive does not have " code { (url) } ". " code { "frontier why URL" } " says why." }
+        p { "The archive does not have " code { (url) } "." }
+        p { "To learn why, give that URL to " code { "frontier why" } "." }
         p { a href=(link) { "Go on to the live web" } }
     };
     page(StatusCode::NOT_FOUND, "Not in the archive", text)

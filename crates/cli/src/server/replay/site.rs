@@ -199,7 +199,7 @@ impl Visit<'_> {
         body.read_to_end(&mut text).ok()?;
         let format = Format::of(content_type, &url, &text);
         let is_markup = self.destination != Destination::Code
-            && (format == Some(Format::Html) || format.is_none() && media_type.ends_with("xml"))
+            && matches!(format, Some(Format::Html | Format::Xml))
             && !media_type.contains("dash");
         // What the reader opens or saves is shown as it was.
         let is_loaded = self.destination != Destination::Document
@@ -211,17 +211,14 @@ impl Visit<'_> {
         }
         body.set_limit(MAX_RELOCATED_BYTES);
         body.read_to_end(&mut text).ok().filter(|_| text.len() as u64 <= MAX_RELOCATED_BYTES)?;
-        // JSON is often sent as HTML.
-        Some(
-            match is_markup
-                && !matches!(text.trim_ascii_start(), [b'{' | b'[', ..] if self.destination == Destination::Data)
-            {
-                true => relocate(&Source::new(Format::Html, &text, &url, content_type), |it, usage| {
-                    self.moved(it, usage)
-                }),
-                false => relocate_text(&text, &url, |origin| self.moved(origin, Use::Text)).unwrap_or(text),
-            },
-        )
+        let is_json_sent_as_html =
+            self.destination == Destination::Data && matches!(text.trim_ascii_start(), [b'{' | b'[', ..]);
+        if let Some(format) = format.filter(|_| is_markup && !is_json_sent_as_html) {
+            return Some(relocate(&Source::new(format, &text, &url, content_type), |it, usage| {
+                self.moved(it, usage)
+            }));
+        }
+        Some(relocate_text(&text, &url, |origin| self.moved(origin, Use::Text)).unwrap_or(text))
     }
 }
 
