@@ -10,7 +10,7 @@ use crate::info::Link;
 use crate::notes::{self, Notes, Reach};
 use crate::retraction::{self, RETRACTS};
 use crate::sorter::{Sorter, write_line};
-use crate::{Error, Reader, cdxj, disk, files, names};
+use crate::{Error, Reader, cdxj, disk, files, names, rendered};
 
 pub(crate) const BUFFER: usize = 256 << 10;
 
@@ -32,7 +32,10 @@ pub(crate) fn sorted_lines<'a>(files: &[PathBuf], out: &'a Path) -> Result<Sorte
     let mut sorter = Sorter::new(disk::parent(out));
     for path in files {
         scan(path, &mut Scanned::default(), |line| {
-            match retraction::target_in(line).is_some() || duplicate::in_note(line).is_some() {
+            match retraction::target_in(line).is_some()
+                || duplicate::in_note(line).is_some()
+                || rendered::in_note(line).is_some()
+            {
                 true => Ok(()),
                 false => sorter.push(line).cannot("write", out),
             }
@@ -59,6 +62,16 @@ pub(crate) fn duplicates(path: &Path, mut take: impl FnMut(&str, &str)) -> Resul
         duplicate::in_note(line).into_iter().for_each(|(url, original)| take(url, original));
         Ok(())
     })
+}
+
+/// Where each rendered page in a file starts, in order.
+pub(crate) fn rendered_offsets(path: &Path) -> Result<Vec<u64>, Error> {
+    let mut offsets = Vec::new();
+    scan(path, &mut Scanned::default(), |line| {
+        offsets.extend(rendered::in_note(line).map(|(offset, _)| offset));
+        Ok(())
+    })?;
+    Ok(offsets)
 }
 
 /// How much of a file [`scan`] has given.
@@ -117,6 +130,7 @@ fn scan_to_end(
         let urls = record.field("WARC-Target-URI").zip(record.field(DUPLICATE_OF));
         let note = retracts.or(urls.map(|(url, original)| duplicate::note(url, original)));
         let offset = record.offset();
+        let note = note.or(rendered::url_in(&record).map(|url| rendered::note(offset, url)));
         let length = record.finish()?;
         let Some(line) = entry.map(|entry| entry.line(&name, offset, length)).or(note) else { continue };
         take(&line)?;

@@ -9,7 +9,10 @@ use uuid::Uuid;
 use crate::disk::{Disk, DiskFile, RealDisk};
 use crate::error::Context;
 use crate::notes::Notes;
-use crate::{Error, Info, Place, Position, Prepared, Retraction, file_name, names, recovery, retraction};
+use crate::{
+    Error, Info, Place, Position, Prepared, Rendered, Retraction, file_name, names, recovery, rendered,
+    retraction,
+};
 
 const BUFFER: usize = 256 << 10;
 
@@ -82,22 +85,35 @@ impl Writer {
 
     /// Appends a record that takes an earlier capture back. It is durable after the next [`sync`](Self::sync).
     pub fn retract(&mut self, retraction: Retraction<'_>) -> Result<(), Error> {
-        self.append_metadata(retraction.record(), &retraction::note(&retraction.target()))
+        self.append_unindexed(retraction.record(), |_| retraction::note(&retraction.target()))
     }
 
     /// Appends a record which says that `url` is the same page as `original`, and so was not fetched.
     pub fn add_duplicate(&mut self, url: &str, original: &str) -> Result<(), Error> {
-        self.append_metadata(crate::duplicate::record(url, original), &crate::duplicate::note(url, original))
+        self.append_unindexed(crate::duplicate::record(url, original), |_| {
+            crate::duplicate::note(url, original)
+        })
     }
 
-    fn append_metadata(&mut self, record: std::io::Result<Vec<u8>>, note: &str) -> Result<(), Error> {
+    /// Appends a rendered page. It is durable after the next [`sync`](Self::sync).
+    pub fn add_rendered(&mut self, Rendered { url, bytes }: Rendered) -> Result<(), Error> {
+        self.append_unindexed(Ok(bytes), |offset| rendered::note(offset, &url))
+    }
+
+    /// `note` is given the record's offset.
+    fn append_unindexed(
+        &mut self,
+        record: io::Result<Vec<u8>>,
+        note: impl FnOnce(u64) -> String,
+    ) -> Result<(), Error> {
         self.guarded(|writer| {
             let record = record.cannot("write", &writer.dir)?;
             let mut file = writer.take_file_for(record.len() as u64)?;
             file.out.write_all(&record).cannot("write", &file.path)?;
             file.data_synced = false;
+            let note = note(writer.end.length);
             writer.end.length += record.len() as u64;
-            file.notes.add(writer.end.length, note);
+            file.notes.add(writer.end.length, &note);
             writer.current = Some(file);
             Ok(())
         })

@@ -45,6 +45,13 @@ impl From<frontier_scheduler::Error> for Error {
     }
 }
 
+#[doc(hidden)]
+impl From<frontier_browser::Error> for Error {
+    fn from(error: frontier_browser::Error) -> Self {
+        Self::Setting(error.to_string())
+    }
+}
+
 /// Adds the action and the file to an I/O error.
 pub(crate) trait Context<T> {
     fn cannot(self, action: &str, path: &Path) -> Result<T, Error>;

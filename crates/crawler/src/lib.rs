@@ -17,6 +17,8 @@ mod pipeline;
 mod probe;
 mod session;
 
+mod render;
+
 mod archive;
 mod inspect;
 
@@ -36,9 +38,11 @@ pub use inspect::{
 };
 pub use pipeline::Page;
 pub use probe::{fetch_robots, list_sitemaps};
-pub use record::{Change, Flag, Kind, Outcome, Record};
+pub use record::{Change, Flag, Kind, Lacking, Outcome, Record, Rendering};
 pub use run::{Builder, Crawl, Ending, Handle, Pages, Summary};
 pub use seeds::{Seeds, parse_url};
 pub use session::Order;
-pub use settings::{Assets, Changes, Life, Scope, Secret, Setting, Settings, Shape, Size, parse_duration};
+pub use settings::{
+    Assets, Changes, Life, Render, Scope, Secret, Setting, Settings, Shape, Size, parse_duration,
+};
 pub use state::Worker;

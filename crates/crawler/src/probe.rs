@@ -42,7 +42,7 @@ impl Probe {
     /// The next exchange, once the scheduler has absorbed it.
     async fn next(&self) -> Result<Option<(Job, Result<Exchange, String>)>, Error> {
         while let Some(permit) = self.scheduler.next().await? {
-            if let Some((exchange, answer)) = self.fetcher.send(permit, None, None).await? {
+            if let Some((exchange, answer)) = self.fetcher.send(permit, None, &Default::default()).await? {
                 let job = exchange.job().clone();
                 if let Some(page) = exchange.settle().await? {
                     page.finish(Vec::<Link>::new()).await?;

@@ -59,6 +59,8 @@ string_enum! {
         Trap = "trap",
         /// It is another spelling of a page, by what its site's pages showed, a session parameter, Clean-param or Host.
         Duplicate = "duplicate",
+        /// A browser has run it, with no request. Only the crawl log has this.
+        Rendered = "rendered",
     }
 }
 
@@ -124,6 +126,10 @@ string_enum! {
         TooComplex = "too-complex",
         /// It is the playlist of a live stream, whose segments are left out.
         LiveStream = "live-stream",
+        /// What its scripts build is kept too.
+        Rendered = "rendered",
+        /// Its rendering failed, met a limit, or lacks a script or data that it asked for.
+        RenderedInPart = "rendered-in-part",
     }
 }
 
@@ -208,6 +214,35 @@ pub struct Record {
     /// The Content-Signal and Content-Usage pairs that apply to it.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub signals: BTreeMap<String, String>,
+    /// How it was rendered, if it was.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rendering: Option<Box<Rendering>>,
+}
+
+/// How a page was rendered.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Rendering {
+    /// How often a browser opened it.
+    pub rounds: u8,
+    /// How many different requests it made, its own included.
+    pub requests: u64,
+    /// The limit that it met, or how it failed.
+    pub problem: Option<String>,
+    /// How many of its requests got an error or no answer.
+    pub lacking_count: u64,
+    /// The first 50 of those.
+    pub lacking: Vec<Lacking>,
+}
+
+/// What a rendered page asked for and did not get.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Lacking {
+    /// The URL, after the method if that is not GET.
+    pub url: String,
+    /// Why.
+    pub reason: String,
 }
 
 pub(crate) fn timestamp(at: SystemTime) -> Option<String> {

@@ -24,6 +24,8 @@ pub enum Target<'a> {
     File(&'a Url),
     /// The folder with the files below this URL. Its link ends in a slash.
     Folder(&'a Url),
+    /// A file of its own for this link, whose fragment starts with `/` or `!`. With none, the link is like any other.
+    Route(&'a Url),
 }
 
 /// The document as it must be to work from a folder.
@@ -39,7 +41,7 @@ pub enum Target<'a> {
 pub fn rewrite(source: &Source, mut local: impl FnMut(&Url) -> Option<String>) -> Vec<u8> {
     rewrite_all(source, &HeaderLinks::default(), |target| match target {
         Target::File(url) => local(url),
-        Target::Folder(_) => None,
+        Target::Folder(_) | Target::Route(_) => None,
     })
 }
 
@@ -130,6 +132,13 @@ impl<F: FnMut(Target) -> Option<String>> Visitor for Rewriter<F> {
         self.made_local |= decision.is_local;
         self.written_bytes += decision.replacement.as_ref().map_or(0, String::len);
         decision.replacement
+    }
+
+    fn route(&mut self, written: &str, base: &Base) -> Option<String> {
+        let url = base.resolve(written).filter(|_| self.written_bytes <= MAX_WRITTEN_BYTES)?;
+        let local = utf8_percent_encode(&(self.local)(Target::Route(&url))?, DELIMITERS).to_string();
+        self.written_bytes += local.len();
+        Some(local)
     }
 
     fn take_made_local(&mut self) -> bool {

@@ -59,6 +59,11 @@ pub(crate) trait Visitor {
     /// Sees a URL as written, unescaped and up to its fragment. Returns what to write in its place.
     fn url(&mut self, written: &str, role: Role, base: &Base) -> Option<String>;
 
+    /// Sees a link whose fragment is a route, before [`url`](Self::url) does. Returns what to write in its place.
+    fn route(&mut self, _written: &str, _base: &Base) -> Option<String> {
+        None
+    }
+
     /// Whether any URL seen since the last call now leads to a local file.
     fn take_made_local(&mut self) -> bool {
         false
@@ -105,6 +110,12 @@ pub(crate) fn visit_url(
     let written = written.trim_matches(|c| c <= ' ');
     let (target, fragment) =
         written.split_at(memchr::memchr(b'#', written.as_bytes()).unwrap_or(written.len()));
+    if matches!(fragment.as_bytes(), [b'#', b'/' | b'!', ..])
+        && role == Role::Follow(LinkKind::Page)
+        && let Some(local) = visitor.route(written, base)
+    {
+        return Some(local);
+    }
     // Under a `<base>`, even `#top` leads to another page.
     let stays_here = target.is_empty() && !(base.is_elsewhere && role == Role::Follow(LinkKind::Page));
     if stays_here || target.len() > MAX_URL_BYTES || is_placeholder(target) {

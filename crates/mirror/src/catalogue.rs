@@ -8,6 +8,7 @@ use foldhash::{HashMap, HashSet};
 use frontier_archive::captures::{
     Bookmark, CaptureReader, CaptureRef, CurrentCaptures, MAX_REDIRECTS, Meaning, StoredCapture, web_url,
 };
+use frontier_archive::with_route;
 use frontier_links::Format;
 use percent_encoding::{CONTROLS, percent_encode};
 use serde::{Deserialize, Serialize};
@@ -21,6 +22,7 @@ use crate::hash::fingerprint;
 use crate::names::{Names, Naming};
 use crate::options::Options;
 use crate::representation::Representation;
+use crate::routes;
 
 const FILE: &str = "catalogue";
 /// Saving a page takes about this many times less than reading a capture's head again.
@@ -37,12 +39,28 @@ pub(crate) struct Page {
     /// A hash of everything in the capture that shapes the file.
     pub(crate) content: u64,
     pub(crate) treatment: Treatment,
+    /// A hash of the capture's payload, and what a browser made of that.
+    payload: u64,
+    rendered: Option<Rendered>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Rendered {
+    capture: CaptureRef,
+    content: u64,
+    /// The [`Page::payload`] that it was made from.
+    from: u64,
 }
 
 impl Page {
     /// A hash of all that shapes the file, but for where its links lead.
     pub(crate) fn made_from(&self) -> u64 {
-        self.place() ^ self.content
+        self.place() ^ self.rendered.map_or(self.content, |rendered| rendered.content)
+    }
+
+    /// The record that the file is written from.
+    pub(crate) fn source(&self) -> CaptureRef {
+        self.rendered.map_or(self.capture, |rendered| rendered.capture)
     }
 
     fn place(&self) -> u64 {
@@ -84,6 +102,8 @@ pub(crate) struct Catalogue {
     current: CurrentCaptures<Page>,
     /// The fragment of each identity's newest redirect, with that redirect's time. It may be empty.
     fragments: HashMap<u64, (u64, Box<str>)>,
+    /// The newest rendering of each identity, which counts while its answer is current.
+    rendered: HashMap<u64, Rendered>,
     /// By the host's name.
     first_pages: BTreeMap<String, FirstPage>,
     clean_params: CleanParams,
@@ -138,7 +158,13 @@ impl Catalogue {
         let mut builder = builder.into_inner();
         // The oldest of redirects yields to any capture that the URL has had since.
         captures.for_each_duplicate(&bookmark, |url, original| builder.add_redirect(&url, &original, 0))?;
+        captures.for_each_rendered(&bookmark, |page| builder.add_rendered(&page))?;
         let mut catalogue = builder.catalogue;
+        for (identity, rendered) in &catalogue.rendered {
+            if let Some(page) = catalogue.current.content_mut(*identity) {
+                page.rendered = Some(*rendered).filter(|rendered| rendered.from == page.payload);
+            }
+        }
         for page in catalogue.current.contents() {
             catalogue.withdrawn.remove(&*page.path);
         }
@@ -184,6 +210,23 @@ impl Catalogue {
 
     pub(crate) fn folder_of(&self, url: &Url) -> Option<String> {
         self.names.folder(url)
+    }
+
+    /// The rendered page that a link with `#/` or `#!` opens. `missing` is as for [`target_of`](Self::target_of).
+    pub(crate) fn route_of(
+        &self,
+        url: &Url,
+        options: &Options,
+        mut missing: impl FnMut(u64),
+    ) -> Option<&Page> {
+        let (document, _) = self.target_of(url, options, &mut missing)?;
+        let Some(route) = with_route(url).fragment().map(|route| route_identity(document.identity, route))
+        else {
+            return document.rendered.map(|_| document);
+        };
+        let page = self.current.content(route);
+        page.is_none().then(|| missing(route));
+        page
     }
 
     pub(crate) fn has_content(&self, identity: u64) -> bool {
@@ -276,6 +319,41 @@ impl Builder<'_> {
         }
     }
 
+    fn add_rendered(&mut self, page: &StoredCapture<'_>) {
+        let hash = |text: Option<&str>| fingerprint(&[text.unwrap_or_default().as_bytes()]);
+        let rendered = Rendered {
+            capture: page.reference(),
+            content: hash(page.payload_id()),
+            from: hash(page.rendered_from()),
+        };
+        let (document, time) = (identity_of(page.url(), self.options), rendered.capture.unix_millis());
+        let is_too_late = self.options.is_too_late(time);
+        let catalogue = &mut self.catalogue;
+        catalogue.unsaved += 1;
+        let Some(route) = page.url().fragment() else {
+            if !is_too_late
+                && catalogue.rendered.get(&document).is_none_or(|known| known.capture.unix_millis() <= time)
+            {
+                catalogue.rendered.insert(document, rendered);
+            }
+            return;
+        };
+        let (identity, html) =
+            (route_identity(document, route), &|own: &str| (own != "html").then_some("html"));
+        let url = &routes::named_as(page.url());
+        let naming =
+            Naming { url, essence: "text/html", suggested: None, extension: html, old_extension: html };
+        let path = catalogue.names.give(identity, &naming, || false);
+        if is_too_late {
+            catalogue.withdrawn.insert(path);
+        } else {
+            let (Rendered { capture, content, from: payload }, treatment) = (rendered, Treatment::Rewrite);
+            let page =
+                Page { identity, path: path.into(), capture, content, treatment, payload, rendered: None };
+            catalogue.current.add_content(identity, page);
+        }
+    }
+
     fn add_redirect(&mut self, from: &Url, to: &Url, unix_millis: u64) {
         let [from, to] = [from, to].map(|url| identity_of(url, self.options));
         self.catalogue.current.add_redirect(from, to, unix_millis);
@@ -331,6 +409,7 @@ impl Builder<'_> {
             return;
         }
 
+        let payload = fingerprint(&[capture.payload_id().unwrap_or_default().as_bytes()]);
         let capture = capture.reference();
         if format == Some(Format::Html) && !path.ends_with(".svg") {
             self.catalogue.add_first_page(FirstPage {
@@ -340,10 +419,17 @@ impl Builder<'_> {
             });
         }
         let path = path.as_str().into();
-        self.catalogue.current.add_content(identity, Page { identity, path, capture, content, treatment });
+        self.catalogue.current.add_content(
+            identity,
+            Page { identity, path, capture, content, treatment, payload, rendered: None },
+        );
     }
 }
 
 fn identity_of(url: &Url, options: &Options) -> u64 {
     fingerprint(&[(options.identity)(url).as_bytes()])
+}
+
+fn route_identity(document: u64, route: &str) -> u64 {
+    fingerprint(&[&document.to_le_bytes(), route.as_bytes()])
 }

@@ -20,6 +20,7 @@
 //! The newest complete 2xx capture of each URL becomes a file. An error page, a cut body or one that cannot be decoded
 //! never replaces it, and no file is ever deleted. A link to a saved URL becomes relative, through up to 20 redirects;
 //! any other link becomes absolute. A page or style sheet over 64 MiB is saved with its links as they were.
+//! A [rendered](CaptureReader::rendered) page takes its capture's place, and each of its routes is a file.
 //! `index.html` at the top lists the first page captured on each host.
 //! A hidden `.frontier` folder notes what is up to date; without it, the next build only takes longer.
 //! A file has the date of its `Last-Modified`.
@@ -51,6 +52,7 @@ mod hash;
 mod names;
 mod options;
 mod representation;
+mod routes;
 mod spelling;
 mod spot_check;
 mod write;

@@ -129,7 +129,7 @@ impl Job<'_> {
     /// If it rewrites links, it gives those that lead to no file.
     fn write(&self, page: &Page, target: &Path, worker: &mut Worker) -> Result<Option<Vec<u32>>, NotWritten> {
         let Worker { slot, captures, buffer } = worker;
-        let mut capture = captures.reopen(page.capture)?;
+        let mut capture = captures.reopen(page.source())?;
         let head = Representation::of(&capture);
         let max_body = self.options.max_body;
         let draft = || {
@@ -184,6 +184,13 @@ impl Job<'_> {
                     self.catalogue.target_of(url, self.options, |identity| missing.push(short(identity)))?;
                 let mut link = names::link(&page.path, &to.path);
                 link.extend(fragment.into_iter().flat_map(|fragment| ["#", fragment]));
+                Some(link)
+            }
+            Target::Route(url) => {
+                let to =
+                    self.catalogue.route_of(url, self.options, |identity| missing.push(short(identity)))?;
+                let mut link = names::link(&page.path, &to.path);
+                link.extend(url.fragment()?.split('#').nth(1).into_iter().flat_map(|anchor| ["#", anchor]));
                 Some(link)
             }
             Target::Folder(url) => {

@@ -52,6 +52,7 @@ mod stored;
 mod time;
 mod wire;
 
+pub use api::amend::Known;
 pub use api::builder::Builder;
 pub use api::door::{Door, Turn};
 pub use api::exchange::Exchange;
@@ -69,6 +70,7 @@ pub use error::Error;
 pub use frontier_judge::{Fingerprinter, Rule, SetAside, Shown, Signature};
 pub use frontier_robots::{PageRules, Purpose};
 pub use http;
+pub use model::amendment::Amendment;
 pub use model::change_rate::{ChangeRate, RevisitLimits, VisitRates};
 pub use model::failure::{Failure, FailureKind};
 pub use model::host::Host;

@@ -71,6 +71,11 @@ impl<T: AsRef<CaptureRef>> CurrentCaptures<T> {
         self.content(page).is_none_or(is_older).then_some(redirect.to)
     }
 
+    /// As [`content`](Self::content), to change what is kept of it.
+    pub fn content_mut(&mut self, page: u64) -> Option<&mut T> {
+        self.content_of.get(&page).map(|&index| &mut self.contents[index])
+    }
+
     /// The page's own newest content, wherever it redirects to.
     pub fn content(&self, page: u64) -> Option<&T> {
         self.content_of.get(&page).map(|&index| &self.contents[index])

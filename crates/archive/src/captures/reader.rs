@@ -11,10 +11,10 @@ use url::Url;
 use super::current::{CurrentCaptures, MAX_REDIRECTS};
 use super::listing::{Listed, Listing, web_url};
 use super::stored::{CaptureRef, Head, Meaning, StoredCapture};
-use super::warc_set::{Bookmark, Offset, WarcSet, page_of};
-use crate::index::{capture_offsets, duplicates};
+use super::warc_set::{Bookmark, Offset, WarcSet, page_of, rendered_page_of};
+use crate::index::{capture_offsets, duplicates, rendered_offsets};
 use crate::reader::Heads;
-use crate::{Error, Kind, Reader, Record, fields, names};
+use crate::{Error, Kind, Reader, Record, fields, names, with_route};
 
 /// Settings for a [`CaptureReader`].
 #[derive(Clone, Copy, Debug)]
@@ -266,6 +266,46 @@ impl CaptureReader {
         for file in files.into_iter().filter(|file| *file as usize >= bookmark.files.len()) {
             let closed = self.warcs().path_of(Offset { file, byte: 0 })?;
             names::closed_or_open(&closed, |path| duplicates(path, &mut take))?;
+        }
+        Ok(())
+    }
+
+    /// What a browser made of the URL's [current](Self::current) capture, or of its [route](with_route), if that was
+    /// rendered. It reads as a 200 answer of HTML in UTF-8.
+    pub fn rendered(
+        &mut self,
+        url: &Url,
+        as_of: Option<SystemTime>,
+    ) -> Result<Option<StoredCapture<'_>>, Error> {
+        let Some(answer) = self.current(url, as_of)? else { return Ok(None) };
+        let (mut page, payload) = (answer.url().clone(), answer.payload_id().map(String::from));
+        page.set_fragment(with_route(url).fragment());
+        let offsets = self.warcs().captures_of(rendered_page_of(&page, self.options.identity))?;
+        let mut found = Vec::new();
+        for at in offsets {
+            let record = self.record(at)?;
+            if record.field(crate::rendered::RENDERED_FROM) == payload.as_deref() {
+                found.extend(Located::response(at, record).map(|located| located.reference));
+            }
+        }
+        found.retain(|reference| reference.unix_millis <= as_of.map_or(u64::MAX, unix_millis));
+        found.into_iter().max_by_key(|it| it.unix_millis).map(|reference| self.reopen(reference)).transpose()
+    }
+
+    /// Gives `visit` each [rendered](Self::rendered) page in the files after the bookmark, current or not.
+    pub fn for_each_rendered(
+        &mut self,
+        bookmark: &Bookmark,
+        mut visit: impl FnMut(StoredCapture<'_>),
+    ) -> Result<(), Error> {
+        let files = self.warcs().numbers();
+        for file in files.into_iter().filter(|file| *file as usize >= bookmark.files.len()) {
+            let closed = self.warcs().path_of(Offset { file, byte: 0 })?;
+            for byte in names::closed_or_open(&closed, rendered_offsets)? {
+                let at = Offset { file, byte };
+                let located = Located::response(at, self.record(at)?);
+                located.and_then(|located| self.attach(located)).into_iter().for_each(&mut visit);
+            }
         }
         Ok(())
     }

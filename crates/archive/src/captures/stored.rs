@@ -9,7 +9,7 @@ use url::Url;
 use super::listing::web_url;
 use super::warc_set::Offset;
 use crate::chunks::Unchunked;
-use crate::{Error, Record, http};
+use crate::{Error, Record, http, rendered};
 
 /// A capture that has been found, small enough to keep for every page. Only the
 /// [`CaptureReader`](super::CaptureReader) that gave it, a clone of that, or one that
@@ -58,6 +58,10 @@ pub(super) struct Head {
 impl Head {
     /// `None` unless the record is for an HTTP or HTTPS URL.
     pub(super) fn of(record: &Record<'_>) -> Option<Self> {
+        if let Some(url) = rendered::url_in(record) {
+            let http = b"HTTP/1.1 200 OK\r\nContent-Type: text/html; charset=utf-8\r\n\r\n".into();
+            return Some(Self { url: web_url(url)?, http, is_truncated: false });
+        }
         let url = web_url(record.url()?)?;
         Some(Self { url, http: record.http_head().into(), is_truncated: record.is_cut() })
     }
@@ -107,6 +111,11 @@ impl StoredCapture<'_> {
     /// A text that two captures share only if they have the same payload: its digest, or else its record's id.
     pub fn payload_id(&self) -> Option<&str> {
         self.body.field("WARC-Payload-Digest").or(self.body.field("WARC-Record-ID"))
+    }
+
+    /// For a [rendered page](super::CaptureReader::rendered), the [payload](Self::payload_id) that it was made from.
+    pub fn rendered_from(&self) -> Option<&str> {
+        self.field(rendered::RENDERED_FROM)
     }
 
     /// A field of the record that holds its body.

@@ -13,7 +13,7 @@ use super::listing::{Listed, Listing, web_url};
 use crate::error::Context;
 use crate::index::{Scanned, scan};
 use crate::retraction::{self, Retracted};
-use crate::{Error, Reader, cdxj, names};
+use crate::{Error, Reader, cdxj, names, rendered};
 
 /// Where a record is: its file's number in a [`WarcSet`], and its first byte there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -31,6 +31,11 @@ impl Offset {
 /// The hash of a URL's identity, which names its page in the index.
 pub(super) fn page_of(url: &Url, identity: fn(&Url) -> String) -> u64 {
     xxh3_64(identity(url).as_bytes())
+}
+
+/// What names the rendered pages of a URL and its route in the index.
+pub(super) fn rendered_page_of(url: &Url, identity: fn(&Url) -> String) -> u64 {
+    xxh3_64(format!("rendered {} {}", identity(url), url.fragment().unwrap_or_default()).as_bytes())
 }
 
 /// Enough of a payload's digest to pick the likely originals of a revisit without reading them.
@@ -269,6 +274,11 @@ impl WarcSet {
                     let offset = Offset { file: number, byte: line.offset };
                     let digest = line.payload_digest.map(|digest| short_digest(&digest));
                     self.index.insert((page_of(&url, self.identity), offset), digest);
+                } else if let Some((byte, url)) = rendered::in_note(line)
+                    && let Some(url) = web_url(url)
+                {
+                    self.index
+                        .insert((rendered_page_of(&url, self.identity), Offset { file: number, byte }), None);
                 }
                 Ok(())
             };

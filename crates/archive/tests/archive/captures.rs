@@ -297,3 +297,33 @@ fn a_damaged_record_is_an_error_and_not_a_reason_to_give_an_older_one() {
     fs::write(&path, bytes).unwrap();
     assert!(matches!(crawl.reader().current(&url("a"), None), Err(Error::Damaged { .. })));
 }
+
+#[test]
+fn a_rendered_page_is_current_while_the_answer_that_it_was_made_from_is() {
+    let mut crawl = Crawl::new();
+    let render = |crawl: &mut Crawl, path: &str, from: &str, html: &str| {
+        let from = Digest::of(Payload::Bytes(from.as_bytes())).unwrap().to_string();
+        let records = frontier_archive::Rendered::new(&url(path), &from, html, Some(b"png")).unwrap();
+        crawl.writer.add_rendered(records).and_then(|()| crawl.writer.sync()).unwrap();
+    };
+    let rendered = |crawl: &Crawl, path: &str| crawl.reader().rendered(&url(path), None).unwrap().map(text);
+    crawl.add("a", OK, "shell");
+    crawl.add("old", "301 Moved\r\nLocation: /a", "");
+    render(&mut crawl, "a", "shell", "first");
+    render(&mut crawl, "a", "shell", "home");
+    render(&mut crawl, "a#/guide", "shell", "guide");
+    crawl.revisit("a", "304 Same", "a", "shell");
+    // The notes are read while the file is open, and the records themselves once they are gone.
+    for _ in 0..2 {
+        let pages = ["a#top", "a#/", "old#/guide#top", "a#/other"].map(|path| rendered(&crawl, path));
+        assert_eq!(pages.each_ref().map(Option::as_deref), [Some("home"), Some("home"), Some("guide"), None]);
+        crawl.writer.roll().unwrap();
+        let files = fs::read_dir(crawl.dir()).unwrap().map(|file| file.unwrap().path());
+        files
+            .filter(|file| file.extension().is_some_and(|it| it == "lines"))
+            .for_each(|it| fs::remove_file(it).unwrap());
+    }
+    assert_eq!(current(&mut crawl.reader(), "a").as_deref(), Some("shell"));
+    crawl.add("a", OK, "another shell");
+    assert_eq!(rendered(&crawl, "a"), None);
+}

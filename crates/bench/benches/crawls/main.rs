@@ -9,8 +9,9 @@ mod pages;
 mod plot;
 mod process;
 mod races;
+mod render;
 
-const WORKLOADS: [(&str, fn()); 16] = [
+const WORKLOADS: [(&str, fn()); 17] = [
     ("site", races::site),
     ("mirror", races::mirror),
     ("flat", races::flat),
@@ -19,6 +20,7 @@ const WORKLOADS: [(&str, fn()); 16] = [
     ("http2", races::http2),
     ("http2-hosts", paced::http2_hosts),
     ("content", content::markdown),
+    ("render", render::render),
     ("broad", paced::broad),
     ("hosts", paced::hosts),
     ("growth", paced::growth),

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use clap::Args;
-use frontier_crawler::{Explanation, Flag, Outcome, Record, Url, parse_url};
+use frontier_crawler::{Explanation, Flag, Lacking, Outcome, Record, Url, parse_url};
 
 use crate::args::crawl_dir::CrawlDir;
 use crate::exit::{Exit, Failure};
@@ -72,6 +72,23 @@ fn known(why: &Explanation, record: &Record, dir: &Path) -> Vec<String> {
     detail("Title:", record.title.clone());
     let flags: Vec<&str> = record.flags.iter().map(|flag| flag.as_str()).collect();
     detail("Flags:", (!flags.is_empty()).then(|| flags.join(", ")));
+    if let Some(rendering) = &record.rendering {
+        let result =
+            match (record.flags.contains(&Flag::Rendered), record.flags.contains(&Flag::RenderedInPart)) {
+                (true, false) => "rendered",
+                (true, true) => "rendered in part",
+                (false, _) => "not rendered",
+            };
+        let (rounds, requests) =
+            (counted(rendering.rounds.into(), "round"), counted(rendering.requests, "request"));
+        let problem = rendering.problem.as_ref().map(|problem| format!(": {problem}")).unwrap_or_default();
+        detail("Browser:", Some(format!("{result}, in {rounds} and with {requests}{problem}")));
+        for (index, Lacking { url, reason, .. }) in rendering.lacking.iter().enumerate() {
+            detail(if index == 0 { "Lacks:" } else { "" }, Some(format!("{url} ({reason})")));
+        }
+        let more = rendering.lacking_count - rendering.lacking.len() as u64;
+        detail("", (more > 0).then(|| format!("and {}", counted(more, "more request"))));
+    }
     detail("Refresh:", record.change.map(|change| change.to_string()));
     // With --no-warc, or for another worker's record, there is no such folder here.
     let folder = Some(dir.join("warc")).filter(|folder| folder.is_dir()).unwrap_or_default();
@@ -89,6 +106,9 @@ fn known(why: &Explanation, record: &Record, dir: &Path) -> Vec<String> {
         )),
         Outcome::Fetched if record.flags.contains(&Flag::Nofollow) => {
             Some("it says nofollow, so its links are followed only with --ignore-nofollow".into())
+        }
+        Outcome::Fetched if record.flags.contains(&Flag::BuiltByScripts) && record.rendering.is_none() => {
+            Some(format!("it is not rendered; frontier crawl --render auto{} does that", text::dir_flag(dir)))
         }
         Outcome::Failed => Some(format!("frontier crawl --retry-failed{}", text::dir_flag(dir))),
         Outcome::OutOfScope | Outcome::Trap => {

@@ -65,6 +65,7 @@ fn missing(overview: &Overview) -> Vec<String> {
             Cause::Action => "left out, so as not to log out or change anything in your name",
             Cause::SetAside => "set aside as part of a trap",
             Cause::BuiltByScripts => "built by scripts, of which only the empty frame is kept",
+            Cause::RenderedInPart => "rendered only in part",
             _ => "left out by a setting or a limit",
         };
         [
@@ -216,7 +217,8 @@ fn seed_problem(seed: &Record) -> String {
 }
 
 fn flagged_bodies(overview: &Overview) -> Vec<String> {
-    let kinds: [(&[Flag], &str); 8] = [
+    let kinds: [(&[Flag], &str); 9] = [
+        (&[Flag::Rendered], "rendered in a browser"),
         (&[Flag::Withheld], "whose body was dropped for noarchive, Content-Signal or Content-Usage"),
         (&[Flag::Rejected], "whose body was dropped for its type or size"),
         (&[Flag::TruncatedLength, Flag::TruncatedTime, Flag::TruncatedDisconnect], "whose body is truncated"),

@@ -14,6 +14,7 @@ mod live;
 mod offline;
 mod original;
 mod other_tools;
+mod rendering;
 mod replay;
 mod report;
 mod serve;

@@ -10,7 +10,7 @@ use url::Url;
 
 use crate::archive::Saved;
 use crate::error::Error;
-use crate::record::Record;
+use crate::record::{Flag, Record};
 
 /// The archived bodies of a crawl, running or not. It takes no lock, and its methods block.
 #[derive(Debug, Clone)]
@@ -33,7 +33,7 @@ impl Bodies {
         Ok(self.0.current(url, as_of)?.map(Body))
     }
 
-    /// The content of the URL's [current](Self::current) answer. The inner `None` is for one that is no page.
+    /// The content of the URL's [current](Self::current) answer, as it was rendered if it was. The inner `None` is for one that is no page.
     pub fn content(
         &mut self,
         url: &Url,
@@ -41,12 +41,17 @@ impl Bodies {
         form: Form,
     ) -> Result<Option<Option<Content>>, Error> {
         let found = self.current(url, as_of)?.map(|body| body.0.reference());
+        let found = self.0.rendered(url, as_of)?.map(|page| page.reference()).or(found);
         found.map(|capture| self.content_of(capture, form)).transpose()
     }
 
     /// The content of the answer that a record names. `None` if that is no page.
     pub(super) fn content_at(&mut self, record: &Record, form: Form) -> Result<Option<Content>, Error> {
         let missing = || Error::Storage("the archive does not have its body".into());
+        if record.flags.contains(&Flag::Rendered) {
+            let url = record.url.parse().map_err(|_| missing())?;
+            return self.content(&url, None, form)?.ok_or_else(missing);
+        }
         let (file, offset) = record.warc.as_ref().zip(record.offset).ok_or_else(missing)?;
         let capture = self.0.at(file, offset)?.ok_or_else(missing)?;
         let (reference, meaning) = (capture.reference(), capture.meaning());

@@ -42,6 +42,8 @@ string_enum! {
         SetAside = "set-aside",
         /// They were fetched, but scripts make their content.
         BuiltByScripts = "built-by-scripts",
+        /// They were rendered, but are incomplete.
+        RenderedInPart = "rendered-in-part",
     }
 }
 
@@ -51,6 +53,11 @@ impl Cause {
         Some(match record.outcome {
             _ if record.kind == Kind::Guess => return None,
             _ if record.needs_login() => Self::NeedsLogin,
+            Outcome::Fetched if record.flags.contains(&Flag::RenderedInPart) => Self::RenderedInPart,
+            // An application may answer with its shell for any file.
+            Outcome::Fetched if record.flags.contains(&Flag::Rendered) || record.kind == Kind::Asset => {
+                return None;
+            }
             Outcome::Fetched if record.flags.contains(&Flag::BuiltByScripts) => Self::BuiltByScripts,
             Outcome::Failed | Outcome::Postponed => Self::Failed,
             Outcome::Forbidden => Self::Forbidden,
@@ -81,8 +88,9 @@ impl Cause {
                 "If they are real, give --keep-shape with a shape that is named below, or --no-learn."
             }
             Self::BuiltByScripts => {
-                "frontier runs no scripts: give the URLs that they load as seeds, or use a browser."
+                "Run it again with --render auto, which needs Chromium or Chrome and fetches nothing twice."
             }
+            Self::RenderedInPart => "`frontier why` with its URL says what each one lacks.",
         }
     }
 }

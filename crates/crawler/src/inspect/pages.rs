@@ -97,6 +97,7 @@ impl Session {
             (Some(omission), _) => Yield::Nothing(omission),
             (None, _) if earlier.is_some() => Yield::EarlierCapture,
             (None, Some(answer)) => self.unless_duplicate(job.url(), answer).await?,
+            (None, None) if record.flags.contains(&Flag::Rendered) => Yield::Capture { same_as: None },
             (None, None) if change.is_some() => {
                 record.change = Some(Change::Withdrawn);
                 Yield::Record

@@ -206,8 +206,9 @@ impl<F: Fn(Item) -> R, R: Future<Output = ()>> Scanner<'_, F> {
     }
 }
 
-/// What tells a report from a later one of its URL, which a retraction gives the same time.
+/// What tells a report from a later one of its URL, which a retraction or a rendering gives the same time.
 fn hash(report: &Report) -> u64 {
     let at = report.at.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
-    xxh3_64_with_seed(&report.note, report.job.fingerprint().0 ^ at.as_nanos() as u64)
+    let seed = xxh3_64_with_seed(report.job.data(), report.job.fingerprint().0 ^ at.as_nanos() as u64);
+    xxh3_64_with_seed(&report.note, seed)
 }

@@ -1,6 +1,6 @@
 //! Why a page is missing.
 
-use frontier_scheduler::Standing;
+use frontier_scheduler::{Known, Standing};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
@@ -90,6 +90,12 @@ impl Session {
     }
 
     async fn record_of(&self, url: &Url) -> Result<Option<(Record, Option<u64>)>, Error> {
+        let route = frontier_archive::with_route(url);
+        if route.fragment().is_some()
+            && let Some(Known::Settled(report)) = self.scheduler.look_up(&[route]).await?.pop()
+        {
+            return Ok(Some((self.record(&report, FetchInfo::of(&report)?), None)));
+        }
         Ok(match self.scheduler.standing(url).await? {
             Some(Standing::Queued { job, ahead, .. }) => Some((Record::queued(&job), Some(ahead))),
             Some(Standing::Settled(report)) => Some((self.record(&report, FetchInfo::of(&report)?), None)),

@@ -21,7 +21,7 @@ use crate::state::{Embedding, FetchInfo, LastCapture, means_gone};
 /// The longest `ETag` or `Last-Modified` that is kept, since it is stored with each URL.
 const MAX_VALIDATOR_BYTES: usize = 1024;
 /// How much of a page's title is kept, since it is stored with each URL.
-const MAX_TITLE_CHARS: usize = 200;
+pub(crate) const MAX_TITLE_CHARS: usize = 200;
 
 /// One answer, and all that decides how it is kept.
 pub(crate) struct CaptureBuilder<'a> {

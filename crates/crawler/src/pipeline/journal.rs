@@ -13,8 +13,9 @@ use frontier_scheduler::{Entry, Journal, Link, NotContent, Outcome, Report};
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::own_archive::OwnArchive;
+use super::rendered::{RenderAttachment, info_of_route};
 use crate::error::{Context, Error};
-use crate::record::{Change, Flag, Record};
+use crate::record::{Change, Flag, Record, timestamp};
 use crate::scope::ScopeFilter;
 use crate::settings::{Life, SOFTWARE, Settings};
 use crate::state::{
@@ -126,7 +127,7 @@ impl CrawlJournal {
         let private = dir.private_captures();
         if self.settings.warc && private.is_dir() {
             fs::rename(&private, dir.warc()).cannot("move", &private)?;
-        } else if !self.settings.warc && self.settings.mirror && !dir.warc().is_dir() {
+        } else if !self.settings.warc && self.settings.captures() && !dir.warc().is_dir() {
             fs::create_dir_all(&private).cannot("create", &private)?;
         }
         if self.settings.captures() || dir.captures().is_dir() {
@@ -160,7 +161,10 @@ impl CrawlJournal {
         let was_there = JobData::of(&report.job).previous(report.job.url()).is_some_and(|it| !it.gone);
         info.change = (why == NotContent::NotFound && was_there).then_some(Change::Gone);
         info.last_capture = None;
-        info.flags.retain(|other| *other != Flag::BuiltByScripts && Some(*other) != flag);
+        info.flags.retain(|other| {
+            !matches!(other, Flag::BuiltByScripts | Flag::Rendered | Flag::RenderedInPart)
+                && Some(*other) != flag
+        });
         info.flags.extend(flag);
         if let Some((archive, (worker, place))) = self.archive.as_mut().zip(info.capture.as_ref()) {
             let file_name = &frontier_archive::file_name(worker, place.file);
@@ -174,19 +178,54 @@ impl CrawlJournal {
         Ok(())
     }
 
+    /// Stores a step of a page's rendering, or a route that one has found. Gives the line for the log, if there is one.
+    fn amend(&mut self, Entry { report, attachment, .. }: &mut Entry) -> Result<Option<Record>, Error> {
+        let pass = self.pass.load(Ordering::Relaxed);
+        let is_new_route = report.note.is_empty();
+        let mut info = if is_new_route { info_of_route(pass) } else { FetchInfo::of(report)? };
+        let Some(mut rendered) = attachment.take().and_then(|it| it.downcast::<RenderAttachment>().ok())
+        else {
+            if matches!(report.outcome, Outcome::LeftOut { .. }) {
+                return Ok(Some(Record::settled(report, FetchInfo::default())));
+            }
+            report.note = info.encode();
+            return Ok(None);
+        };
+        if let Some((archive, records)) = self.archive.as_mut().zip(rendered.records.take()) {
+            self.dir.check_free_space(records.len())?;
+            archive.add_rendered(records)?;
+        }
+        let is_over = rendered.apply(report, &mut info, pass);
+        report.note = info.encode();
+        if !is_over {
+            return Ok(None);
+        }
+        StateLog::record(report, &info, SystemTime::now());
+        let info = FetchInfo { capture: None, size: None, ..info };
+        let (time, outcome) = (timestamp(SystemTime::now()), crate::record::Outcome::Rendered);
+        Ok(Some(Record { time, outcome, status: None, ..Record::settled(report, info) }))
+    }
+
     fn append(&mut self, entries: &mut [Entry]) -> Result<(), Error> {
         if self.watermark_written.elapsed() > WATERMARK_INTERVAL {
             self.watermark_written = Instant::now();
             self.write_watermark(RunStage::Running)?;
         }
-        let attached = |entry: &mut Entry| entry.attachment.take()?.downcast::<Attachment>().ok();
+        let attached = |entry: &mut Entry| {
+            entry.attachment.take_if(|_| !entry.is_amendment)?.downcast::<Attachment>().ok()
+        };
         let attachments: Vec<_> = entries.iter_mut().map(attached).collect();
         self.dir.check_free_space(
             attachments.iter().flatten().flat_map(|it| &it.records).map(Prepared::len).sum(),
         )?;
 
         let mut lines = Vec::new();
-        for (Entry { report, not_content, .. }, attachment) in entries.iter_mut().zip(attachments) {
+        for (entry, attachment) in entries.iter_mut().zip(attachments) {
+            if entry.is_amendment {
+                self.amend(entry)?.iter().for_each(|record| log_line(&mut lines, record));
+                continue;
+            }
+            let Entry { report, not_content, .. } = entry;
             let (mut info, records) = match attachment {
                 Some(attachment) => (attachment.info, attachment.records),
                 None if not_content.is_some() => (FetchInfo::of(report)?, None),
@@ -211,9 +250,7 @@ impl CrawlJournal {
             if report.job.stands_for_seed() {
                 self.scope.warn_of_redirect(report);
             }
-            // Writing to memory cannot fail.
-            let _ = serde_json::to_writer(&mut lines, &Record::settled(report, info));
-            lines.push(b'\n');
+            log_line(&mut lines, &Record::settled(report, info));
         }
 
         if let Some(log) = &mut self.log {
@@ -245,6 +282,12 @@ impl CrawlJournal {
         self.cookies.iter_mut().try_for_each(CookieStore::compact).cannot("write", &self.dir.cookies())?;
         self.write_watermark(RunStage::Closed)
     }
+}
+
+fn log_line(lines: &mut Vec<u8>, record: &Record) {
+    // Writing to memory cannot fail.
+    let _ = serde_json::to_writer(&mut *lines, record);
+    lines.push(b'\n');
 }
 
 impl Journal for CrawlJournal {

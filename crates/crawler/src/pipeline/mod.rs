@@ -12,12 +12,16 @@ mod follow;
 mod journal;
 mod own_archive;
 mod page;
+mod rendered;
 mod visit;
 
 pub(crate) use self::body_filter::{BodyFilter, charset};
+pub(crate) use self::capture::MAX_TITLE_CHARS;
 pub(crate) use self::credentials::Credentials;
+pub(crate) use self::extract::Extracted;
 pub(crate) use self::fetcher::Fetcher;
 pub(crate) use self::journal::CrawlJournal;
 pub(crate) use self::page::Delivery;
 pub use self::page::Page;
+pub(crate) use self::rendered::RenderAttachment;
 pub(crate) use self::visit::Visitor;

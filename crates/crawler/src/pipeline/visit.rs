@@ -19,6 +19,7 @@ use super::extract::{Extracted, is_content, is_xml_with_assets, shown_by_file};
 use super::fetcher::Fetcher;
 use super::journal::Attachment;
 use super::page::{Delivery, Page};
+use super::rendered::keep_rendering;
 use crate::error::{Context, Error};
 use crate::record::{Change, Flag};
 use crate::state::JobData;
@@ -89,7 +90,8 @@ impl Visitor {
     /// Fetches, processes and commits one URL. An error ends the crawl, so nothing that a server does is one.
     pub(crate) async fn visit(self: Arc<Self>, permit: Permit) -> Result<(), Error> {
         let job = permit.job();
-        let job_data = JobData::of(job);
+        let mut job_data = JobData::of(job);
+        job_data.rendering.take_if(|state| state.page != job.fingerprint().0);
         let context = JobContext {
             is_only_file: job.kind() == Kind::Page && self.fetcher.scope.admits_only_as_file(job, &job_data),
             job_data,
@@ -102,8 +104,7 @@ impl Visitor {
         let previous =
             context.job_data.previous(job.url()).filter(|it| may_ask_if_changed(it, &self.fetcher.settings));
         drop(self.unprocessed.acquire().await);
-        let Some((mut exchange, answer)) =
-            self.fetcher.send(permit, previous, context.job_data.embedding.as_deref()).await?
+        let Some((mut exchange, answer)) = self.fetcher.send(permit, previous, &context.job_data).await?
         else {
             return Ok(());
         };
@@ -210,10 +211,11 @@ impl Visitor {
                 settings,
                 pass,
             };
-            let (info, records) = match builder.build(signals, &this.spool) {
+            let (mut info, records) = match builder.build(signals, &this.spool) {
                 Err(cause) if cause.kind() == ErrorKind::InvalidInput => return Ok(None),
                 kept => kept.cannot("write to", &this.spool)?,
             };
+            job_data.rendering.iter().for_each(|state| keep_rendering(state, &mut info));
             let signature = extracted.fingerprint.as_ref().map(Fingerprint::signature);
             let shown = extracted.fingerprint.map(Shown::from).or_else(|| shown_by_file(&answer));
             let attachment = Attachment { info, records, _backlog_share: None };

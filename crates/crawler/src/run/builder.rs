@@ -8,6 +8,7 @@ use super::crawl::{Crawl, Opened};
 use crate::error::{Context, Error};
 use crate::inspect::control;
 use crate::pipeline::{Credentials, Fetcher};
+use crate::render::{Browsers, Renderer};
 use crate::scope::{LoadedScope, ScopeFilter};
 use crate::seeds::Seeds;
 use crate::session::Session;
@@ -56,11 +57,15 @@ impl Builder {
             tokio::task::spawn_blocking(move || self.check_and_open().map(|opened| (opened, self.seeds)))
                 .await??;
         let session = &opened.session;
+        let browsers = Browsers::start(&session.settings, &opened.dir).await?;
         session.reload().await?;
         session.scope_sync.recover_origins().await?;
         meta::set(&session.scheduler, meta::SETTINGS, &StoredSettings::of(&session.settings)).await?;
         for (key, names) in &opened.secrets {
             meta::set(&session.scheduler, key, names).await?;
+        }
+        if session.scope.has_credentials() {
+            meta::set(&session.scheduler, meta::HAD_CREDENTIALS, &true).await?;
         }
         if !seeds.is_empty() {
             meta::set(&session.scheduler, meta::SEEDING, &true).await?;
@@ -82,13 +87,22 @@ impl Builder {
             session.retry_failed().await?;
         }
         let revisits = session.begin_revisits().await?;
-        Ok(Crawl::new(opened, revisits))
+        let renderer = match browsers {
+            Some(browsers) => {
+                Some(Renderer::new(browsers, session.clone(), &opened.dir, opened.worker.clone()).await?)
+            }
+            None => None,
+        };
+        Ok(Crawl::new(opened, revisits, renderer))
     }
 
     fn edited(&self, mut settings: Settings) -> Result<Settings, Error> {
         self.edits.iter().for_each(|edit| edit(&mut settings));
         // A later run may start in another folder.
         settings.ca_file = settings.ca_file.map(|path| std::path::absolute(&path).unwrap_or(path));
+        settings.browser = settings
+            .browser
+            .map(|path| std::path::absolute(&path).ok().filter(|it| it.is_file()).unwrap_or(path));
         settings.check().map(|()| settings)
     }
 
@@ -96,6 +110,10 @@ impl Builder {
         let given = self.edited(Settings::default())?;
         let dir = Directory::new(&given.dir);
         Fetcher::check(&given)?;
+        // A crawl that goes on may remember its browser.
+        if dir.manifest()?.is_none() {
+            Browsers::find_program(&given)?;
+        }
         let (mut backend, lock, mut manifest) = self.open_store(&dir, &given)?;
         let setup = backend.lock_setup()?;
 
@@ -105,6 +123,7 @@ impl Builder {
         if exists {
             check_agreement(&stored, &settings, &mut backend)?;
         }
+        Browsers::find_program(&settings)?;
         let loaded = LoadedScope::read(backend.store(), &settings)?;
         let mut credentials = Credentials::of(&settings)?;
         self.check_seeds(&dir, &mut backend, &loaded.filter, &mut credentials)?;
@@ -122,9 +141,14 @@ impl Builder {
         if manifest != before {
             dir.save(&manifest)?;
         }
-        let session =
-            Arc::new(Session::open(backend, settings, loaded, Some((dir.clone(), manifest.id)), cookies)?);
-        Ok(Opened { session, fetcher, dir, lock, setup, secrets })
+        let session = Arc::new(Session::open(
+            backend,
+            settings,
+            loaded,
+            Some((dir.clone(), manifest.id.clone())),
+            cookies,
+        )?);
+        Ok(Opened { session, fetcher, dir, worker: manifest.id, lock, setup, secrets })
     }
 
     fn open_store(&self, dir: &Directory, given: &Settings) -> Result<(Backend, Lock, Manifest), Error> {

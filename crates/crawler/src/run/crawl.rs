@@ -17,6 +17,7 @@ use crate::error::Error;
 use crate::inspect::{Host, HostState, Inspector, Overview, Progress, Server};
 use crate::pipeline::{Fetcher, Visitor};
 use crate::record::string_enum;
+use crate::render::{Renderer, keep_rendering};
 use crate::session::{Session, WATCH_INTERVAL};
 use crate::settings::Settings;
 use crate::state::{Directory, Lock, SetupLock};
@@ -67,6 +68,8 @@ pub(crate) struct Opened {
     pub(crate) session: Arc<Session>,
     pub(crate) fetcher: Fetcher,
     pub(crate) dir: Directory,
+    /// The id that starts the names of its WARC files.
+    pub(crate) worker: String,
     pub(crate) lock: Lock,
     pub(crate) setup: Option<SetupLock>,
     /// The names of the secrets that this run was given, by their metadata keys.
@@ -78,6 +81,7 @@ pub struct Crawl {
     handle: Handle,
     pub(super) visitor: Visitor,
     revisits: Option<Revisits>,
+    renderer: Option<Arc<Renderer>>,
     dir: Directory,
     setup: Option<SetupLock>,
     control: Option<Server>,
@@ -119,6 +123,7 @@ impl Crawl {
     pub(crate) fn new(
         Opened { session, mut fetcher, dir, lock, setup, .. }: Opened,
         revisits: Option<Revisits>,
+        renderer: Option<Renderer>,
     ) -> Self {
         let control = Server::start(&dir, session.clone())
             .inspect_err(|error| {
@@ -131,6 +136,7 @@ impl Crawl {
             handle: Handle { session, stop: watch::Sender::new(false) },
             visitor,
             revisits,
+            renderer: renderer.map(Arc::new),
             dir,
             setup,
             control,
@@ -150,14 +156,17 @@ impl Crawl {
 
     /// Runs it to its end, then closes the archive and writes the index and the mirror.
     pub async fn run(self) -> Result<Summary, Error> {
-        let Self { handle, visitor, revisits, dir, setup, control, lock } = self;
+        let Self { handle, visitor, revisits, renderer, dir, setup, control, lock } = self;
         let session = &handle.session;
         let began = Instant::now();
         let fetched = async {
             let (end, ended) = oneshot::channel();
             let stop_update = Arc::new(AtomicBool::new(false));
             let fetching = async {
-                let ending = fetch_all(&handle, visitor, setup, revisits).await;
+                let ending = fetch_all(&handle, visitor, setup, revisits, renderer.as_ref()).await;
+                if let Some(renderer) = renderer {
+                    renderer.browsers.close().await;
+                }
                 stop_update.store(true, Ordering::Relaxed);
                 drop(end);
                 ending
@@ -194,12 +203,20 @@ async fn fetch_all(
     visitor: Visitor,
     setup: Option<SetupLock>,
     mut revisits: Option<Revisits>,
+    renderer: Option<&Arc<Renderer>>,
 ) -> Result<Ending, Error> {
     let session = &handle.session;
     let visitor = Arc::new(visitor);
     let mut visits = JoinSet::<Result<(), Error>>::new();
+    let rendering = async {
+        match renderer {
+            Some(renderer) => keep_rendering(renderer.clone()).await,
+            None => std::future::pending().await,
+        }
+    };
     let interruption = async {
         tokio::select! {
+            Err(error) = rendering => Err(error),
             () = handle.stopped() => Ok(Ending::Stopped),
             () = tokio::time::sleep(session.settings.max_time.unwrap_or(Duration::MAX)) => Ok(Ending::Budget),
             error = follow_other_workers(session, setup) => Err(error),
@@ -207,6 +224,7 @@ async fn fetch_all(
     };
     let dispatch = async {
         loop {
+            let rendered = renderer.map(|renderer| (&renderer.fetching, renderer.fetching.mark()));
             let queueing = async {
                 match &mut revisits {
                     Some(revisits) => revisits.keep_queueing().await,
@@ -219,16 +237,22 @@ async fn fetch_all(
                 Err(error) = queueing => return Err(error.into()),
             }
             let ending = ending_of(session);
+            if ending == Ending::Stopped {
+                return Ok(ending);
+            }
             // A seed's redirect may have brought into scope what was left out before it.
             if ending == Ending::Finished && session.requeue_admitted().await? > 0 {
                 continue;
             }
             // What the last sitemaps and samples have shown may make more URLs due.
-            let Some(revisits) = revisits.as_mut().filter(|_| ending != Ending::Stopped) else {
-                return Ok(ending);
-            };
-            if revisits.queue_due().await? == 0 {
-                return Ok(ending);
+            if let Some(revisits) = &mut revisits
+                && revisits.queue_due().await? > 0
+            {
+                continue;
+            }
+            match rendered {
+                Some((fetching, mark)) if fetching.rest(mark).await => {}
+                _ => return Ok(ending),
             }
         }
     };

@@ -13,7 +13,7 @@ use frontier_fetch::SignatureForm;
 use frontier_scheduler::{HostSettings, Purpose};
 use regex::RegexSet;
 use value::Value;
-pub use value::{Assets, Scope, Secret, Shape, Size, parse_duration};
+pub use value::{Assets, Render, Scope, Secret, Shape, Size, parse_duration};
 
 use crate::error::Error;
 
@@ -179,6 +179,17 @@ settings! {
         /// Let hosts and ports other than the seeds' be at loopback, private or other non-public addresses.
         Crawl allow_private: bool = false,
     }
+    "Rendering" {
+        /// Which pages are run in a browser: none, those that are empty until scripts fill them, or all. What they ask for
+        /// is fetched as assets are.
+        Crawl render: Render = Render::None,
+        /// Also archive a picture of each rendered page.
+        Crawl screenshots: bool = false,
+        /// The Chromium or Chrome to render with, in place of the first on `PATH` or in a usual place.
+        Worker browser: Option<PathBuf> = None,
+        /// Pages that are rendered at once. Two for each core and one for each 2 GiB of memory, whichever is less, up to 16.
+        Worker render_concurrency: Option<u32> = None,
+    }
     "Budgets" {
         /// Stop after this many pages and assets, until a refresh, a recrawl or a watch begins the budgets afresh.
         Crawl max_pages: Option<u64> = None,
@@ -284,9 +295,9 @@ impl Settings {
         self.sitemaps.unwrap_or(self.depth.is_none() && self.scope != Scope::Page)
     }
 
-    /// Whether captures are kept. A mirror is made from them, so it needs them even with no archive.
+    /// Whether captures are kept. A mirror and a rendered page are made from them, even with no archive.
     pub(crate) fn captures(&self) -> bool {
-        self.warc || self.mirror
+        self.warc || self.mirror || self.render != Render::None
     }
 
     pub(crate) fn proxy_is_secret(&self) -> bool {
@@ -308,6 +319,7 @@ impl Settings {
         let zeros = [
             ("per-host", self.per_host == 0),
             ("concurrency", self.concurrency == 0),
+            ("render-concurrency", self.render_concurrency == Some(0)),
             ("per-address", self.per_address == 0),
             ("limit-rate", self.limit_rate == Some(Size(0))),
             ("timeout", self.timeout.is_zero()),

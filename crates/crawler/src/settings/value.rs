@@ -236,6 +236,18 @@ pub enum Assets {
     Any,
 }
 
+/// Which pages are rendered in a browser.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Render {
+    /// None.
+    None,
+    /// Those that are empty until scripts fill them.
+    Auto,
+    /// All.
+    All,
+}
+
 macro_rules! choices {
     ($($type:ident { $($variant:ident = $word:literal),+ })+) => {$(
         impl Value for $type {
@@ -259,6 +271,7 @@ macro_rules! choices {
 choices! {
     Scope { Page = "page", Prefix = "prefix", Host = "host", Domain = "domain", Any = "any" }
     Assets { None = "none", Scope = "scope", Any = "any" }
+    Render { None = "none", Auto = "auto", All = "all" }
     Purpose { Search = "search", AiInput = "ai-input", AiTrain = "ai-train" }
     SignatureForm { Cloudflare = "cloudflare", Draft = "draft" }
 }

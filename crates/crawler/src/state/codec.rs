@@ -69,7 +69,7 @@ pub(super) use stored_enum;
 stored_enum!(ChangeV1 of Change: New, Changed, Unchanged, Gone, Redirected, Withdrawn);
 stored_enum!(FlagV1 of Flag: Noindex, Nofollow, Noarchive, Withheld, Rejected, TruncatedLength, TruncatedTime,
     TruncatedDisconnect, Undecodable, ReadInPart, TruncatedStream, BuiltByScripts, Blocked, Soft404, Malformed,
-    TooComplex, LiveStream);
+    TooComplex, LiveStream, Rendered, RenderedInPart);
 
 pub(super) fn convert<A: Copy, B: From<A>>(flags: &[A]) -> Vec<B> {
     flags.iter().map(|flag| B::from(*flag)).collect()

@@ -10,6 +10,7 @@ use url::Url;
 use super::codec::{Unreadable, from_postcard};
 use super::embedding::{Embedding, EmbeddingV2};
 use super::last_capture::{LastCapture, LastCaptureTailV2, LastCaptureV1};
+use super::render_state::RenderState;
 use super::state_log::StateLog;
 
 /// How a URL was reached. Seeds and sitemap entries have the default. It is the scheduler's [`Job::data`].
@@ -28,6 +29,9 @@ pub(crate) struct JobData {
     pub(crate) state_log: StateLog,
     /// How its document uses it, if it is an asset or a linked file.
     pub(crate) embedding: Option<Box<Embedding>>,
+    /// The headers that a rendered page asked for it with.
+    pub(crate) headers: Vec<(String, String)>,
+    pub(crate) rendering: Option<Box<RenderState>>,
 }
 
 fn url_hash(url: &Url) -> u64 {
@@ -62,6 +66,10 @@ impl JobData {
             .map(|(_, last_capture)| last_capture)
     }
 
+    pub(crate) fn rendering(&self, job: &Job) -> Option<&RenderState> {
+        self.rendering.as_deref().filter(|state| state.page == job.fingerprint().0)
+    }
+
     pub(crate) fn with_previous(self, url: &Url, last_capture: Option<LastCapture>) -> Self {
         Self { previous: last_capture.map(|last_capture| Box::new((url_hash(url), last_capture))), ..self }
     }
@@ -84,6 +92,8 @@ struct JobDataV2 {
     action: Option<Action>,
     state_log: StateLog,
     embedding: Option<EmbeddingV2>,
+    headers: Vec<(String, String)>,
+    rendering: Option<Box<RenderState>>,
 }
 
 fn encode(job_data: &JobData) -> Vec<u8> {
@@ -95,6 +105,8 @@ fn encode(job_data: &JobData) -> Vec<u8> {
         ref previous,
         ref state_log,
         ref embedding,
+        ref headers,
+        ref rendering,
     } = *job_data;
     let previous_tail =
         previous.as_deref().map(|(_, last_capture)| LastCaptureTailV2::of(last_capture)).unwrap_or_default();
@@ -108,13 +120,15 @@ fn encode(job_data: &JobData) -> Vec<u8> {
             action,
             state_log: state_log.clone(),
             embedding: embedding.as_deref().map(EmbeddingV2::of),
+            headers: headers.clone(),
+            rendering: rendering.clone(),
         },
     )
 }
 
 /// No bytes give the default, since a seed or a sitemap's entry stores none.
 pub(super) fn decode(bytes: &[u8]) -> Result<JobData, Unreadable> {
-    let JobDataV2 { v1, previous_tail, nofollow, action, state_log, embedding } =
+    let JobDataV2 { v1, previous_tail, nofollow, action, state_log, embedding, headers, rendering } =
         match versioned::split(bytes) {
             _ if bytes.is_empty() => return Ok(JobData::default()),
             (1, fields) => JobDataV2 {
@@ -124,6 +138,8 @@ pub(super) fn decode(bytes: &[u8]) -> Result<JobData, Unreadable> {
                 action: None,
                 state_log: StateLog::default(),
                 embedding: None,
+                headers: Vec::new(),
+                rendering: None,
             },
             (2, fields) => from_postcard(fields)?,
             (version, _) => return Err(Unreadable::Version(version)),
@@ -138,5 +154,7 @@ pub(super) fn decode(bytes: &[u8]) -> Result<JobData, Unreadable> {
         previous,
         state_log,
         embedding: embedding.and_then(EmbeddingV2::read).map(Box::new),
+        headers,
+        rendering,
     })
 }

@@ -2,6 +2,7 @@
 
 use std::time::SystemTime;
 
+use frontier_judge::Content;
 use frontier_scheduler::{Job, Report};
 
 use super::fetch_info::FetchInfo;
@@ -12,6 +13,11 @@ use crate::record::Flag;
 impl JobData {
     fn state_log_of(&self, job: &Job) -> StateLog {
         StateLog::of(job, &self.state_log, self.previous(job.url()))
+    }
+
+    /// What a page shows once it is rendered, which counts in place of what its answer shows.
+    fn rendered(&self, job: &Job, info: &FetchInfo) -> Option<Content> {
+        Some(self.rendering(job)?.shown.as_ref().filter(|_| info.flags.contains(&Flag::Rendered))?.content)
     }
 }
 
@@ -25,7 +31,13 @@ impl StateLog {
         let job_data = JobData::of(&report.job);
         let mut log = job_data.state_log_of(&report.job);
         if log != job_data.state_log || log.is_empty() {
-            log.observe(report, info, job_data.previous(report.job.url()), report.at);
+            log.observe(
+                report,
+                info,
+                job_data.previous(report.job.url()),
+                job_data.rendered(&report.job, info),
+                report.at,
+            );
         }
         log
     }
@@ -38,7 +50,13 @@ impl StateLog {
         if info.flags.iter().any(|flag| matches!(flag, Flag::Blocked | Flag::Soft404)) {
             log.take_back(report.at, now);
         }
-        log.observe(report, info, job_data.previous(report.job.url()), now);
+        log.observe(
+            report,
+            info,
+            job_data.previous(report.job.url()),
+            job_data.rendered(&report.job, info),
+            now,
+        );
         if log != job_data.state_log {
             report.job.set_data(JobData { state_log: log, ..job_data }.encode());
         }

@@ -13,6 +13,9 @@ use crate::error::Error;
 pub(crate) const SETTINGS: &str = "charter";
 /// The names of the secrets that a run needs. Those of one worker follow under its id.
 pub(crate) const SECRETS: &str = "secrets/";
+/// Whether any run has sent the user's credentials, so that the archive may hold what only the user may see.
+pub(crate) const HAD_CREDENTIALS: &str = "had-credentials";
+
 /// Blocks of the seeds' hashes and origins, not JSON, each under its own hash.
 pub(crate) const SEED_INDEX: &str = "homes/";
 /// A number that changes with each block, so that other workers need not read them all to notice.

@@ -46,13 +46,13 @@ enum Listing {
 }
 
 impl State {
-    fn present(capture: &LastCapture) -> Self {
-        let refuses = capture.flags.iter().any(|flag| matches!(flag, Flag::Noindex | Flag::Noarchive));
-        Self::Present(capture.content, if refuses { Listing::Refused } else { Listing::Allowed })
+    fn present(content: Content, flags: &[Flag]) -> Self {
+        let refuses = flags.iter().any(|flag| matches!(flag, Flag::Noindex | Flag::Noarchive));
+        Self::Present(content, if refuses { Listing::Refused } else { Listing::Allowed })
     }
 
     /// `None` if the report says nothing of the page, as a timeout, a server's error or a block does.
-    fn of(report: &Report, info: &FetchInfo) -> Option<Self> {
+    fn of(report: &Report, info: &FetchInfo, rendered: Option<Content>) -> Option<Self> {
         let has = |flag| info.flags.contains(&flag);
         match &report.outcome {
             Outcome::Forbidden { .. } => Some(Self::Withdrawn),
@@ -63,7 +63,12 @@ impl State {
             }
             Outcome::Fetched { status, .. } if means_gone(*status) || has(Flag::Soft404) => Some(Self::Gone),
             Outcome::Fetched { status: 200..300 | 304, .. } if has(Flag::Withheld) => Some(Self::Withdrawn),
-            Outcome::Fetched { .. } => info.last_capture.as_ref().map(Self::present),
+            Outcome::Fetched { .. } if let Some(content) = rendered => {
+                Some(Self::present(content, &info.flags))
+            }
+            Outcome::Fetched { .. } => {
+                info.last_capture.as_ref().map(|it| Self::present(it.content, &it.flags))
+            }
             _ => None,
         }
     }
@@ -98,7 +103,7 @@ impl StateLog {
         let mut log = Self::default();
         if let Some(previous) = previous.filter(|it| is_listed(job, Some(it))) {
             let at = previous.archived.unwrap_or(UNIX_EPOCH);
-            log.push(url, at, State::present(previous));
+            log.push(url, at, State::present(previous.content, &previous.flags));
             previous.gone.then(|| log.push(url, at, State::Gone));
         }
         log
@@ -113,11 +118,15 @@ impl StateLog {
         report: &Report,
         info: &FetchInfo,
         previous: Option<&LastCapture>,
+        rendered: Option<Content>,
         at: SystemTime,
     ) {
-        let Some(state) = State::of(report, info).filter(|_| !report.job.is_check()) else { return };
+        let Some(state) = State::of(report, info, rendered).filter(|_| !report.job.is_check()) else {
+            return;
+        };
         let now = info.last_capture.as_ref();
-        let has_same_body = now.zip(previous).is_some_and(|(now, previous)| now.digest == previous.digest);
+        let has_same_body = rendered.is_none()
+            && now.zip(previous).is_some_and(|(now, previous)| now.digest == previous.digest);
         match (self.steps.last_mut(), state) {
             (None, State::Present(..)) if is_listed(&report.job, now) => {
                 self.push(report.job.fingerprint().0, at, state)

@@ -102,13 +102,15 @@ fn job_data_is_read_in_each_version_and_written_in_the_last() {
         action: None,
         state_log: Default::default(),
         embedding: None,
+        headers: Vec::new(),
+        rendering: None,
         previous: Some(Box::new((8, last_capture(signals)))),
     };
     assert_eq!(job_data::decode(&job_data_v1()), Ok(with(&[])));
 
     let new =
         JobData { nofollow: true, action: Some(frontier_judge::Action::Edit), ..with(&[("search", "no")]) };
-    let v2 = [b"\x80\x00\x02", &job_data_v1()[..], TAIL, b"\x01\x01\x02\x00\x00\x00"].concat();
+    let v2 = [b"\x80\x00\x02", &job_data_v1()[..], TAIL, b"\x01\x01\x02\x00\x00\x00\x00\x00"].concat();
     assert_eq!((new.encode(), job_data::decode(&v2)), (v2, Ok(new)));
 }
 

@@ -41,6 +41,7 @@ impl Record {
             change: None,
             flags: Vec::new(),
             signals: BTreeMap::new(),
+            rendering: None,
         }
     }
 
@@ -68,6 +69,9 @@ impl Record {
             .flags
             .contains(&Flag::LiveStream)
             .then(|| "a live stream, whose segments are left out".into());
+        let is_rendered = info.flags.iter().any(|flag| matches!(flag, Flag::Rendered | Flag::RenderedInPart));
+        let rendering = is_rendered.then(|| JobData::of(&report.job).rendering).flatten();
+        let rendered_title = rendering.as_ref().and_then(|state| state.shown.as_ref()?.title.clone());
         let place = info.capture.as_ref().map(|(_, place)| place);
         Self {
             time: timestamp(report.at),
@@ -81,7 +85,8 @@ impl Record {
             to: to.cloned(),
             media_type: info.media_type,
             size: info.size,
-            title: info.last_capture.and_then(|last_capture| last_capture.title),
+            title: rendered_title.or(info.last_capture.and_then(|last_capture| last_capture.title)),
+            rendering: rendering.map(|state| state.to_public().into()),
             warc: info
                 .capture
                 .as_ref()

@@ -230,5 +230,5 @@ impl Scheduler {
 }
 
 fn is_finished(report: &Report) -> bool {
-    report.filing().is_some_and(|(_, state)| state <= State::Failed)
+    !report.job.is_route() && report.filing().is_some_and(|(_, state)| state <= State::Failed)
 }

@@ -1,6 +1,7 @@
 //! What a spider calls. A [`Permit`](permit::Permit) becomes an [`InFlight`](in_flight::InFlight), then an
 //! [`Exchange`](exchange::Exchange), and then perhaps a [`Page`](page::Page).
 
+pub(crate) mod amend;
 pub(crate) mod builder;
 pub(crate) mod door;
 pub(crate) mod exchange;

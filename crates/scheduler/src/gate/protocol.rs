@@ -3,6 +3,7 @@
 use frontier_judge::Ruling;
 
 use super::robots::Origin;
+use crate::model::amendment::Amending;
 use crate::model::candidate::Candidate;
 use crate::model::host::Host;
 use crate::model::identity::Fingerprint;
@@ -35,6 +36,7 @@ pub(crate) struct StoreRequest {
     pub(crate) candidates: Vec<Candidate>,
     /// Answers, of this commit or an earlier one, that have proved not to be their URLs' content.
     pub(crate) rulings: Vec<(Host, Ruling)>,
+    pub(crate) amendments: Vec<Amending>,
     pub(crate) hosts: Vec<(Host, SavedHost)>,
     pub(crate) loads: Vec<Load>,
     /// Asks for a claim, and says whether the gate is resting.
@@ -46,7 +48,8 @@ impl StoreRequest {
         let batch = &self.batch;
         let lists = [self.entries.len(), self.candidates.len(), batch.removed.len(), batch.unparked.len()];
         let states = [self.hosts.len(), batch.rules.len(), batch.memos.len(), batch.released.len()];
-        batch.new_pass || !self.rulings.is_empty() || lists.iter().chain(&states).any(|count| *count > 0)
+        let revisions = [self.rulings.len(), self.amendments.len()];
+        batch.new_pass || lists.iter().chain(&states).chain(&revisions).any(|count| *count > 0)
     }
 }
 

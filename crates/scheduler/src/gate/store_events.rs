@@ -6,6 +6,7 @@ use super::outage::Outage;
 use super::phase::{HostId, Phase};
 use super::protocol::{StoreReply, StoreRequest};
 use super::schedule::Schedule;
+use crate::model::amendment::Amending;
 use crate::model::candidate::Candidate;
 use crate::store::Claims;
 use crate::time::Now;
@@ -13,6 +14,10 @@ use crate::time::Now;
 impl Gate {
     pub(crate) fn offer(&mut self, candidates: Vec<Candidate>) {
         self.sync.offer(candidates);
+    }
+
+    pub(crate) fn amend(&mut self, amending: Amending) {
+        self.sync.amend(amending);
     }
 
     pub(crate) fn set_memo(&mut self, key: String, value: Vec<u8>) {

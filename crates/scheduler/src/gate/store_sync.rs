@@ -7,6 +7,7 @@ use frontier_judge::Ruling;
 use super::grant::HostToken;
 use super::phase::HostId;
 use super::protocol::StoreRequest;
+use crate::model::amendment::Amending;
 use crate::model::candidate::Candidate;
 use crate::model::host::Host;
 use crate::model::journal::Entry;
@@ -72,6 +73,10 @@ impl StoreSync {
 
     pub(super) fn report(&mut self, entry: Entry) {
         self.next.entries.push(entry);
+    }
+
+    pub(super) fn amend(&mut self, amending: Amending) {
+        self.next.amendments.push(amending);
     }
 
     pub(super) fn rule(&mut self, host: &Host, rulings: Vec<Ruling>) {

@@ -99,6 +99,8 @@ pub(crate) struct History {
     pub(crate) named: Named,
     /// What it named before this job, if the answer has dropped some of that. It may yet prove to be a block.
     pub(crate) named_before: Option<Named>,
+    /// What its last amendment named. A new answer keeps that, since the page may need no new one.
+    pub(crate) amended: Box<[LinkHash]>,
 }
 
 /// What the spider, or the sitemap reader, has told of one answer.
@@ -128,7 +130,10 @@ impl History {
                 }
                 self.replace_named(findings.named);
             }
-            300..400 | 404 | 410 if !is_same => self.replace_named(Named::Unknown),
+            300..400 | 404 | 410 if !is_same => {
+                self.replace_named(Named::Unknown);
+                self.amended = Box::default();
+            }
             // A page that is closed for now still needs its assets.
             _ => {}
         }

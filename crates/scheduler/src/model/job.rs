@@ -251,6 +251,12 @@ impl Job {
         self.task == Task::Check
     }
 
+    /// Whether it is a page behind another page's fragment, from an [`Amendment`](crate::Amendment). It has a report,
+    /// but is never queued, since no server sees a fragment.
+    pub fn is_route(&self) -> bool {
+        self.url.fragment().is_some()
+    }
+
     /// How many tries have failed.
     pub fn tries(&self) -> u8 {
         self.tries

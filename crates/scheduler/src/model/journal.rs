@@ -59,11 +59,14 @@ pub struct Entry {
     /// Why the answer must not stand for its URL. If that is found only after the answer's commit, the entry comes a
     /// second time: with the report's stored `note`, and no attachment.
     pub not_content: Option<NotContent>,
+    /// No request was made. It is a stored report again, with the attachment of an [`Amendment`](crate::Amendment), or
+    /// that of one of its routes, with none.
+    pub is_amendment: bool,
 }
 
 impl Entry {
     pub(crate) fn new(report: Report) -> Self {
-        Self { report, attachment: None, not_content: None }
+        Self { report, attachment: None, not_content: None, is_amendment: false }
     }
 }
 

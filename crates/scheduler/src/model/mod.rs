@@ -1,5 +1,6 @@
 //! The plain data that every other part shares. It does no I/O, and imports nothing from them.
 
+pub(crate) mod amendment;
 pub(crate) mod candidate;
 pub(crate) mod change_rate;
 pub(crate) mod failure;

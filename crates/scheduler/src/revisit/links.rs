@@ -35,6 +35,7 @@ impl Linked {
                 return;
             }
         };
+        links.extend(&history.amended);
         let own = LinkHash::from(job.fingerprint);
         links.retain(|link| *link != own);
         let is_spelling = matches!(outcome, Some(Outcome::Folded { .. } | Outcome::Moved { .. }));

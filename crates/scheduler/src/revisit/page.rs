@@ -50,10 +50,12 @@ pub(super) struct Page {
 impl Page {
     /// `None` for a URL that has not been asked for.
     pub(super) fn of(report: &Report, limits: RevisitLimits) -> Option<Self> {
-        if !matches!(
-            report.outcome,
-            Outcome::Fetched { .. } | Outcome::Redirected { .. } | Outcome::Failed { .. }
-        ) {
+        if report.job.is_route()
+            || !matches!(
+                report.outcome,
+                Outcome::Fetched { .. } | Outcome::Redirected { .. } | Outcome::Failed { .. }
+            )
+        {
             return None;
         }
         let history = report.job.history();

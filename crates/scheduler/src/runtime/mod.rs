@@ -1,5 +1,6 @@
 //! Runs the gate for real: its lock and clock, and the thread that owns the store.
 
+mod amendments;
 pub(crate) mod core;
 pub(crate) mod dedup;
 pub(crate) mod driver;

@@ -17,9 +17,9 @@ use crate::model::report::{Outcome, Report};
 use crate::model::robots_file::SavedRules;
 use crate::model::saved_host::SavedHost;
 use crate::runtime::dedup::{Dedup, Deduplicated, below};
-use crate::runtime::rulings;
 use crate::runtime::seed_origins::SeedOrigins;
 use crate::runtime::seen_cache::{SeenCache, SeenKey};
+use crate::runtime::{amendments, rulings};
 use crate::store::{Batch, Load, Loaded, Record, Row, State, Store, StoreError, memo};
 use crate::stored::Stored;
 use crate::stored::learner::is_learner;
@@ -93,6 +93,7 @@ impl StoreWorker {
         }
         if request.has_changes() {
             rulings::apply(&mut request, &mut *self.store, &self.policy)?;
+            amendments::apply(&mut request, &mut *self.store, &self.policy)?;
             request.batch.hosts =
                 request.hosts.into_iter().map(|(host, saved)| (host, saved.encode())).collect();
             self.commit(request.batch, request.entries, request.candidates, clock(), &mut reply)?;

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod amending;
 #[cfg(feature = "reqwest")]
 mod client;
 mod crawling;

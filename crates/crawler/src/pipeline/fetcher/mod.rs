@@ -21,7 +21,7 @@ use super::credentials::Credentials;
 use crate::error::{Context, Error};
 use crate::scope::{ScopeFilter, ScopeSync};
 use crate::settings::Settings;
-use crate::state::{Embedding, LastCapture};
+use crate::state::{JobData, LastCapture};
 
 /// How many bytes of a document are read for links, which bounds the memory for parsing.
 pub(crate) const MAX_DOCUMENT: u64 = 32 << 20;
@@ -83,14 +83,14 @@ impl Fetcher {
         self.settings.site_cookies.then(|| self.client.store_cookies(path)).transpose().cannot("read", path)
     }
 
-    /// Sends the request, a conditional one with `previous`, and with `embedding` one that has a `Referer`.
+    /// Sends the request, a conditional one with `previous`, with the `Referer` and the headers that `job_data` has for it.
     ///
     /// `None` if the permit was no longer good.
     pub(crate) async fn send(
         &self,
         permit: Permit,
         previous: Option<&LastCapture>,
-        embedding: Option<&Embedding>,
+        job_data: &JobData,
     ) -> Result<Option<Sent>, Error> {
         let Some(permit) = self.defer_unless_ready(permit).await else { return Ok(None) };
         let kind = permit.job().kind();
@@ -108,6 +108,7 @@ impl Fetcher {
         let disk_fault = &mut disk_error;
         let exchange = permit.send(|asked| async move {
             let (url, began) = (asked.url.clone(), Instant::now());
+            let embedding = job_data.embedding.as_deref();
             let referer =
                 embedding.and_then(|it| it.policy.referer(&it.referrer, &asked.url)?.try_into().ok());
             let mut request = self.request(asked, kind, is_seed, previous);
@@ -115,6 +116,10 @@ impl Fetcher {
                 request.max_body = request.max_body.min(MAX_DOCUMENT);
             }
             request.headers.extend(referer.map(|value: HeaderValue| (REFERER, value)));
+            let parse = |(name, value): &(String, String)| {
+                Some((name.parse::<http::HeaderName>().ok()?, value.parse().ok()?))
+            };
+            request.headers.extend(job_data.headers.iter().filter_map(parse));
             let fetched = async {
                 self.client.fetch(route?, request).await.map_err(|error| {
                     *disk_fault = (error.kind() == ErrorKind::Disk).then(|| error.to_string());
