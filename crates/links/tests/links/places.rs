@@ -64,7 +64,9 @@ fn imports_go_through_the_import_map() {
     assert_eq!(links("text/html", &page), "Asset:/d/a.js Asset:/new.js Asset:/b.js Asset:/v2/x.js");
     assert_eq!(named_by_script(map, "import 'lib/y.js';import '../../old.js'"), "/v2/y.js /new.js");
 
-    let local = |(Target::File(url) | Target::Folder(url)): Target| Some(url.path()[1..].to_owned());
+    let local = |(Target::File(url) | Target::Folder(url) | Target::Route(url)): Target| {
+        Some(url.path()[1..].to_owned())
+    };
     let copy = rewrite_all(&source("text/html", page.as_bytes()), &HeaderLinks::default(), local);
     let copy = String::from_utf8_lossy(&copy);
     assert!(copy.contains(r#"{"a":"./d/a.js","lib/":"./v2/","./old.js":"./new.js"}"#), "{copy}");
