@@ -32,6 +32,9 @@ pub struct Request {
     pub user_cookies: bool,
     /// A longer body is cut here, counted before content decoding. Default: no limit.
     pub max_body: u64,
+    /// Whether it asks for a short document. If its body has no stated length and is still coming after twice the stall
+    /// timeout, it is cut as a [stream](crate::Cut::Stream). Default: no.
+    pub is_short: bool,
     /// It is shown every answer's head. If it says `false`, the body is not read.
     pub wanted: Option<Wanted>,
 }
@@ -45,6 +48,7 @@ impl Request {
             secret_headers: HeaderMap::new(),
             user_cookies: true,
             max_body: u64::MAX,
+            is_short: false,
             wanted: None,
         }
     }

@@ -167,6 +167,8 @@ impl Transfer<'_> {
         let mut stalls = Instant::now() + self.stall_timeout;
         let mut mark = 0;
         let mut sample_ends = Instant::now() + SAMPLE_TIME;
+        let may_be_endless = self.request.is_short && incoming.size_hint().exact().is_none();
+        let mut patience_ends = Instant::now() + 2 * self.stall_timeout;
         loop {
             // One read can hold thousands of tiny chunks, and other exchanges share this thread.
             tokio::task::coop::consume_budget().await;
@@ -188,12 +190,15 @@ impl Transfer<'_> {
             let now = Instant::now();
             // Time spent on our own disk and rate limit is not the server's.
             sample_ends += now - arrived;
+            patience_ends += now - arrived;
             stream.take_if(|stream| *stream == Stream::Likely && sink.len() >= SAMPLE_BYTES);
             if room < data.len() {
                 return Ok(Some(Cut::Length));
             } else if incoming.is_end_stream() {
                 return Ok(None);
-            } else if stream.is_some() && (now >= sample_ends || sink.len() >= SAMPLE_BYTES) {
+            } else if stream.is_some() && (now >= sample_ends || sink.len() >= SAMPLE_BYTES)
+                || may_be_endless && now >= patience_ends
+            {
                 return Ok(Some(Cut::Stream));
             } else if now >= self.deadline {
                 return Ok(Some(Cut::Time));

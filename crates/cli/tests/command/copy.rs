@@ -1,6 +1,7 @@
 //! What a mirror fetches besides its pages, and what its copy makes of that.
 
 use std::fs;
+use std::time::Duration;
 
 use frontier_testweb::{Reply, Site};
 
@@ -138,6 +139,24 @@ fn a_film_is_kept_in_the_best_rendition_that_fits_and_a_live_one_is_not() {
 
     workdir.crawl("--reject-larger none");
     assert_eq!(segments(), ["/large/0.ts?t=1", "/small/0.ts?t=1"]);
+}
+
+#[test]
+fn a_playlist_or_a_manifest_that_drips_for_ever_does_not_hold_its_host() {
+    let site = fan(&[]);
+    site.set(
+        "/",
+        Reply::html("<link rel=manifest href=app><video src=film.m3u8></video><a href=next>Next</a>"),
+    );
+    let lines = "#EXTINF:2,\n0.ts\n".repeat(100);
+    let drip = Reply::text(lines).chunked(1600).dripping(Duration::from_millis(20)).repeated(u64::MAX);
+    site.set("/app", drip.clone()).set("/film.m3u8", drip).set("/next", Reply::html("<p>Next"));
+    let workdir = mirror(&site, "/", "--stall-timeout 1s --max-time 60s");
+    for path in ["/app", "/film.m3u8"] {
+        assert!(workdir.logged(&site.url(path))["flags"].to_string().contains("truncated-stream"));
+        assert_eq!(site.hits().of(path).len(), 1);
+    }
+    assert!(saved(&workdir, &site, "next.html").is_some());
 }
 
 #[test]

@@ -114,6 +114,7 @@ impl Fetcher {
             let mut request = self.request(asked, kind, is_seed, previous);
             if embedding.is_some_and(|it| it.is_list(&request.url)) {
                 request.max_body = request.max_body.min(MAX_DOCUMENT);
+                request.is_short = true;
             }
             request.headers.extend(referer.map(|value: HeaderValue| (REFERER, value)));
             let parse = |(name, value): &(String, String)| {
