@@ -111,6 +111,23 @@ fn a_terminal_and_a_spreadsheet_get_only_text() {
 }
 
 #[test]
+fn an_asset_is_no_page_whatever_type_it_is_sent_as() {
+    let workdir = Workdir::new();
+    let site = fan(&[]);
+    let assets = "<link rel=stylesheet href=style><script src=menu></script><img src=icon>";
+    let documents =
+        "<iframe src=frame></iframe><object data=terms.txt></object><a href=get download>Notes</a>";
+    site.set("/", Reply::html(format!("{assets}{documents}")));
+    site.set("/style", Reply::html("p { color: red }")).set("/menu", Reply::text("open()"));
+    site.set("/icon", Reply::text("Cannot draw")).set("/frame", Reply::html("<p>Framed"));
+    site.set("/terms.txt", Reply::text("Terms")).set("/get", Reply::text("Notes"));
+    workdir.crawl(&format!("{} --mirror --assets any", site.url("/")));
+    assert_eq!(site.hits().of("/icon").len(), 1);
+    let rows = workdir.run("export --content text").exits(0).json();
+    assert_rows(&rows, &site, &[("/frame", "Framed"), ("/terms.txt", "Terms"), ("/get", "Notes")]);
+}
+
+#[test]
 fn what_is_no_content_or_is_withheld_is_counted_and_left_out() {
     let workdir = Workdir::new();
     let paths = [

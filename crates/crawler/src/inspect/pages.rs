@@ -1,6 +1,7 @@
 //! Which URLs an export of content gives, and why it leaves the others out.
 
 use frontier_content::{may_have_content, names_markdown};
+use frontier_links::Destination;
 use frontier_robots::Usage;
 use frontier_scheduler::{Job, Standing};
 use serde::{Deserialize, Serialize};
@@ -77,7 +78,7 @@ impl Session {
     ) -> Result<Option<(Record, Yield)>, Error> {
         let job_data = JobData::of(job);
         let earlier = job_data.previous(job.url());
-        if !is_page(&record, job.url(), earlier) {
+        if !is_page(&record, job.url(), job_data.destination(), earlier) {
             return Ok(None);
         }
         let change = record.change.filter(|_| is_feed);
@@ -179,13 +180,21 @@ fn has_succeeded(record: &Record) -> bool {
 }
 
 /// Whether it has, or had, a type that can have content. One that has never answered goes by how it was linked.
-fn is_page(record: &Record, url: &Url, earlier: Option<&LastCapture>) -> bool {
+fn is_page(record: &Record, url: &Url, destination: Destination, earlier: Option<&LastCapture>) -> bool {
     let types = [has_succeeded(record).then_some(&record.media_type), earlier.map(|it| &it.media_type)];
     let mut types = types.into_iter().flatten().map(Option::as_deref).peekable();
     match record.kind {
         Kind::Robots | Kind::Check => false,
         kind if types.peek().is_none() => kind == Kind::Page,
         Kind::Sitemap => types.any(|name| name.is_some_and(|name| name.contains("html"))),
-        _ => types.any(may_have_content) || names_markdown(url),
+        _ if names_markdown(url) => true,
+        // Servers send scripts, styles and their errors about images as HTML or as plain text.
+        Kind::Guess => false,
+        Kind::Asset if destination == Destination::Any => {
+            let is_text_file = url.path().ends_with(".txt");
+            types.any(|name| may_have_content(name) && (is_text_file || name != Some("text/plain")))
+        }
+        Kind::Asset if destination != Destination::Download => false,
+        _ => types.any(may_have_content),
     }
 }
