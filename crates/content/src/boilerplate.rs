@@ -10,6 +10,7 @@ const BOILERPLATE: &[&str] = &[
     "advertisement",
     "breadcrumb",
     "breadcrumbs",
+    "catlinks",
     "consent",
     "cookiebar",
     "editsection",
@@ -19,8 +20,10 @@ const BOILERPLATE: &[&str] = &[
     "navfooter",
     "navheader",
     "newsletter",
+    "noprint",
     "pager",
     "pagination",
+    "printfooter",
     "respond",
     "sharedaddy",
     "sidebar",
@@ -73,7 +76,7 @@ const UNSEEN_CLASSES: &[&str] = &[
 const LINE_NUMBER_CLASSES: &[&str] =
     &["gutter", "line-number", "line-numbers", "lineno", "linenos", "ln", "lnt"];
 /// All that a link to a heading, or back from a footnote, shows.
-const PERMALINK_SIGNS: &str = "¶§#🔗⚓↩∞\u{200b}\u{fe0e}\u{fe0f}";
+const PERMALINK_SIGNS: &str = "¶§#🔗⚓↩↑∞\u{200b}\u{fe0e}\u{fe0f}";
 /// A shorter `<noscript>` only asks for scripts, and shorter navigation is never what a page is for.
 const A_FEW_LINES: usize = 200;
 
@@ -240,7 +243,9 @@ fn is_named(node: &NodeRef, size: Size, is_main: bool) -> bool {
         let has = |list: &[&str]| words.iter().any(|word| list.contains(&&**word));
         if is_inline {
             // Any other link may be part of a sentence.
-            return has(&["skip", "editsection"]) && size.is_mostly_links();
+            let stays_here = || node.attr("href").is_some_and(|it| it.starts_with('#'));
+            let is_jump = has(&["jump"]) && stays_here() && node.parent().is_some_and(|it| !it.has_name("p"));
+            return is_jump || has(&["skip", "editsection"]) && size.is_mostly_links();
         }
         // `sidebar-left` and `left-sidebar` are sidebars, and `content-sidebar-wrap` holds one.
         let is = |list: &[&str]| {

@@ -3,7 +3,7 @@
 use dom_query::{Document, Matcher, NodeRef};
 use jiff::civil::Date;
 use serde_json::Value;
-use url::Url;
+use url::{Position, Url};
 
 use crate::tree::{find, one_line, selector};
 
@@ -59,10 +59,23 @@ impl Metadata {
         let root = document.html_root();
         let language = root.attr("lang").or_else(|| root.attr("xml:lang")).filter(|it| !it.is_empty());
 
-        let entries = page.all(selector!(".hentry, .h-entry")).count();
-        let is_listing = entries > 1;
-        let says_article =
-            entries == 1 || page.meta("og:type").any(|it| it == "article") || page.has_type(&ARTICLE_TYPES);
+        let canonical = link(selector!("link[rel~=canonical i][href]"), &base);
+
+        let entries: Vec<_> = page.all(selector!(".hentry, .h-entry")).collect();
+        let leads_away = |href: &str| {
+            let is_at = |to: &Url, own: &Url| {
+                to[Position::BeforePath..Position::AfterQuery]
+                    == own[Position::BeforePath..Position::AfterQuery]
+            };
+            base.join(href).is_ok_and(|to| {
+                to.host() == url.host() && ![url].into_iter().chain(&canonical).any(|own| is_at(&to, own))
+            })
+        };
+        let is_listing =
+            entries.len() > 1 || entries.first().and_then(title_link).is_some_and(|it| leads_away(&it));
+        let says_article = !entries.is_empty() && !is_listing
+            || page.meta("og:type").any(|it| it == "article")
+            || page.has_type(&ARTICLE_TYPES);
         Self {
             language: language
                 .map(String::from)
@@ -72,7 +85,7 @@ impl Metadata {
                 .stated_date()
                 .or_else(|| page.dateline().filter(|_| !is_listing))
                 .map(|it| it.to_string()),
-            canonical: link(selector!("link[rel~=canonical i][href]"), &base).map(String::from),
+            canonical: canonical.map(String::from),
             is_article: says_article && !page.has_type(&THREAD_TYPES),
             base,
         }
@@ -161,6 +174,13 @@ impl<'a> Statements<'a> {
         let element = self.all(marked).chain(unmarked).find(|it| !is_beside_the_text(it))?;
         day(&element.attr("datetime").or_else(|| element.attr("content")).unwrap_or_else(|| element.text()))
     }
+}
+
+/// Where an entry's title leads, unless that is the page's `<h1>`. A listing of one entry is told by it.
+fn title_link(entry: &NodeRef) -> Option<String> {
+    let title = find(entry, selector!("h1, h2, h3")).next().filter(|it| !it.has_name("h1"))?;
+    let link = find(&title, selector!("a[href]")).next()?;
+    link.attr("href").filter(|_| link.text().trim() == title.text().trim()).map(String::from)
 }
 
 /// Whether it belongs to a reader's comment, a teaser or the site.

@@ -55,6 +55,8 @@ const BLOCKS: &[&str] = &[
 /// How the class that names the language of some code begins.
 const LANGUAGE_CLASSES: [&str; 5] =
     ["language-", "lang-", "highlight-source-", "highlight-", "mw-highlight-lang-"];
+/// How many elements around some code, past its parent, may name its language.
+const MAX_CODE_WRAPPERS: usize = 6;
 
 pub(crate) struct Written {
     pub(crate) text: String,
@@ -150,7 +152,7 @@ impl Writer<'_> {
     fn node(&mut self, node: &NodeRef, within: Within) -> Result<(), TooComplex> {
         let element = name(node);
         let is_list = matches!(&*element, "ul" | "ol" | "menu");
-        if matches!(&*element, "a" | "span") && is_set_apart(node) {
+        if is_set_apart(node, &element) {
             self.paragraph.push(" ");
         }
         match &*element {
@@ -197,7 +199,11 @@ impl Writer<'_> {
                 self.heading(node, usize::from(other.as_bytes()[1] - b'0'), within)?
             }
             other if BLOCKS.contains(&other) => {
-                self.end_paragraph();
+                if follows_note_number(node) {
+                    self.paragraph.push(" ");
+                } else {
+                    self.end_paragraph();
+                }
                 self.children(node, within)?;
                 self.end_paragraph();
             }
@@ -387,11 +393,32 @@ impl Writer<'_> {
     }
 }
 
-/// Whether it begins a word right after another element's word, as links and badges do that a style sheet spaces.
-fn is_set_apart(node: &NodeRef) -> bool {
-    let before = node.prev_sibling().filter(NodeRef::is_element);
-    before.is_some_and(|it| {
-        node.text().starts_with(char::is_uppercase) && it.text().ends_with(char::is_lowercase)
+/// Whether it begins a word of its own, although no blank need come before it.
+fn is_set_apart(node: &NodeRef, element: &str) -> bool {
+    let before = || node.prev_sibling().filter(NodeRef::is_element);
+    match element {
+        // A style sheet spaces links, badges and the titles of tabs.
+        "a" | "span" => before().is_some_and(|it| {
+            node.text().starts_with(char::is_uppercase) && it.text().ends_with(char::is_lowercase)
+        }),
+        "label" => true,
+        // A footnote's number would become part of the word before it.
+        "sup" => {
+            node.first_element_child().is_some_and(|it| it.has_name("a"))
+                && node.text().starts_with(char::is_alphanumeric)
+        }
+        _ => false,
+    }
+}
+
+/// Whether it is the text of a footnote, which begins with a number that links back.
+fn follows_note_number(node: &NodeRef) -> bool {
+    let is_first = |it: &NodeRef| it.prev_element_sibling().is_none();
+    let label = node.prev_element_sibling().filter(|it| matches!(&*name(it), "sup" | "span") && is_first(it));
+    label.is_some_and(|label| {
+        let number = label.text();
+        number.trim().trim_matches(['[', ']', '(', ')', '.']).parse::<u16>().is_ok()
+            && find(&label, selector!("a[href^='#']")).next().is_some()
     })
 }
 
@@ -429,7 +456,7 @@ fn code_text(node: &NodeRef) -> String {
     code
 }
 
-fn code_language(pre: &NodeRef) -> Option<String> {
+fn code_language<'a>(pre: &NodeRef<'a>) -> Option<String> {
     let named_by = |node: NodeRef| {
         let stated = node.attr("data-lang").or_else(|| node.attr("data-language")).map(String::from);
         let classes = node.class().unwrap_or_default();
@@ -443,7 +470,11 @@ fn code_language(pre: &NodeRef) -> Option<String> {
             words.find(|it| *it != "file").filter(|_| is_listed).map(|it| it.trim_end_matches(';').into());
         stated.or_else(|| classes.split_whitespace().find_map(after_prefix)).or(second)
     };
-    let places = pre.first_element_child().into_iter().chain([*pre]).chain(pre.ancestors_it(Some(2)));
+    // A table for line numbers puts more elements between the code and the one that names its language.
+    let is_alone = |it: &NodeRef| it.prev_element_sibling().or_else(|| it.next_element_sibling()).is_none();
+    let wrapper = |it: &NodeRef<'a>| it.parent().filter(|_| is_alone(it) || it.has_name("table"));
+    let outer = std::iter::successors(pre.ancestors_it(Some(2)).nth(1), wrapper).take(MAX_CODE_WRAPPERS);
+    let places = pre.first_element_child().into_iter().chain([*pre]).chain(pre.parent()).chain(outer);
     let is_name = |name: &String| {
         name.len() < 32 && name.chars().all(|c| c.is_ascii_alphanumeric() || "+#-_".contains(c))
     };

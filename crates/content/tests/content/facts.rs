@@ -69,8 +69,11 @@ fn the_author_and_the_date_are_read_where_pages_state_them() {
         );
     }
     let entry = "<article class=hentry><a rel=author>Desk</a><time class=published datetime=2030-01-31></time></article>";
+    let titled = |href| entry.replace("<a ", &format!("<h2><a href={href}>Flood</a></h2><a "));
+    assert_eq!(content(&titled("page#top")).date.as_deref(), Some("2030-01-31"));
     for page in [
         &entry.repeat(2),
+        &titled("/flood"),
         "<p>© 2030-01-31<div id=comments><b class=author>A reader</b></div><meta name=date content=soon>",
     ] {
         let found = content(page);

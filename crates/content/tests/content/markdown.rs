@@ -27,6 +27,11 @@ fn code_keeps_its_lines_and_its_language() {
         ("<pre class='code file php'>a<br>b</pre>", "```php\na\nb\n```"),
         ("<pre><div>a</div><div>```</div></pre>", "````\na\n```\n````"),
         ("<table><tr><td class=gutter><pre>1\n2</pre><td><pre>a\nb</pre></table>", "```\na\nb\n```"),
+        (
+            "<div class=language-c><table><tr><td class=linenos>1<td><div><pre>a</pre></div></table></div>",
+            "```c\na\n```",
+        ),
+        ("<div class=lang-de><p>a</p><div><div><pre>b</pre></div></div></div>", "a\n\n```\nb\n```"),
         ("<pre><code>a</code><code>b</code></pre>", "```\na\nb\n```"),
         ("<code>a`b</code> <code>c</code><code>d</code>", "`` a`b `` `cd`"),
         ("<dl><dt class=sig>f(<em>*args</em>)</dl>", "`f(*args)`"),
@@ -60,6 +65,20 @@ fn links_are_absolute_and_harmless() {
     }
     assert_eq!(text("<a href=/a>a *b*</a> <img src=/a alt=c><code>d</code>"), "a *b* d");
     assert_eq!(text("<a href=/a>Tea</a><a href=/b>Pot</a><span>s</span>"), "Tea Pots");
+}
+
+#[test]
+fn words_stay_apart_and_a_footnote_stays_with_its_number() {
+    for (page, wanted) in [
+        ("<label>Linux</label><label>macOS</label>", "Linux macOS"),
+        ("Tides<sup><a href=#n>1</a></sup> turn<sup><a href=#m>[2]</a></sup>", "Tides 1 turn[2]"),
+        ("<div><sup><a href=#r>1)</a></sup><div>Twice</div><p>a day</div>", "1) Twice\n\na day"),
+        ("<div><span>[<a href=#r>2</a>]</span> <p>Slowly</div>", "[2] Slowly"),
+        ("<ol><li><a href=#r>↑</a> A book</ol>", "1. A book"),
+        ("<div><span>12</span><p>Boats</div>", "12\n\nBoats"),
+    ] {
+        assert_eq!(text(page), wanted);
+    }
 }
 
 #[test]

@@ -83,6 +83,15 @@ fn a_reference_keeps_what_only_sounds_like_boilerplate() {
 }
 
 #[test]
+fn a_wiki_loses_its_notes_around_the_text() {
+    check(
+        "<main><h1>KEEP</h1><div class=noprint>DROP</div><a class=mw-jump-link href=#search>DROP</a>
+         <p>STORY <a class=jump href=#below>KEEP</a></p><div class=printfooter>DROP</div>
+         <div id=catlinks><a href=/c>DROP</a></div></main>",
+    );
+}
+
+#[test]
 fn a_wrapper_that_holds_the_page_stays_whatever_its_name() {
     check(
         "<form><div class='with-sidebar sidebar-left'><p>KEEP STORY STORY</div><input type=search></form><footer>DROP</footer>",
