@@ -2,6 +2,7 @@
 
 // A module imports only from those above it.
 mod parse;
+mod shadow;
 mod tree;
 
 mod boilerplate;

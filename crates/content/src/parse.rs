@@ -61,6 +61,7 @@ pub(crate) fn document(html: &str, is_xml: bool) -> Result<Document, TooComplex>
         }
     }
     let document = parser.finish();
+    crate::shadow::compose(&document);
     let mut level = vec![document.root()];
     for _ in 0..=MAX_DEPTH {
         level = level.iter().flat_map(|node| node.children_it(false)).collect();

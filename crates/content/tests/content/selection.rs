@@ -32,6 +32,14 @@ fn an_article_loses_what_stands_around_it() {
 }
 
 #[test]
+fn shadow_roots_are_read_with_their_slots_filled() {
+    let page = "<x-page><template shadowrootmode=open><h1><slot name=head>DROP</slot></h1>
+        <x-card><template shadowrootmode=closed><p>KEEP2 <slot></slot> <slot name=end>KEEP4</slot></template><slot></slot></x-card>
+        </template>KEEP3<b slot=head>KEEP1</b><i slot=none>DROP</i></x-page><template><p>DROP</template>";
+    assert_eq!(Vec::from_iter(text(page).split_whitespace()), ["KEEP1", "KEEP2", "KEEP3", "KEEP4"]);
+}
+
+#[test]
 fn an_old_page_needs_no_marks() {
     let menu = links("DROP", 12);
     check(&format!(
