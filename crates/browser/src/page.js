@@ -67,10 +67,24 @@ function scrollToTop() {
 
 /**
  * @param {CSSStyleSheet} sheet
- * @returns {string} Its rules, which cannot end the element that they are put in.
+ * @returns {string} Its rules, fit for an element of the page: they cannot end it, and their URLs still lead right.
  */
 function rulesOf(sheet) {
-  return [...sheet.cssRules].map((rule) => rule.cssText).join("\n").replace(/<\/(style)/gi, "<\\/$1");
+  const rules = [...sheet.cssRules].map((rule) => rule.cssText).join("\n").replace(/<\/(style)/gi, "<\\/$1");
+  const base = sheet.href;
+  if (!base) return rules;
+  return rules.replace(/url\("([^"#\\][^"\\]*)"\)/g, (all, url) => (URL.canParse(url, base) ? `url("${new URL(url, base)}")` : all));
+}
+
+/**
+ * @param {CSSStyleSheet} sheet
+ * @returns {HTMLStyleElement}
+ */
+function styleOf(sheet) {
+  const style = document.createElement("style");
+  style.textContent = rulesOf(sheet);
+  if (sheet.media.length > 0) style.media = sheet.media.mediaText;
+  return style;
 }
 
 /**
@@ -85,13 +99,16 @@ function keepStyles(root) {
     const text = style.textContent ?? "";
     written.replaceSync(text);
     const own = [...style.sheet.cssRules].filter((rule) => rule.constructor.name !== "CSSImportRule");
+    const isTrue = own.length === written.cssRules.length && own.every((rule, at) => rule.cssText === written.cssRules[at].cssText);
     if (style.sheet.disabled) style.media = "not all";
-    else if (own.length !== written.cssRules.length) style.textContent = rulesOf(style.sheet);
+    else if (!isTrue) style.textContent = rulesOf(style.sheet);
   }
-  for (const sheet of root.adoptedStyleSheets) {
-    const style = document.createElement("style");
-    style.textContent = rulesOf(sheet);
-    ("body" in root ? (root.body ?? root.documentElement) : root).append(style);
+  for (const link of root.querySelectorAll("link")) {
+    if (link.sheet?.disabled) link.media = "not all";
+    else if (link.sheet && link.hasAttribute("data-frontier-changed")) link.replaceWith(styleOf(link.sheet));
+  }
+  for (const sheet of root.adoptedStyleSheets.filter((adopted) => !adopted.disabled)) {
+    ("body" in root ? (root.body ?? root.documentElement) : root).append(styleOf(sheet));
   }
 }
 
@@ -135,7 +152,11 @@ function keepState(root, depth) {
     const inner = frame.contentDocument;
     if (depth < 3 && inner?.documentElement && !inner.URL.startsWith("http") && !frame.src.startsWith("http")) {
       makeStatic(inner, depth + 1);
-      frame.srcdoc = `<!doctype html>${inner.documentElement.outerHTML}`;
+      const shadowRoots = rootsOf(inner).flatMap((other) => ("host" in other ? [other] : []));
+      const tags = /** @type {Element} */ (inner.documentElement.cloneNode()).outerHTML;
+      const html = tags.slice(0, tags.lastIndexOf("</")) + inner.documentElement.getHTML({ shadowRoots });
+      frame.setAttribute("data-frontier-srcdoc", `<!doctype html>${html}`);
+      frame.removeAttribute("srcdoc");
     }
   }
 }
@@ -168,6 +189,21 @@ function simplifyAnchors(root) {
 }
 
 /**
+ * Adds the one script of a rendered page, which gives its custom elements empty definitions. Style sheets, also those
+ * that we cannot read, hide such elements while they are `:not(:defined)`.
+ * @param {Document} page
+ */
+function keepDefinitions(page) {
+  const elements = rootsOf(page).flatMap((root) => [...root.querySelectorAll(":defined")]);
+  const custom = elements.filter((element) => element.namespaceURI?.endsWith("xhtml"));
+  const names = [...new Set(custom.map((element) => element.localName))].filter((name) => /^\w+-[\w.-]*$/.test(name));
+  if (names.length === 0) return;
+  const script = page.createElement("script");
+  script.append(`for (const name of "${names.join(" ")}".split(" ")) customElements.define(name, class extends HTMLElement {})`);
+  (page.head ?? page.documentElement).append(script);
+}
+
+/**
  * @param {Document} page
  * @param {number} depth
  */
@@ -178,10 +214,18 @@ function makeStatic(page, depth) {
     removeScripts(root);
     simplifyAnchors(root);
   }
+  keepDefinitions(page);
+}
+
+/** @returns {boolean} Whether the page shows next to no text. */
+function isBare() {
+  const texts = rootsOf(document).flatMap((root) => ("body" in root ? [root.body] : [...root.children]));
+  const shown = texts.map((part) => (part instanceof HTMLElement && part.checkVisibility() ? part.innerText : ""));
+  return shown.join("").trim().length < BARE;
 }
 
 /**
- * Turns the page into one that looks the same with no script. Its scripts must have been stopped.
+ * Turns the page into one that looks the same without its scripts. Its scripts must have been stopped.
  * @param {string} url What was opened.
  * @param {string[]} navigations Where scripts tried to go.
  * @param {number} maxLength
@@ -189,9 +233,7 @@ function makeStatic(page, depth) {
  */
 function freeze(url, navigations, maxLength) {
   if (!location.protocol.startsWith("http") || !document.documentElement) throw new Error("it has left the web");
-  const texts = rootsOf(document).flatMap((root) => ("body" in root ? [root.body] : [...root.children]));
-  const shown = texts.map((part) => (part instanceof HTMLElement && part.checkVisibility() ? part.innerText : ""));
-  const isBare = shown.join("").trim().length < BARE;
+  const wasBare = isBare();
   makeStatic(document, 0);
 
   const head = document.head ?? document.documentElement;
@@ -204,14 +246,14 @@ function freeze(url, navigations, maxLength) {
   const folderOf = (/** @type {string} */ address) => new URL(".", address).href;
   if (folderOf(location.href) !== folderOf(url)) add("base", { href: document.baseURI });
   const target = navigations.find((other) => other !== url.split("#")[0]);
-  if (isBare && target) add("meta", { "http-equiv": "refresh", content: `0; url=${target}` });
+  if (wasBare && target) add("meta", { "http-equiv": "refresh", content: `0; url=${target}` });
   add("meta", { charset: "utf-8" });
 
   const own = [url, location.href].map((address) => address.split("#")[0]);
   const links = rootsOf(document).flatMap((root) => [...root.querySelectorAll("a")]);
   const hashes = links.filter((link) => link.hash && own.includes(link.href.split("#")[0])).map((link) => link.hash);
   const fragmentLinks = [...new Set(hashes)].slice(0, MAX_FRAGMENT_LINKS);
-  return { isBare, fragmentLinks, isTooLarge: document.documentElement.outerHTML.length > maxLength };
+  return { isBare: wasBare, fragmentLinks, isTooLarge: document.documentElement.outerHTML.length > maxLength };
 }
 
-void Object.assign(globalThis, { scrollOneScreen, hasGrown, scrollToTop, freeze });
+void Object.assign(globalThis, { scrollOneScreen, hasGrown, scrollToTop, isBare, freeze });

@@ -1,11 +1,12 @@
 //! The steps of a render: load, settle, scroll, let the timers run, and take the page.
 
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use data_encoding::BASE64;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout};
-use url::Url;
+use url::{Position, Url};
 
 use crate::Failure;
 use crate::connection::Connection;
@@ -39,12 +40,11 @@ const HEIGHT: u32 = 1024;
 /// How much of a long page a screenshot shows.
 const MAX_SCREENSHOT_HEIGHT: f64 = 8192.0;
 
-/// Runs in each frame before the page's own scripts. Open shadow roots can be searched for styles and scripts.
-const PRELUDE: &str = "{ const attach = Element.prototype.attachShadow;
-    Element.prototype.attachShadow = function (options) { return attach.call(this, { ...options, mode: 'open' }); };
-    window.open = () => null; window.print = window.close = () => {}; }";
-
+const PRELUDE: &str = include_str!("prelude.js");
 const HELPERS: &str = include_str!("page.js");
+
+/// What `page.js` writes for `srcdoc`, which a page that requires Trusted Types lets no script set.
+const SRCDOC: &str = " data-frontier-srcdoc=";
 
 /// Settings for one render.
 #[derive(Debug, Clone, Copy, Default)]
@@ -64,13 +64,16 @@ pub enum Cut {
     /// It grows whenever it is scrolled.
     #[error("it was still growing after 100 screens")]
     Scrolling,
+    /// Loading it a second time did not satisfy it.
+    #[error("it stayed empty, and kept reloading itself")]
+    Reloading,
 }
 
 /// A page as its scripts built it.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Snapshot {
-    /// The document, with its shadow roots and the styles that scripts inserted, and without its scripts.
+    /// The document, with its shadow roots and the styles that scripts inserted, and without its own scripts.
     pub html: String,
     /// A PNG of up to its first 8,192 pixels, if one was asked for.
     pub screenshot: Option<Vec<u8>>,
@@ -106,13 +109,18 @@ impl Tab<'_> {
         self.page.send("Page.enable", json!({}));
         self.page.send("Emulation.setDeviceMetricsOverride", screen);
         self.page.call("Page.addScriptToEvaluateOnNewDocument", json!({"source": PRELUDE})).await?;
-        if let Some(error) =
-            self.page.call("Page.navigate", json!({"url": url.as_str()})).await?["errorText"].as_str()
-        {
-            return Err(Failure::Refused(error.into()));
+        let mut loaded = self.load(url, world).await?;
+        // Such a page has set a cookie or the like, and shows itself once it finds that.
+        if self.awaits_reload(url, &loaded).await? {
+            *world = None;
+            // Going to the same URL with a fragment would load nothing.
+            self.page.call("Page.navigate", json!({"url": "about:blank"})).await?;
+            loaded = self.load(url, world).await?;
+            if self.awaits_reload(url, &loaded).await? {
+                return Ok(Some(Cut::Reloading));
+            }
         }
-        let world = &*world.insert(self.create_world().await?);
-        self.settle(world).await?;
+        let world = &loaded;
         let cut = self.scroll(world).await?;
         for milliseconds in VIRTUAL_TIMES {
             let before = self.signals.traffic.borrow().different;
@@ -130,6 +138,26 @@ impl Tab<'_> {
             }
         }
         Ok(cut)
+    }
+
+    /// Opens the page, and gives its world once it has settled. `world` has that as soon as there is one.
+    async fn load(&self, url: &Url, world: &mut Option<Value>) -> Result<Value, Failure> {
+        self.signals.navigations.send_replace(Vec::new());
+        self.signals.is_opening.store(true, Ordering::Relaxed);
+        if let Some(error) =
+            self.page.call("Page.navigate", json!({"url": url.as_str()})).await?["errorText"].as_str()
+        {
+            return Err(Failure::Refused(error.into()));
+        }
+        let world = &*world.insert(self.create_world().await?);
+        self.settle(world).await?;
+        Ok(world.clone())
+    }
+
+    async fn awaits_reload(&self, url: &Url, world: &Value) -> Result<bool, Failure> {
+        let is_own = |other: &Url| other.as_str() == &url[..Position::AfterQuery];
+        let has_asked = self.signals.navigations.borrow().iter().any(is_own);
+        Ok(has_asked && self.evaluate(world, "isBare()").await? == true)
     }
 
     /// Our own scripts run in a world of their own, where the page cannot have changed the built-in objects.
@@ -245,7 +273,7 @@ impl Tab<'_> {
                 let links = facts["fragmentLinks"].as_array().into_iter().flatten();
                 let fragment_links = links.filter_map(|link| url.join(link.as_str()?).ok()).collect();
                 Ok(Snapshot {
-                    html,
+                    html: html.replace(SRCDOC, " srcdoc="),
                     screenshot,
                     navigations,
                     fragment_links,

@@ -1,6 +1,7 @@
 //! What happens beside the steps of a render: the page's requests, dialogs, windows, memory and crashes.
 
 use std::collections::HashSet;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -22,6 +23,8 @@ const MAX_NAVIGATIONS: usize = 20;
 pub(crate) struct Signals {
     pub(crate) traffic: watch::Sender<Traffic>,
     pub(crate) navigations: watch::Sender<Vec<Url>>,
+    /// The next document that the page asks for is the one that we are opening.
+    pub(crate) is_opening: AtomicBool,
     pub(crate) virtual_time_spent: Notify,
 }
 
@@ -72,7 +75,10 @@ impl Watcher<'_> {
             return;
         }
         let is_from_page = paused.frame() == self.target;
-        if is_from_page && paused.resource_type() == "Document" && !seen.is_empty() {
+        let is_navigation = is_from_page && paused.resource_type() == "Document";
+        if is_navigation && self.signals.is_opening.swap(false, Ordering::Relaxed) {
+            seen.clear();
+        } else if is_navigation {
             let note = |all: &mut Vec<Url>| {
                 all.extend((all.len() < MAX_NAVIGATIONS && !all.contains(&url)).then_some(url))
             };

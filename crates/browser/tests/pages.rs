@@ -24,7 +24,7 @@ impl Rig {
         Self::of(&Program::find(None).unwrap()).await
     }
 
-    /// `/` is the page. A path that ends in `.js` is a script that fetches its own name, and any other gives its name.
+    /// `/` is the page. A `.js` fetches its own name, a `.css` has one rule, and any other path gives its name.
     async fn render(&mut self, html: &str, options: Options) -> Result<Snapshot, Failure> {
         let (requests, mut asked) = tokio::sync::mpsc::unbounded_channel::<Request>();
         let answer = async {
@@ -34,6 +34,7 @@ impl Rig {
                 let (kind, body) = match &path[1..] {
                     "" => ("text/html;charset=utf-8", format!("<!doctype html><title>t</title><body>{html}")),
                     name if name.ends_with(".js") => ("text/javascript", format!("fetch('/from-{name}x')")),
+                    name if name.ends_with(".css") => ("text/css", "i { background: url(dot.png) }".into()),
                     name => ("text/plain", format!("text of {name}")),
                 };
                 request.fulfil(200, [("content-type", kind)], body.as_bytes());
@@ -100,6 +101,50 @@ async fn outside_a_snapshot_has_all_that_scripts_built_and_no_script() {
 
 #[tokio::test]
 #[ignore = "needs Chromium"]
+async fn outside_a_snapshot_has_each_style_sheet_as_scripts_left_it() {
+    let page = "<style id=edited>p { color: red }</style><style>b { -moz-only: 1 }</style>
+        <link id=grown rel=stylesheet href=/styles/grown.css><link id=off rel=stylesheet href=/off.css>
+        <link rel=stylesheet href=/plain.css><script>
+        edited.sheet.cssRules[0].style.color = 'navy', grown.sheet.insertRule('u { color: plum }'), off.sheet.disabled = true
+        </script>";
+    let html = Rig::new().await.render(page, Options::default()).await.unwrap().html;
+    let picture = "http://localhost/styles/dot.png";
+    for part in ["navy", "-moz-only", "plum", picture, r#"off.css" media="not all""#, r#"plain.css">"#] {
+        assert!(html.contains(part), "no {part} in {html}");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium"]
+async fn outside_a_frame_is_kept_with_its_shadow_roots_though_the_page_requires_trusted_types() {
+    let page = r#"<script>
+        document.head.append(Object.assign(document.createElement('meta'),
+            {httpEquiv: 'content-security-policy', content: "require-trusted-types-for 'script'"}));
+        const frame = document.body.appendChild(document.createElement('iframe'));
+        frame.contentDocument.body.attachShadow({mode: 'open'}).append('deep ' + 'inside');
+        </script>"#;
+    let html = Rig::new().await.render(page, Options::default()).await.unwrap().html;
+    assert!(html.contains("<iframe srcdoc=") && html.contains("deep inside"), "{html}");
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium"]
+async fn outside_an_empty_page_may_reload_itself_once_and_cannot_leave() {
+    let mut rig = Rig::new().await;
+    for (code, cut) in [
+        ("if (sessionStorage.x) out.append(42); else sessionStorage.x = 1, location.reload()", None),
+        ("if (document.cookie) out.append(42); else document.cookie = 'x=1', location = location.href", None),
+        ("out.append(42), location.reload()", Some(Cut::Reloading)),
+        ("out.append(42), history.back()", None),
+        ("out.append(42), setTimeout(() => location = 'about:blank', 50)", None),
+    ] {
+        let snapshot = rig.script(code).await.expect(code);
+        assert_eq!((snapshot.html.contains("start42"), snapshot.cut), (true, cut), "{code}");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium"]
 async fn outside_a_page_stays_in_place_and_the_next_knows_nothing_of_it() {
     let mut rig = Rig::new().await;
     let code = "localStorage.x = document.cookie = 'x=1'; alert(1); confirm(2); open('/window'); location = '/elsewhere'";
@@ -133,7 +178,7 @@ async fn outside_a_page_that_never_ends_costs_only_itself() {
     let (looping, asking) =
         tokio::join!(cut_of("setInterval(() => { for (;;); }); for (;;);"), cut_of("for (;;) alert(1)"));
     assert_eq!(looping, Ok(Some(Cut::Time)));
-    assert!(matches!(asking, Ok(Some(Cut::Time)) | Err(Failure::Hung)), "{asking:?}");
+    assert_eq!(asking, Ok(Some(Cut::Time)));
 }
 
 /// Runs the test `name` again where every address leads to loopback. Says whether this is that run.
@@ -164,6 +209,22 @@ fn is_in_own_network(name: &str) -> bool {
     false
 }
 
+/// The flags that close TCP, and those that close UDP, as the shell's patterns.
+const BARRIERS: [&str; 2] = ["--proxy*|--host-resolver*", "*webrtc-ip*"];
+
+/// A browser that drops these flags. Even so it looks up no name, and reaches no address but 127.0.0.1.
+fn ignoring(flags: &str, folder: &TempDir) -> Program {
+    let wrapper = folder.path().join("browser");
+    let code = format!(
+        "#!/bin/sh\nfor flag; do shift; case $flag in {flags}) ;; *) set -- \"$@\" \"$flag\";; esac; done
+        exec {:?} '--host-resolver-rules=MAP * ^NOTFOUND, EXCLUDE 127.0.0.1' \"$@\"",
+        Program::find(None).unwrap().path()
+    );
+    std::fs::write(&wrapper, code).unwrap();
+    std::fs::set_permissions(&wrapper, PermissionsExt::from_mode(0o755)).unwrap();
+    Program::find(Some(&wrapper)).unwrap()
+}
+
 #[tokio::test]
 #[ignore = "needs Chromium, unshare and ip"]
 async fn outside_a_browser_that_ignores_its_flags_is_refused() {
@@ -171,21 +232,8 @@ async fn outside_a_browser_that_ignores_its_flags_is_refused() {
         return;
     }
     let folder = TempDir::new().unwrap();
-    let real = Program::find(None).unwrap();
-    for (ignored, cause) in [("--proxy*|--host-resolver*", "connected"), ("*webrtc-ip*", "packet")] {
-        let wrapper = folder.path().join(cause);
-        let code = format!(
-            "#!/bin/sh\nfor flag; do shift; case $flag in {ignored}) ;; *) set -- \"$@\" \"$flag\";; esac; done\nexec {:?} \"$@\"",
-            real.path()
-        );
-        std::fs::write(&wrapper, code).unwrap();
-        std::fs::set_permissions(&wrapper, PermissionsExt::from_mode(0o755)).unwrap();
-        let error = Rig::of(&Program::find(Some(&wrapper)).unwrap())
-            .await
-            .browser
-            .prove_isolation()
-            .await
-            .unwrap_err();
+    for ignored in BARRIERS {
+        let error = Rig::of(&ignoring(ignored, &folder)).await.browser.prove_isolation().await.unwrap_err();
         assert!(
             matches!(&error, Error::NotIsolated { cause: found, .. } if found.contains("by itself")),
             "{ignored}: {error}"
@@ -234,6 +282,10 @@ async fn outside_no_packet_leaves_the_browser() {
         drop(rig);
         assert_eq!(packets(), 0, "{program:?}");
     }
-    std::net::TcpStream::connect(listener.local_addr().unwrap()).unwrap();
-    assert!(packets() > 0, "the counter does not see packets");
+    let folder = TempDir::new().unwrap();
+    for ignored in BARRIERS {
+        let before = packets();
+        Rig::of(&ignoring(ignored, &folder)).await.render(&page, Options::default()).await.unwrap();
+        assert!(packets() > before, "the page does not get out even without {ignored}");
+    }
 }

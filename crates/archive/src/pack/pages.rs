@@ -139,6 +139,14 @@ impl Candidates {
                 && let Some(mut capture) = captures.at(&file, offset)?
             {
                 let PageText { title, mut text } = read_page(&mut capture);
+                let (url, payload) = (capture.url().clone(), capture.payload_id().map(String::from));
+                drop(capture);
+                // What a reader sees of a page that scripts build is not in the server's answer.
+                let rendered = captures.rendered(&url, None)?;
+                if let Some(mut rendered) = rendered.filter(|it| it.rendered_from() == payload.as_deref()) {
+                    let shown = read_page(&mut rendered);
+                    (page.title, text) = (shown.title.or(page.title), shown.text);
+                }
                 text.truncate(text.floor_char_boundary(MAX_TEXT_BYTES));
                 (page.title, page.text) = (page.title.or(title), Some(text));
             }

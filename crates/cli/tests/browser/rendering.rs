@@ -78,6 +78,10 @@ fn outside_a_page_is_taken_up_later_and_rendered_again_only_when_what_it_used_ha
     workdir.run("verify").exits(0);
     workdir.run(&format!("cat --content text {seed}")).says("Otters");
     assert_eq!(workdir.run(&format!("cat {seed}")).out, SHELL);
+    workdir.run("pack -o site.wacz").exits(0);
+    let mut package = zip::ZipArchive::new(std::fs::File::open(workdir.path("site.wacz")).unwrap()).unwrap();
+    let pages = std::io::read_to_string(package.by_name("pages/pages.jsonl").unwrap()).unwrap();
+    assert!(pages.contains("Otters") && pages.contains("Built"), "{pages}");
 
     for _ in 0..2 {
         workdir.crawl("--refresh");
@@ -122,12 +126,7 @@ fn survives_kills(store: &str) {
     let hits = site.hits();
     hits.assert_paced(Duration::from_secs(3)).assert_once("/api/first").assert_fetched("/third");
     assert_eq!(hits.iter().filter(|hit| hit.path() == "/api/second").count(), 1, "{:?}", hits.targets());
-    let profiles = workdir.path("crawl/state/browsers").display().to_string();
-    let is_ours = |process: std::fs::DirEntry| {
-        String::from_utf8_lossy(&std::fs::read(process.path().join("cmdline")).unwrap_or_default())
-            .contains(&profiles)
-    };
-    wait_until("no browser is left", || !std::fs::read_dir("/proc").unwrap().flatten().any(is_ours));
+    wait_until("no browser is left", || !workdir.has_browser());
 }
 
 #[test]
@@ -225,6 +224,22 @@ fn outside_routes_are_pages_and_lead_to_each_other_from_disk() {
         );
         page = browser.evaluate("document.links[0].href").as_str().unwrap().to_owned();
     }
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn outside_custom_elements_that_are_hidden_until_defined_show_from_disk() {
+    let workdir = Workdir::new();
+    let site = app("customElements.define('tea-card', class extends HTMLElement {
+            connectedCallback() { this.attachShadow({mode: 'open'}).append('Sencha') }
+        });
+        root.innerHTML = '<link rel=stylesheet href=/app.css><tea-card></tea-card><never-defined>x</never-defined>';");
+    site.set("/app.css", Reply::bytes("text/css", ":not(:defined) { display: none }"));
+    workdir.crawl(&format!("{} --mirror --render auto", site.url("/")));
+    let mut browser = Browser::start(None);
+    browser.open(&format!("file://{}", copies_with(&workdir, "Sencha")[0].display()));
+    let shown = "[...root.children].filter(it => it.offsetWidth).map(it => it.shadowRoot.textContent).join()";
+    assert_eq!(browser.evaluate(shown), "Sencha");
 }
 
 #[test]

@@ -108,6 +108,16 @@ impl Workdir {
         captures
     }
 
+    /// Whether any process of the crawl's browsers is running.
+    pub(crate) fn has_browser(&self) -> bool {
+        let profiles = self.path("crawl/state/browsers").display().to_string();
+        let mut processes = fs::read_dir("/proc").unwrap().flatten();
+        processes.any(|process| {
+            String::from_utf8_lossy(&fs::read(process.path().join("cmdline")).unwrap_or_default())
+                .contains(&profiles)
+        })
+    }
+
     /// Every file under `dir`, with its bytes.
     pub(crate) fn snapshot(&self, dir: impl AsRef<Path>) -> BTreeMap<PathBuf, Vec<u8>> {
         let mut files = BTreeMap::new();
