@@ -39,6 +39,10 @@ simulate seeds="100000":
 kills count="500":
     FRONTIER_KILLS={{ count }} cargo test --release -p frontier-cli --test faults kills::
 
+# The same for crawls that render; needs Chromium
+render-kills count="100":
+    FRONTIER_KILLS={{ count }} cargo test --release -p frontier-cli --test faults render_kills:: -- --ignored
+
 # Random input for each parser; needs cargo-fuzz
 fuzz seconds="300":
     for target in $(cargo fuzz list); do \
@@ -51,10 +55,11 @@ fuzz seconds="300":
 heavy:
     cargo test --release --workspace --tests -- --ignored heavy_
 
-# Whole crawls beside their peers; needs Debian's nginx-light, python3.11-doc, wget, wget2, postgresql and python3-venv
+# Whole crawls beside their peers; needs Debian's nginx-light, python3.11-doc, wget, wget2, postgresql, python3-venv, npm and chromium-headless-shell
 bench *workloads:
     [ -x target/tools/trafilatura/bin/trafilatura ] || { python3 -m venv target/tools/trafilatura && \
         target/tools/trafilatura/bin/pip install --quiet 'trafilatura==2.4.*' lxml_html_clean; }
+    [ -d target/tools/node/node_modules/playwright-core ] || npm install --silent --prefix target/tools/node playwright-core@1 vue@3
     cargo build --release -p frontier-cli
     FRONTIER="$(realpath "${CARGO_TARGET_DIR:-target}/release/frontier")" PATH="$PATH:/usr/sbin:$PWD/target/tools/trafilatura/bin" cargo bench -p frontier-bench -- {{ workloads }}
 

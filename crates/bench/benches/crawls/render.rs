@@ -23,14 +23,14 @@ const APP: &str = "fetch('/api' + location.pathname).then(answer => answer.json(
         <p v-for='text in texts'>{{text}}</p>`,
 }).mount('#app'))";
 
-/// What `.ci/tools` has installed from npm.
+/// What `just bench` or `.ci/tools` has installed from npm.
 fn modules() -> PathBuf {
     let usual = || PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../../target/tools");
     std::env::var_os("FRONTIER_TOOLS").map_or_else(usual, PathBuf::from).join("node/node_modules")
 }
 
 fn application() -> Site {
-    let vue = fs::read(modules().join("vue/dist/vue.global.prod.js")).expect("run .ci/tools first");
+    let vue = fs::read(modules().join("vue/dist/vue.global.prod.js")).expect("`just bench` installs Vue");
     let cached =
         |media_type, body: Vec<u8>| Reply::bytes(media_type, body).header("Cache-Control", "max-age=3600");
     let site = Site::start();

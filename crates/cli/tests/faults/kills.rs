@@ -13,7 +13,7 @@ use crate::fixture::{CRAWL, Fixture, Transport};
 use crate::{each, run, start};
 
 /// Longer than a restart takes, so that a forgotten pause shows.
-const PAUSE: Duration = Duration::from_millis(250);
+pub(crate) const PAUSE: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum KillPoint {
@@ -85,7 +85,7 @@ fn crawl_under_fire(transport: Transport, seed: u64) -> Vec<(bool, KillPoint)> {
     struck
 }
 
-fn variable(name: &str, default: u64) -> u64 {
+pub(crate) fn variable(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |text| text.parse().expect("a number"))
 }
 

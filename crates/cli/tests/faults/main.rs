@@ -15,6 +15,7 @@ mod hostile;
 mod http2;
 mod kills;
 mod power;
+mod render_kills;
 mod resources;
 mod servers;
 mod signals;
