@@ -18,11 +18,20 @@ use crate::route::{Origin, Route};
 /// Middleboxes forget quiet connections without a word, often after a minute.
 pub(crate) const MAX_IDLE: Duration = Duration::from_secs(55);
 
-/// How many HTTP/2 connections are kept. Each holds some 50 KB of hyper's buffers, where one of HTTP/1.1 holds none.
-const MAX_IDLE_HTTP2: usize = 400;
-/// An HTTP/2 connection keeps its place among those for this long. If newcomers always took the oldest place, hosts
+/// The memory that idle connections may hold, by [`weight`].
+const MAX_IDLE_BYTES: usize = 20 << 20;
+/// When there is no room, a connection keeps its place for this long. If newcomers always took the oldest place, hosts
 /// that come up in turn would each lose their connection just before they need it.
-const HTTP2_TENURE: Duration = Duration::from_secs(5);
+const TENURE: Duration = Duration::from_secs(5);
+
+/// About how much memory an idle connection holds: hyper's buffers, or those of TLS, or little but its socket.
+fn weight(origin: &Origin, connection: &Connection) -> usize {
+    match (connection.is_http2(), origin.tls) {
+        (true, _) => 50 << 10,
+        (false, true) => 8 << 10,
+        (false, false) => 2 << 10,
+    }
+}
 
 pub(crate) struct Pool {
     cap: usize,
@@ -35,20 +44,21 @@ struct Idle {
     next_id: u64,
     by_age: BTreeMap<u64, Kept>,
     by_origin: HashMap<Origin, Vec<u64>>,
-    /// Since when each HTTP/2 connection has been idle.
-    http2: BTreeMap<u64, Instant>,
+    /// The sum of their weights.
+    bytes: usize,
 }
 
 struct Kept {
     origin: Origin,
     connection: Connection,
+    since: Instant,
     expires: Instant,
 }
 
 impl Idle {
     fn remove(&mut self, id: u64) -> Option<Kept> {
         let kept = self.by_age.remove(&id)?;
-        self.http2.remove(&id);
+        self.bytes -= weight(&kept.origin, &kept.connection);
         let ids = self.by_origin.get_mut(&kept.origin)?;
         ids.retain(|other| *other != id);
         if ids.is_empty() {
@@ -57,23 +67,15 @@ impl Idle {
         Some(kept)
     }
 
-    /// Whether one more HTTP/2 connection may be kept, if need be in the place of an old one.
-    fn make_room_for_http2(&mut self, now: Instant) -> bool {
-        match self.http2.first_key_value() {
-            Some((&id, &since)) if self.http2.len() >= MAX_IDLE_HTTP2 => {
-                now >= since + HTTP2_TENURE && self.remove(id).is_some()
-            }
-            _ => true,
-        }
-    }
-
-    /// Closes the oldest connections while they are expired or more than `most`.
+    /// Closes connections while the oldest has expired, or they are more than `most`, or hold too much memory.
     fn trim(&mut self, most: usize) {
         let now = Instant::now();
-        while let Some((&id, oldest)) = self.by_age.first_key_value()
-            && (self.by_age.len() > most || oldest.expires <= now)
+        while let Some((&first, oldest)) = self.by_age.first_key_value()
+            && (self.by_age.len() > most || self.bytes > MAX_IDLE_BYTES || oldest.expires <= now)
         {
-            self.remove(id);
+            let has_tenure = now < oldest.expires.min(oldest.since + TENURE);
+            let newest = self.by_age.last_key_value().map(|(id, _)| *id);
+            self.remove(newest.filter(|_| has_tenure).unwrap_or(first));
         }
     }
 }
@@ -137,18 +139,12 @@ impl Slot<'_> {
 
     pub(crate) fn keep(self, origin: Origin, connection: Connection, at_most: Duration) {
         let mut idle = lock(&self.pool.idle);
-        idle.trim(usize::MAX);
-        let id = idle.next_id;
-        if connection.is_http2() {
-            let now = Instant::now();
-            if !idle.make_room_for_http2(now) {
-                return;
-            }
-            idle.http2.insert(id, now);
-        }
+        let (id, since) = (idle.next_id, Instant::now());
         idle.next_id += 1;
+        idle.bytes += weight(&origin, &connection);
         idle.by_origin.entry(origin.clone()).or_default().push(id);
-        idle.by_age.insert(id, Kept { origin, connection, expires: Instant::now() + at_most });
+        idle.by_age.insert(id, Kept { origin, connection, since, expires: since + at_most });
+        idle.trim(usize::MAX);
         // Under the lock, so that nobody counts this socket both as reserved and as idle.
         drop(self._permit);
     }
@@ -167,13 +163,23 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
-    async fn an_http2_connection_past_the_limit_is_kept_only_in_the_place_of_an_old_one() {
-        let pool = Pool::new(10_000);
-        for number in 0..=MAX_IDLE_HTTP2 {
-            assert_eq!(keep(&pool, number).await, number < MAX_IDLE_HTTP2);
+    async fn a_connection_past_the_limit_is_kept_only_in_the_place_of_an_old_one() {
+        let (pool, most) = (Pool::new(10_000), 409);
+        for number in 0..=most {
+            assert_eq!(keep(&pool, number).await, number < most);
         }
-        tokio::time::advance(HTTP2_TENURE).await;
-        assert!(keep(&pool, MAX_IDLE_HTTP2).await);
-        assert_eq!(lock(&pool.idle).by_age.len(), MAX_IDLE_HTTP2);
+        tokio::time::advance(TENURE).await;
+        assert!(keep(&pool, most).await);
+        assert_eq!(lock(&pool.idle).by_age.len(), most);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn more_hosts_than_sockets_still_find_most_of_their_connections() {
+        let pool = Pool::new(10);
+        for number in 0..12 {
+            pool.reserve(1).await.make_room();
+            keep(&pool, number).await;
+        }
+        assert_eq!(Vec::from_iter(lock(&pool.idle).by_age.keys().copied()), [0, 1, 2, 3, 4, 5, 6, 7, 8, 11]);
     }
 }

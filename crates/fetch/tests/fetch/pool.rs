@@ -76,13 +76,13 @@ async fn a_late_hang_up_on_a_kept_connection_is_the_servers() {
 }
 
 #[tokio::test]
-async fn the_longest_idle_connection_makes_room() {
+async fn the_newest_idle_connection_makes_room_while_the_others_are_fresh() {
     let sites = [(); 3].map(|()| serving(Reply::text("ok")));
     let client = client_with(|config| config.max_sockets = 2);
     for index in [0, 1, 0, 2, 0, 1] {
         get(&client, &sites[index].url("/")).await.unwrap();
     }
-    assert_eq!(sites.each_ref().map(connections), [vec![0, 0, 0], vec![0, 1], vec![0]]);
+    assert_eq!(sites.each_ref().map(connections), [vec![0, 0, 1], vec![0, 0], vec![0]]);
 }
 
 #[tokio::test]

@@ -9,7 +9,7 @@ use crate::pipeline::credentials::Credentials;
 use crate::settings::Settings;
 
 /// How many connections are kept for hosts that are waiting out their pause, if the limit on open files allows.
-const IDLE_SOCKETS: usize = 2048;
+const IDLE_SOCKETS: usize = 8192;
 
 pub(super) fn open(settings: &Settings, credentials: &Credentials, spool: PathBuf) -> Result<Client, Error> {
     let mut config = Config::default();
