@@ -66,6 +66,7 @@ pub use api::permit::Permit;
 pub use api::reqwest_client::ReqwestClient;
 pub use api::revisit::{Revisits, UnlinkedAssets};
 pub use api::scheduler::Scheduler;
+pub use api::seeding::Seeding;
 pub use error::Error;
 pub use frontier_judge::{Fingerprinter, Rule, SetAside, Shown, Signature};
 pub use frontier_robots::{PageRules, Purpose};

@@ -180,12 +180,10 @@ impl Inspector {
     ///
     /// Says how many URLs that had been left out are queued too.
     pub async fn add(&self, mut seeds: Seeds) -> Result<u64, Error> {
-        for slice in seeds.slices()? {
-            if slice?.iter().any(|seed| seed.authority().contains('@')) {
-                return Err(Error::Seeds(
-                    "a seed with a password cannot be added; give it to `frontier crawl`".into(),
-                ));
-            }
+        if seeds.has_logins() {
+            return Err(Error::Seeds(
+                "a seed with a password cannot be added; give it to `frontier crawl`".into(),
+            ));
         }
         for slice in seeds.slices()? {
             self.reply(Query::Admit(slice?)).await?;

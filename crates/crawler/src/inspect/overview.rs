@@ -9,7 +9,7 @@ use frontier_scheduler::Report;
 use serde::{Deserialize, Serialize};
 
 use super::missing::{Missing, MissingCounter};
-use super::status::Totals;
+use super::status::{HostState, Totals};
 use crate::error::Error;
 use crate::record::{Change, Flag, Kind, Outcome, Record};
 use crate::scope::pattern_of;
@@ -299,7 +299,8 @@ impl Tally {
     pub(super) async fn of_crawl(mut self, complete: bool, session: &Session) -> Result<Overview, Error> {
         let counters = session.scheduler.counters();
         if counters.queued > 0 {
-            session.hosts().await?.iter().for_each(|host| self.missing.add_host(host));
+            let is_held_up = |state| matches!(state, HostState::Blocked | HostState::Unreachable);
+            session.hosts(is_held_up).await?.iter().for_each(|host| self.missing.add_host(host));
         }
         let user_agent = session.settings.full_user_agent();
         Ok(Overview { user_agent, totals: Totals::of(counters), complete, ..self.finish(MAX_COUNTED) })

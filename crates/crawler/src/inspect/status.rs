@@ -86,6 +86,21 @@ string_enum! {
     }
 }
 
+impl HostState {
+    fn of(state: scheduler::HostState) -> Self {
+        match state {
+            scheduler::HostState::Done => Self::Done,
+            scheduler::HostState::Waiting(_) => Self::Waiting,
+            scheduler::HostState::Paused => Self::Paused,
+            scheduler::HostState::OverBudget => Self::OverBudget,
+            scheduler::HostState::Postponed => Self::Postponed,
+            scheduler::HostState::Blocked => Self::Blocked,
+            scheduler::HostState::Unreachable => Self::Unreachable,
+            _ => Self::Active,
+        }
+    }
+}
+
 impl PaceSource {
     fn of(reason: Reason) -> Self {
         match reason {
@@ -138,15 +153,11 @@ pub struct Host {
 
 impl Host {
     pub(crate) fn of(status: &HostStatus) -> Self {
-        let (state, wait_source) = match status.state {
-            scheduler::HostState::Done => (HostState::Done, None),
-            scheduler::HostState::Waiting(reason) => (HostState::Waiting, Some(reason)),
-            scheduler::HostState::Paused => (HostState::Paused, None),
-            scheduler::HostState::OverBudget => (HostState::OverBudget, None),
-            scheduler::HostState::Postponed => (HostState::Postponed, None),
-            scheduler::HostState::Blocked => (HostState::Blocked, Some(Reason::Block)),
-            scheduler::HostState::Unreachable => (HostState::Unreachable, Some(Reason::Block)),
-            _ => (HostState::Active, None),
+        let state = HostState::of(status.state);
+        let wait_source = match status.state {
+            scheduler::HostState::Waiting(reason) => Some(reason),
+            scheduler::HostState::Blocked | scheduler::HostState::Unreachable => Some(Reason::Block),
+            _ => None,
         };
         let moves = matches!(state, HostState::Done | HostState::Active | HostState::Waiting);
         let until = SystemTime::now().checked_add(status.wait).filter(|_| !status.wait.is_zero());
@@ -203,8 +214,9 @@ impl Session {
         Progress { totals: Totals::of(self.scheduler.counters()), slowest }
     }
 
-    pub(crate) async fn hosts(&self) -> Result<Vec<Host>, Error> {
-        Ok(in_order(&self.scheduler.hosts().await?))
+    /// The hosts whose state `keep` picks.
+    pub(crate) async fn hosts(&self, keep: fn(HostState) -> bool) -> Result<Vec<Host>, Error> {
+        Ok(in_order(&self.scheduler.hosts_where(move |status| keep(HostState::of(status.state))).await?))
     }
 
     pub(super) async fn status(&self, running: bool) -> Result<Status, Error> {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::crawl::{Crawl, Opened};
+use super::seeding::Seeding;
 use crate::error::{Context, Error};
 use crate::inspect::control;
 use crate::pipeline::{Credentials, Fetcher};
@@ -52,8 +53,10 @@ impl Builder {
     }
 
     /// Opens or creates the crawl, and stores its settings and seeds. No request is sent yet.
+    ///
+    /// More than 10,000 seeds are queued by [`Crawl::run`], while it fetches the first.
     pub async fn open(mut self) -> Result<Crawl, Error> {
-        let (opened, mut seeds) =
+        let (opened, seeds) =
             tokio::task::spawn_blocking(move || self.check_and_open().map(|opened| (opened, self.seeds)))
                 .await??;
         let session = &opened.session;
@@ -67,20 +70,7 @@ impl Builder {
         if session.scope.has_credentials() {
             meta::set(&session.scheduler, meta::HAD_CREDENTIALS, &true).await?;
         }
-        if !seeds.is_empty() {
-            meta::set(&session.scheduler, meta::SEEDING, &true).await?;
-            let mut widened = false;
-            for slice in seeds.slices()? {
-                widened |= session.scope_sync.admit(&slice?, true).await?;
-            }
-            if widened {
-                session.wait_for_workers().await?;
-            }
-            for slice in seeds.slices()? {
-                session.scheduler.add(slice?).await?;
-            }
-            meta::set(&session.scheduler, meta::SEEDING, &false).await?;
-        }
+        let seeding = Seeding::begin(seeds, session).await?;
         session.refresh(session.settings.refresh && !opened.dir.refresh_marker().exists()).await?;
         session.requeue_admitted().await?;
         if session.settings.retry_failed {
@@ -93,7 +83,7 @@ impl Builder {
             }
             None => None,
         };
-        Ok(Crawl::new(opened, revisits, renderer))
+        Ok(Crawl::new(opened, seeding, revisits, renderer))
     }
 
     fn edited(&self, mut settings: Settings) -> Result<Settings, Error> {
@@ -200,7 +190,11 @@ impl Builder {
             return if seed_index.len() == 0 { Err(Error::Seeds(no_seeds(dir))) } else { Ok(()) };
         }
         let mut is_related = seed_index.len() == 0;
-        for slice in self.seeds.slices()? {
+        let has_logins = self.seeds.has_logins();
+        let mut slices = self.seeds.slices()?;
+        while (has_logins || !is_related)
+            && let Some(slice) = slices.next()
+        {
             for seed in &slice? {
                 is_related = is_related || seed_index.has_host(seed);
                 credentials.add_login(seed);

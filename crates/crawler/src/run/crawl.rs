@@ -12,6 +12,7 @@ use tokio::sync::{oneshot, watch};
 use tokio::task::{JoinSet, spawn_blocking};
 
 use super::publish::keep_publishing;
+use super::seeding::Seeding;
 use crate::archive::{Mirrored, build_mirror};
 use crate::error::Error;
 use crate::inspect::{Host, HostState, Inspector, Overview, Progress, Server};
@@ -80,6 +81,7 @@ pub(crate) struct Opened {
 pub struct Crawl {
     handle: Handle,
     pub(super) visitor: Visitor,
+    seeding: Option<Seeding>,
     revisits: Option<Revisits>,
     renderer: Option<Arc<Renderer>>,
     dir: Directory,
@@ -122,6 +124,7 @@ impl Handle {
 impl Crawl {
     pub(crate) fn new(
         Opened { session, mut fetcher, dir, lock, setup, .. }: Opened,
+        seeding: Option<Seeding>,
         revisits: Option<Revisits>,
         renderer: Option<Renderer>,
     ) -> Self {
@@ -135,6 +138,7 @@ impl Crawl {
         Self {
             handle: Handle { session, stop: watch::Sender::new(false) },
             visitor,
+            seeding,
             revisits,
             renderer: renderer.map(Arc::new),
             dir,
@@ -156,7 +160,7 @@ impl Crawl {
 
     /// Runs it to its end, then closes the archive and writes the index and the mirror.
     pub async fn run(self) -> Result<Summary, Error> {
-        let Self { handle, visitor, revisits, renderer, dir, setup, control, lock } = self;
+        let Self { handle, visitor, seeding, revisits, renderer, dir, setup, control, lock } = self;
         let session = &handle.session;
         let began = Instant::now();
         let fetched = async {
@@ -173,8 +177,9 @@ impl Crawl {
             };
             let publishing = keep_publishing(session, &dir, ended, stop_update.clone());
             let publishing = async { publishing.await.inspect_err(|_| handle.stop()) };
-            let (ending, published) = tokio::join!(fetching, publishing);
+            let (ending, published, seeded) = tokio::join!(fetching, publishing, add_seeds(seeding, &handle));
             let ending = ending.and_then(|ending| published.map(|()| ending))?;
+            let ending = if seeded? { ending } else { Ending::Stopped };
             session.end_refresh(&dir, ending == Ending::Stopped).await?;
             Ok::<_, Error>((ending, summarize(session, &dir, ending).await?))
         };
@@ -195,6 +200,15 @@ impl Crawl {
         let seconds = began.elapsed().as_secs_f64();
         let warc = Some(dir.warc()).filter(|folder| folder.is_dir());
         Ok(Summary { ending, seconds, overview, waiting, log: dir.log(), warc, mirror })
+    }
+}
+
+/// Says whether all seeds are queued. A budget does not cut that short, since what is left must stay queued.
+async fn add_seeds(seeding: Option<Seeding>, handle: &Handle) -> Result<bool, Error> {
+    let Some(seeding) = seeding else { return Ok(true) };
+    tokio::select! {
+        finished = seeding.finish(&handle.session) => finished.map(|()| true).inspect_err(|_| handle.stop()),
+        () = handle.stopped() => Ok(false),
     }
 }
 
@@ -321,8 +335,8 @@ async fn summarize(
     ending: Ending,
 ) -> Result<(Overview, Vec<Host>), Error> {
     let time = if ending == Ending::Stopped { SUMMARY_TIME_AFTER_STOP } else { SUMMARY_TIME };
-    let mut waiting = if ending == Ending::Waiting { session.hosts().await? } else { Vec::new() };
-    waiting.retain(|host| host.state != HostState::Done);
+    let has_work = |state| state != HostState::Done;
+    let waiting = if ending == Ending::Waiting { session.hosts(has_work).await? } else { Vec::new() };
     Ok((session.overview(Some(time), Some(&dir.overview_cache())).await?, waiting))
 }
 

@@ -4,6 +4,7 @@ mod builder;
 mod crawl;
 mod pages;
 mod publish;
+mod seeding;
 
 pub use self::builder::Builder;
 pub use self::crawl::{Crawl, Ending, Handle, Summary};

@@ -18,8 +18,8 @@ use crate::error::{Context, Error};
 
 /// How many lines are looked at to tell a table from a list.
 const SAMPLE_LINES: usize = 50;
-/// How many seeds go into one commit, which bounds their memory.
-pub(crate) const SEEDS_PER_COMMIT: usize = 50_000;
+/// How many seeds go into one commit, which bounds their memory and how long a running crawl waits for the store.
+pub(crate) const SEEDS_PER_COMMIT: usize = 10_000;
 
 /// The most bytes of seeds in memory. More go to a temporary file.
 const MAX_IN_MEMORY: usize = 1 << 20;
@@ -29,11 +29,12 @@ const MAX_IN_MEMORY: usize = 1 << 20;
 pub struct Seeds {
     urls: BufWriter<SpooledTempFile>,
     count: u64,
+    has_logins: bool,
 }
 
 impl Default for Seeds {
     fn default() -> Self {
-        Self { urls: BufWriter::new(SpooledTempFile::new(MAX_IN_MEMORY)), count: 0 }
+        Self { urls: BufWriter::new(SpooledTempFile::new(MAX_IN_MEMORY)), count: 0, has_logins: false }
     }
 }
 
@@ -122,9 +123,16 @@ impl Seeds {
         self.count == 0
     }
 
+    /// Whether any has a user name or a password.
+    pub(crate) fn has_logins(&self) -> bool {
+        self.has_logins
+    }
+
     fn keep(&mut self, url: &Url) -> Result<(), Error> {
         self.count += 1;
-        writeln!(self.urls, "{url}").cannot("keep the seeds in", &std::env::temp_dir())
+        self.has_logins |= url.authority().contains('@');
+        writeln!(self.urls, "{url}")
+            .or_else(|cause| Err(cause).cannot("keep the seeds in", &std::env::temp_dir()))
     }
 
     /// Reads them from the start, a commit's worth at a time.

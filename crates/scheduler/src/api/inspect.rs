@@ -13,8 +13,9 @@ use crate::model::link::url_of_host;
 use crate::model::report::{Outcome, Report};
 use crate::model::robots_file::SavedRules;
 use crate::model::status::HostStatus;
+use crate::runtime::driver::Driver;
 use crate::runtime::store_worker::{StoreWorker, decode_host};
-use crate::store::{Found, Load, Slot, State};
+use crate::store::{Found, HostRow, Load, Slot, State, StoreError};
 use crate::stored::Stored;
 use crate::stored::learner::is_learner;
 
@@ -166,22 +167,34 @@ impl Scheduler {
 
     /// Every host's queue and pace, as of the last commit.
     pub async fn hosts(&self) -> Result<Vec<HostStatus>, Error> {
-        self.statuses(None).await
+        self.hosts_where(|_| true).await
+    }
+
+    /// Those of the [`hosts`](Self::hosts) that `keep` picks. The others take no memory.
+    pub async fn hosts_where(
+        &self,
+        keep: impl Fn(&HostStatus) -> bool + Send + 'static,
+    ) -> Result<Vec<HostStatus>, Error> {
+        let driver = self.0.driver.clone();
+        let pick = move |store_worker: &mut StoreWorker| {
+            let mut kept = Vec::new();
+            store_worker.store.visit_hosts(&mut |row| {
+                kept.extend(
+                    status_of(row, &driver).map(|status| keep(&status).then_some(status)).transpose(),
+                );
+            })?;
+            kept.into_iter().collect::<Result<Vec<_>, _>>()
+        };
+        let mut hosts = self.0.driver.ask(|_| (), pick).await?;
+        hosts.sort_unstable_by(|a, b| a.host.cmp(&b.host));
+        Ok(hosts)
     }
 
     /// The queue and pace of one host, named as `example.org` or by one of its URLs.
     pub async fn host(&self, host: &str) -> Result<Option<HostStatus>, Error> {
-        Ok(self.statuses(Some(self.0.policy.host_of(&url_of_host(host)?))).await?.pop())
-    }
-
-    async fn statuses(&self, only: Option<Host>) -> Result<Vec<HostStatus>, Error> {
-        let driver = &self.0.driver;
-        let rows = driver.ask(|_| (), move |store_worker| store_worker.store.hosts(only.as_ref())).await?;
-        let status = |row: crate::store::HostRow| {
-            let saved = row.state.map(|state| decode_host(&state, driver.now())).transpose()?;
-            Ok(driver.read(|gate, now| gate.stored_status(row.claim, saved.as_ref(), now)))
-        };
-        rows.into_iter().map(status).collect()
+        let (host, driver) = (self.0.policy.host_of(&url_of_host(host)?), &self.0.driver);
+        let mut rows = driver.ask(|_| (), move |store_worker| store_worker.store.hosts(Some(&host))).await?;
+        Ok(rows.pop().map(|row| status_of(row, driver)).transpose()?)
     }
 
     /// Queues finished URLs again: to refresh them, to retry what failed, or to take up what a narrower filter
@@ -227,6 +240,11 @@ impl Scheduler {
             }
         }
     }
+}
+
+fn status_of(row: HostRow, driver: &Driver) -> Result<HostStatus, StoreError> {
+    let saved = row.state.map(|state| decode_host(&state, driver.now())).transpose()?;
+    Ok(driver.read(|gate, now| gate.stored_status(row.claim, saved.as_ref(), now)))
 }
 
 fn is_finished(report: &Report) -> bool {

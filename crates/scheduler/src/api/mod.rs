@@ -17,4 +17,5 @@ pub(crate) mod permit;
 pub(crate) mod reqwest_client;
 pub(crate) mod revisit;
 pub(crate) mod scheduler;
+pub(crate) mod seeding;
 mod sitemap_reader;

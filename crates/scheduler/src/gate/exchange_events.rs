@@ -33,10 +33,10 @@ impl Gate {
             self.give_back(grant, now);
             return None;
         };
-        let period = self.policy.address_period(self.limits(self.host(id).name()).delay);
+        let period = self.policy.address_period(self.limits(self.hosts.name(id)).delay);
         #[cfg(test)]
         let period = if crate::fault::Fault::FloodAddress.is_planted() { period / 2 } else { period };
-        let request = self.host(id).slot_request(id, period);
+        let request = self.hosts.get(id).slot_request(id, period);
         let admitted = if self.admission.acquire_address(&mut grant, address, request, now.steady) {
             Some(grant)
         } else {
@@ -65,13 +65,13 @@ impl Gate {
 
     /// The pause after an exchange with the host, for other crawls.
     pub(crate) fn pauses(&self, token: HostToken) -> Option<Pauses> {
-        let host = self.host(self.sync.host_of(token)?);
+        let host = self.hosts.get(self.sync.host_of(token)?);
         Some(host.pauses(self.limits(host.name())))
     }
 
     /// What other crawls need to know to let the grant's request go.
     pub(crate) fn turn_request(&self, grant: &Grant, now: Now) -> Option<TurnRequest> {
-        let host = self.host(self.sync.host_of(grant.token)?);
+        let host = self.hosts.get(self.sync.host_of(grant.token)?);
         Some(host.turn_request(&grant.job, &self.policy, self.limits(host.name()), now))
     }
 
@@ -110,7 +110,7 @@ impl Gate {
         self.admission.on_exchange_end(grant);
         let Some(id) = self.sync.host_of(grant.token) else { return };
         self.with_host(id, now, |host, cx| host.on_exchange_end(grant, feedback, cx));
-        if matches!(feedback, Feedback::Answer { .. }) && !self.host(id).is_slow() {
+        if matches!(feedback, Feedback::Answer { .. }) && !self.hosts.get(id).is_slow() {
             self.admission.on_quick_answer(now.steady);
         }
     }
@@ -165,7 +165,7 @@ impl Gate {
             |candidate: &Candidate| candidate.refusal.is_none() && candidate.job.goes_before_pages();
         let is_needed =
             self.schedule.phase(id) == Phase::Idle || self.sync.candidates()[first..].iter().any(goes_first);
-        let host = self.host(id);
+        let host = self.hosts.get(id);
         is_needed
             && !self.schedule.has_other_ready(id)
             && host.next_turn(self.limits(host.name())) < now.steady + NEEDED_SOON

@@ -7,6 +7,7 @@
 //! |---|---|
 //! | [`Schedule`] | Each host's [`Phase`], and the order in which hosts come up |
 //! | [`Admission`] | What is in flight: in all, to slow hosts, and to each address |
+//! | [`Hosts`] | The hosts by name and by id |
 //! | [`HostQueue`] | One host's jobs, pace, robots.txt and blocks |
 //! | [`StoreSync`] | What the next commit holds, the totals, and the lease |
 //! | [`Outage`] | Whether failures are the fault of our own network |
@@ -17,6 +18,7 @@ mod context;
 mod exchange_events;
 mod grant;
 mod host;
+mod hosts;
 mod outage;
 mod phase;
 mod protocol;
@@ -35,6 +37,7 @@ use context::Context;
 use foldhash::HashMap;
 pub(crate) use grant::{Conclusion, Evidence, Grant, HostToken, Waiter};
 use host::HostQueue;
+use hosts::Hosts;
 use outage::Outage;
 use phase::{HostId, Phase};
 pub(crate) use protocol::{LoadedHost, QueuedJob, StoreReply, StoreRequest};
@@ -82,14 +85,15 @@ pub(crate) enum Poll {
 pub(crate) struct Gate {
     policy: Arc<Policy>,
     host_settings: HashMap<Host, HostSettings>,
-    /// By [`HostId`]. They are changed only through [`with_host`](Self::with_host).
-    hosts: Vec<HostQueue>,
-    host_ids: HashMap<Host, HostId>,
+    /// They are changed only through [`with_host`](Self::with_host).
+    hosts: Hosts,
     schedule: Schedule,
     admission: Admission,
     sync: StoreSync,
     outage: Outage,
     stopped: bool,
+    /// How many lists of seeds are still being added. The run does not end before they are.
+    seedings: u32,
     /// The run does not end before this, so that an operator who paused a host can resume it.
     linger_until: Tick,
     last_poll: Option<Now>,
@@ -103,13 +107,13 @@ impl Gate {
     ) -> Self {
         Self {
             host_settings,
-            hosts: Vec::new(),
-            host_ids: HashMap::default(),
+            hosts: Hosts::default(),
             schedule: Schedule::default(),
             admission: Admission::new(&policy),
             sync: StoreSync::new(census),
             outage: Outage::default(),
             stopped: false,
+            seedings: 0,
             linger_until: Tick::default(),
             last_poll: None,
             policy,
@@ -131,8 +135,7 @@ impl Gate {
         if grant.is_none() {
             self.give_up_unreachable_hosts(now);
         }
-        let hosts = &self.hosts;
-        self.schedule.start_loads(self.policy.concurrency, |id| hosts[id as usize].is_slow());
+        self.schedule.start_loads(self.policy.concurrency, |id| self.hosts.is_slow(id));
         match grant {
             Some(grant) => Poll::Grant(grant),
             None if !self.policy.keep_open && self.poll_resting(now) && self.sync.all_workers_rest() => {
@@ -156,9 +159,8 @@ impl Gate {
             && self.sync.may_grant(now)
             && !self.sync.is_over_budget(&self.policy, self.admission.reserved_pages())
         {
-            let hosts = &self.hosts;
             let admits_slow = self.admission.has_room_for_slow(now.steady);
-            let id = self.schedule.pop_ready(admits_slow, |id| hosts[id as usize].is_slow())?;
+            let id = self.schedule.pop_ready(admits_slow, |id| self.hosts.is_slow(id))?;
             if let Some(grant) = self.with_host(id, now, HostQueue::grant) {
                 self.admission.admit(&grant);
                 return Some(grant);
@@ -187,8 +189,8 @@ impl Gate {
         now: Now,
         change: impl FnOnce(&mut HostQueue, &mut Context) -> T,
     ) -> T {
-        let limits = self.limits(self.host(id).name());
-        let host = &mut self.hosts[id as usize];
+        let limits = self.limits(self.hosts.name(id));
+        let host = self.hosts.get_mut(id);
         let phase = self.schedule.phase(id);
         let mut cx = Context {
             policy: &self.policy,
@@ -210,6 +212,9 @@ impl Gate {
         }
         host.enter(phase, self.schedule.is_far_off(phase, now.steady), &mut cx);
         self.schedule.set_phase(id, phase);
+        if phase == Phase::Cold {
+            self.hosts.shrink(id);
+        }
         result
     }
 
@@ -232,7 +237,7 @@ impl Gate {
             now.wall_at(before.steady).duration_since(before.wall).unwrap_or_else(|back| back.duration());
         if drift > MAX_CLOCK_DRIFT {
             tracing::debug!(?drift, "the wall clock jumped");
-            for id in 0..self.hosts.len() as HostId {
+            for id in self.hosts.ids() {
                 self.with_host(id, now, HostQueue::on_clock_jump);
             }
         }
@@ -245,7 +250,7 @@ impl Gate {
 
     /// Says whether this worker is quiet and has nothing to do soon enough to wait for.
     fn poll_resting(&mut self, now: Now) -> bool {
-        if !self.is_quiet() {
+        if !self.is_quiet() || self.seedings > 0 {
             return false;
         }
         let none_waits = !self.schedule.has_waiting_hosts();
@@ -275,16 +280,10 @@ impl Gate {
         }
     }
 
-    fn host(&self, id: HostId) -> &HostQueue {
-        &self.hosts[id as usize]
-    }
-
     fn find_or_add_host(&mut self, host: &Host) -> HostId {
-        self.host_ids.get(host).copied().unwrap_or_else(|| {
-            let id = self.schedule.add_host();
-            debug_assert_eq!(id as usize, self.hosts.len());
-            self.hosts.push(HostQueue::new(host.clone()));
-            self.host_ids.insert(host.clone(), id);
+        self.hosts.id_of(host).unwrap_or_else(|| {
+            let (id, scheduled) = (self.hosts.add(host.clone()), self.schedule.add_host());
+            debug_assert_eq!(id, scheduled);
             id
         })
     }
@@ -295,14 +294,24 @@ impl Gate {
 
     pub(crate) fn stop(&mut self) {
         self.stopped = true;
-        self.hosts.iter_mut().for_each(HostQueue::drop_waiters);
+        self.hosts.drop_waiters();
+    }
+
+    pub(crate) fn begin_seeding(&mut self) {
+        self.seedings += 1;
+    }
+
+    /// Says how many others go on.
+    pub(crate) fn end_seeding(&mut self) -> u32 {
+        self.seedings -= 1;
+        self.seedings
     }
 
     pub(crate) fn set_host(&mut self, host: Host, settings: HostSettings, now: Now) {
         if settings.paused {
             self.linger_until = now.steady + self.policy.max_wait.unwrap_or_default();
         }
-        let id = self.host_ids.get(&host).copied();
+        let id = self.hosts.id_of(&host);
         self.host_settings.insert(host, settings);
         if let Some(id) = id {
             self.reschedule(id, now);
@@ -328,7 +337,8 @@ impl Gate {
 
     /// The host of this worker whose queue will take longest. It looks at every host.
     pub(crate) fn slowest(&self, now: Now) -> Option<HostStatus> {
-        let working = self.hosts.iter().filter(|host| host.has_queued());
+        let longest = self.hosts.longest(|id| self.schedule.phase(id) == Phase::Cold);
+        let working = longest.filter(|host| host.has_queued());
         let statuses = working.map(|host| host.status(self.limits(host.name()), self.census().pass, now));
         let moving =
             statuses.filter(|status| matches!(status.state, HostState::Active | HostState::Waiting(_)));

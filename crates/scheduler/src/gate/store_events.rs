@@ -2,6 +2,7 @@
 
 use super::Gate;
 use super::host::StoreNews;
+use super::hosts::Hosts;
 use super::outage::Outage;
 use super::phase::{HostId, Phase};
 use super::protocol::{StoreReply, StoreRequest};
@@ -53,10 +54,9 @@ impl Gate {
     pub(crate) fn take_request(&mut self, claim_due: bool, now: Now) -> StoreRequest {
         let claim = claim_due.then(|| self.poll_resting(now));
         let ids = self.schedule.take_loads();
-        let load = |id| (id, self.host(id).next_load(self.limits(self.host(id).name())));
+        let load = |id| (id, self.hosts.get(id).next_load(self.limits(self.hosts.name(id))));
         let loads = ids.into_iter().map(load).collect();
-        let hosts = &self.hosts;
-        let save = |id: HostId| (hosts[id as usize].name().clone(), hosts[id as usize].save(now));
+        let save = |id| (self.hosts.name(id).clone(), self.hosts.get(id).save(now));
         self.sync.take_request(claim, loads, save, now.steady)
     }
 
@@ -71,7 +71,7 @@ impl Gate {
                 pending.removed.into_iter().map(|(id, slot)| (id, StoreNews::Removed(slot))).collect();
             self.collect_news(reply, pending.loading, &mut news);
             if pass != self.census().pass {
-                news.extend((0..self.hosts.len() as HostId).map(|id| (id, StoreNews::NewPass)));
+                news.extend(self.hosts.ids().map(|id| (id, StoreNews::NewPass)));
             }
             // A host hears all of its news at once. With only a part, it might take itself for idle.
             news.sort_by_key(|(id, _)| *id);
@@ -102,7 +102,7 @@ impl Gate {
             news.push((id, StoreNews::Loaded(Box::new(loaded))));
         }
         for (host, fingerprint, depth) in reply.lowered {
-            news.extend(self.host_ids.get(&host).map(|id| (*id, StoreNews::Lowered(fingerprint, depth))));
+            news.extend(self.hosts.id_of(&host).map(|id| (id, StoreNews::Lowered(fingerprint, depth))));
         }
         for claim in reply.unparked {
             news.push((self.find_or_add_host(&claim.host), StoreNews::Unparked(claim)));
@@ -110,8 +110,8 @@ impl Gate {
     }
 
     fn on_claims(&mut self, claims: Claims, now: Now) {
-        if self.hosts.is_empty() {
-            self.hosts.reserve_exact(claims.gained.len());
+        if self.hosts.ids().is_empty() {
+            self.hosts.reserve(claims.gained.len());
         }
         for claim in &claims.gained {
             let id = self.find_or_add_host(&claim.host);
@@ -133,8 +133,7 @@ impl Gate {
     fn on_lease_lost(&mut self) {
         tracing::warn!("this worker's lease ran out; its hosts are claimed afresh");
         self.sync.on_lease_lost();
-        self.hosts = Vec::new();
-        self.host_ids.clear();
+        self.hosts = Hosts::default();
         self.schedule = Schedule::default();
         self.outage = Outage::default();
         self.admission.forget_hosts();

@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use tokio::sync::Semaphore;
 
 use super::driver::Driver;
+use super::expected_seeds::ExpectedSeeds;
 use super::seed_origins::SeedOrigins;
 use super::seen_cache::SeenCache;
 use super::store_worker::StoreWorker;
@@ -30,6 +31,7 @@ pub(crate) struct Core {
     pub(crate) configured_hosts: HashMap<Host, HostSettings>,
     pub(crate) seen_cache: SeenCache,
     pub(crate) seed_origins: Arc<SeedOrigins>,
+    pub(crate) expected_seeds: Arc<ExpectedSeeds>,
     pub(crate) shared_pace: Option<Arc<SharedPace>>,
     pub(crate) sitemap_readers: Semaphore,
     store_thread: Option<JoinHandle<()>>,
@@ -49,6 +51,7 @@ impl Core {
         let seen_cache = SeenCache::new();
         let mut store_worker = StoreWorker::open(store, journal, policy.clone(), seen_cache.clone())?;
         let seed_origins = store_worker.seed_origins.clone();
+        let expected_seeds = store_worker.expected_seeds.clone();
         let gate = Gate::new(policy.clone(), hosts.clone(), store_worker.store.census()?);
         let driver = Arc::new(Driver::new(gate, wall));
 
@@ -65,6 +68,7 @@ impl Core {
             configured_hosts: hosts,
             seen_cache,
             seed_origins,
+            expected_seeds,
             shared_pace,
             sitemap_readers: Semaphore::new(SITEMAP_READERS),
             store_thread: Some(thread.map_err(StoreError::from)?),

@@ -4,6 +4,7 @@ mod amendments;
 pub(crate) mod core;
 pub(crate) mod dedup;
 pub(crate) mod driver;
+mod expected_seeds;
 mod rulings;
 pub(crate) mod seed_origins;
 pub(crate) mod seen_cache;

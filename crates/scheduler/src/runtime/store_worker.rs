@@ -17,6 +17,7 @@ use crate::model::report::{Outcome, Report};
 use crate::model::robots_file::SavedRules;
 use crate::model::saved_host::SavedHost;
 use crate::runtime::dedup::{Dedup, Deduplicated, below};
+use crate::runtime::expected_seeds::ExpectedSeeds;
 use crate::runtime::seed_origins::SeedOrigins;
 use crate::runtime::seen_cache::{SeenCache, SeenKey};
 use crate::runtime::{amendments, rulings};
@@ -30,6 +31,7 @@ pub(crate) struct StoreWorker {
     pub(crate) store: Box<dyn Store>,
     pub(crate) listeners: Vec<mpsc::UnboundedSender<Report>>,
     pub(crate) seed_origins: Arc<SeedOrigins>,
+    pub(crate) expected_seeds: Arc<ExpectedSeeds>,
     latest_seed_origins: Option<Vec<u8>>,
     pub(crate) journal: Option<Box<dyn Journal>>,
     policy: Arc<Policy>,
@@ -66,6 +68,7 @@ impl StoreWorker {
             store,
             listeners: Vec::new(),
             seed_origins: Arc::default(),
+            expected_seeds: Arc::default(),
             latest_seed_origins: None,
             journal,
             policy,
@@ -94,6 +97,11 @@ impl StoreWorker {
         if request.has_changes() {
             rulings::apply(&mut request, &mut *self.store, &self.policy)?;
             amendments::apply(&mut request, &mut *self.store, &self.policy)?;
+            let seeds = self.expected_seeds.among(&request.candidates, &self.policy);
+            if !seeds.is_empty() {
+                request.batch.memos.extend(self.seed_origins.add(seeds.iter().map(|seed| seed.job.url())));
+                request.candidates.splice(..0, seeds);
+            }
             request.batch.hosts =
                 request.hosts.into_iter().map(|(host, saved)| (host, saved.encode())).collect();
             self.commit(request.batch, request.entries, request.candidates, clock(), &mut reply)?;

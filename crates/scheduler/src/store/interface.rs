@@ -47,6 +47,11 @@ pub trait Store: Send + 'static {
     /// One host, or every host that has ever had a row or a state.
     fn hosts(&mut self, only: Option<&Host>) -> Result<Vec<HostRow>, StoreError>;
 
+    /// Shows `visit` each of the [`hosts`](Self::hosts), in any order. A store can do that without holding them all.
+    fn visit_hosts(&mut self, visit: &mut dyn FnMut(HostRow)) -> Result<(), StoreError> {
+        self.hosts(None).map(|rows| rows.into_iter().for_each(visit))
+    }
+
     /// The memos whose keys start with `prefix`, in the order of their keys.
     fn memos(&mut self, prefix: &str) -> Result<Vec<(String, Vec<u8>)>, StoreError>;
 

@@ -14,4 +14,5 @@ mod misuse;
 mod news;
 mod reading;
 mod revisiting;
+mod seeding;
 mod web;

@@ -184,6 +184,10 @@ impl Store for SledStore {
         })
     }
 
+    fn visit_hosts(&mut self, visit: &mut dyn FnMut(HostRow)) -> Result<(), StoreError> {
+        self.with(|store| store.ledgers.for_each(&store.tree, |ledger| visit(ledger.row())))
+    }
+
     fn memos(&mut self, prefix: &str) -> Result<Vec<(String, Vec<u8>)>, StoreError> {
         self.with(|store| store.tree.memos(prefix))
     }

@@ -73,6 +73,13 @@ struct Parked {
     are_returning: bool,
 }
 
+/// All that is known of a host before anything is loaded.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Unloaded {
+    pub(super) queued: u32,
+    parked: Parked,
+}
+
 /// What the store's reply holds for one host.
 #[allow(clippy::large_enum_variant, reason = "most news are jobs, and a box would cost each an allocation")]
 pub(super) enum StoreNews {
@@ -136,6 +143,17 @@ impl HostQueue {
             reserved_pages: 0,
             cookie_job: None,
         }
+    }
+
+    pub(super) fn unloaded(host: Host, Unloaded { queued, parked }: Unloaded) -> Self {
+        Self { queued: queued.into(), parked, ..Self::new(host) }
+    }
+
+    /// `None` if that would lose something.
+    pub(super) fn as_unloaded(&self) -> Option<Unloaded> {
+        let is_blank =
+            self.loaded == Loaded::Nothing && self.ownership == Ownership::Ours && self.waiters.is_empty();
+        Some(Unloaded { queued: self.queued.try_into().ok().filter(|_| is_blank)?, parked: self.parked })
     }
 
     pub(super) fn name(&self) -> &Host {

@@ -20,6 +20,10 @@ impl Waiters {
         self.0.get_or_insert_default().push_back((job, waiter));
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_none()
+    }
+
     /// Drops those at the front who have stopped waiting, and gives the job of the first who has not.
     pub(super) fn skip_to_first(&mut self) -> Option<&Job> {
         while self.0.as_ref()?.front()?.1.is_gone() {
