@@ -1,5 +1,6 @@
 //! Follows one host's answers, and tells when they are not its content.
 
+mod overtakers;
 mod run;
 mod soft_404;
 #[cfg(test)]
@@ -8,6 +9,7 @@ mod verdict;
 
 use serde::{Deserialize, Serialize};
 
+use self::overtakers::Overtakers;
 use self::run::{MAX_MEMBERS, Run};
 use self::soft_404::Soft404s;
 pub use self::verdict::{Block, Finding, Next, Observation, Ruling};
@@ -81,6 +83,9 @@ pub struct Watch {
     /// Requests that found the host blocked, since it last gave content.
     blocked_tries: u32,
     soft_404s: Soft404s,
+    /// They matter for a moment, and would make each commit of a busy host larger.
+    #[serde(skip)]
+    overtakers: Overtakers,
 }
 
 impl Watch {
@@ -121,6 +126,9 @@ impl Watch {
             self.accept(&oldest);
         }
         self.runs.shrink_to_fit();
+        if self.next() == Next::Any {
+            self.overtakers = Overtakers::default();
+        }
     }
 
     /// Takes the answer to an ordinary request.
@@ -157,6 +165,7 @@ impl Watch {
 
     fn forget(&mut self, id: u64) {
         self.soft_404s.forget(id);
+        self.overtakers.forget(id);
         for runs in [&mut self.runs, &mut self.unsampled] {
             runs.iter_mut().for_each(|run| run.members.retain(|member| member.id != id));
             runs.retain(|run| !run.members.is_empty());
@@ -203,6 +212,9 @@ impl Watch {
         self.streak.failures = self.streak.failures.saturating_add(seen.answer.is_failure().into());
         self.streak.last_was_asset = seen.is_asset;
         run.add(seen);
+        if seen.may_overtake {
+            self.overtakers.push(seen.id, seen.answer);
+        }
         run.has_seed |= self.seed.as_ref().is_some_and(|seed| seed.url == seen.url);
         run.longest_streak = run.longest_streak.max(self.streak.answers);
         let is_full = run.members.len() >= MAX_MEMBERS;
@@ -308,7 +320,11 @@ impl Watch {
             State::Open => {
                 let run = self.unsampled.remove(0);
                 if !answer.is_like(&run.answer) && !answer.is_like(&run.last_answer) {
-                    return rule(run.members.iter().map(|member| member.id), Finding::Passing);
+                    let members = run.members.iter().map(|member| member.id);
+                    return rule(
+                        self.overtakers.with(members, |it| it.is_same_as(&run.answer)),
+                        Finding::Passing,
+                    );
                 }
                 self.note_cleared(run.answer);
                 self.accept(&run)
@@ -376,12 +392,15 @@ impl Watch {
         });
         let others = runs.iter().filter(|run| run.is_suspect() && !run.answer.is_like(&answer));
         let answers = [answer].into_iter().chain(others.map(|run| run.answer)).collect();
-        self.state = State::Blocked(Block { answers, check });
+        let block = Block { answers, check };
         self.blocked_tries = self.blocked_tries.saturating_add(1);
         self.cleared.clear();
         self.end_streak();
         runs.append(&mut self.unsampled);
-        rule(runs.iter().flat_map(|run| &run.members).map(|member| member.id), Finding::Blocked)
+        let members = runs.iter().flat_map(|run| &run.members).map(|member| member.id);
+        let ids = self.overtakers.with(members, |answer| block.covers(answer));
+        self.state = State::Blocked(block);
+        rule(ids, Finding::Blocked)
     }
 
     /// Ends the suspect runs, since the host is not blocked, or nothing can show that it is.

@@ -46,6 +46,7 @@ struct Crawl {
     earlier: BTreeMap<u64, Answer>,
     gone: Vec<u64>,
     requests: u64,
+    overlaps: bool,
 }
 
 impl Crawl {
@@ -94,8 +95,15 @@ impl Crawl {
         self.current.insert(id, answer);
         let earlier =
             self.earlier.get(&id).and_then(|it| if let Answer::Page(it) = it { Some(*it) } else { None });
-        let seen =
-            Observation { id, url: &id.to_string(), answer, earlier, is_seed: id == SEED, is_asset: false };
+        let seen = Observation {
+            id,
+            url: &id.to_string(),
+            answer,
+            earlier,
+            is_seed: id == SEED,
+            is_asset: false,
+            may_overtake: self.overlaps,
+        };
         if self.watch.next() == Next::Trial { self.watch.on_trial(seen) } else { self.watch.on_answer(seen) }
     }
 
@@ -122,6 +130,15 @@ fn a_block_of_any_kind_is_told_soon_and_loses_nothing() {
         assert!(!crawl.run(|id, _| prose(id)).is_blocked());
         assert_eq!(crawl.current.len(), 100);
         assert!(crawl.has_only(prose));
+    }
+}
+
+#[test]
+fn a_blocks_first_answer_is_not_lost_for_overtaking_good_ones() {
+    for block in [refusal(403, "banned"), captcha(), Answer::Redirect(1)] {
+        let mut crawl = Crawl { overlaps: true, ..Crawl::of(100) };
+        crawl.run(|id, sent| if sent == 12 || sent >= 20 { block } else { prose(id) });
+        assert!(crawl.is_blocked() && crawl.has_only(prose), "{block}");
     }
 }
 

@@ -19,6 +19,8 @@ pub struct Observation<'a> {
     pub is_seed: bool,
     /// Whether it was asked for as an image, a style sheet or the like.
     pub is_asset: bool,
+    /// Whether other requests to the host are out, so that earlier answers may come after this one.
+    pub may_overtake: bool,
 }
 
 /// What an answer turned out to be.

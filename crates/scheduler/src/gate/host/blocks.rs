@@ -41,6 +41,7 @@ impl HostQueue {
             earlier,
             is_seed: job.from_seed && job.kind() == Kind::Page,
             is_asset: job.kind() != Kind::Page,
+            may_overtake: self.reserved_pages > 0,
         };
         match grant.is_probe {
             true => self.judge(|watch| watch.on_trial(seen), cx),
