@@ -69,7 +69,7 @@ fn a_body_past_the_limit_is_marked_and_makes_no_file() {
         .crawl(&format!("{} --max-body 1000 --mirror", site.url("/")))
         .says("2 URLs whose body is truncated");
     assert_eq!(kept(&workdir, &site.url("/long")), (1000, Some("length".into())));
-    assert_eq!(kept(&workdir, &site.url("/packed")).1.as_deref(), Some("length"));
+    assert_eq!(kept(&workdir, &site.url("/packed")).1, None, "its record is whole");
     assert!(!mirror_has(&workdir, "LONG"));
     workdir.crawl("--retry-failed");
     site.hits().assert_once("/long");

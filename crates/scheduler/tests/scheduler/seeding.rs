@@ -10,8 +10,10 @@ async fn the_run_waits_for_its_last_seed() {
     let scheduler = seeded(builder(), &["http://a.test/"]).await;
     let seeding = scheduler.begin_seeding();
     let add_late = async {
+        while scheduler.counters().fetched == 0 {
+            tokio::time::sleep(SECOND).await;
+        }
         tokio::time::sleep(SECOND * 600).await;
-        assert!(web.requests().contains(&"http://a.test/".into()));
         scheduler.add(["http://b.test/"]).await.unwrap();
         drop(seeding);
     };
