@@ -1,6 +1,7 @@
 //! Which URLs belong to the crawl.
 
 mod linked;
+mod name_map;
 mod origins;
 mod ports;
 mod removed;

@@ -3,10 +3,11 @@
 
 use std::borrow::Cow;
 
-use foldhash::HashMap;
 use frontier_scheduler::Host;
 use serde::{Deserialize, Serialize};
 use url::Url;
+
+use super::name_map::NameMap;
 
 /// What a host, or one of its ports, is trusted with. It is stored as these bits.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -36,9 +37,12 @@ impl Trust {
     }
 }
 
+/// An authority, and what it is trusted with.
+pub(super) type Entry<'a> = (Cow<'a, str>, Trust);
+
 /// By authority: a seed's host, and its `host:port` too if the port is not its scheme's default.
 #[derive(Debug, Default)]
-pub(super) struct Origins(HashMap<Box<str>, Trust>);
+pub(super) struct Origins(NameMap<Trust>);
 
 fn authority(url: &Url) -> Cow<'_, str> {
     let name = Host::name_of(url);
@@ -58,21 +62,24 @@ pub(crate) fn origin_names(url: &Url) -> impl Iterator<Item = String> {
 
 impl Origins {
     /// What this seed would add. Only a `trusted` one gets the credentials.
-    pub(super) fn new_in(&self, seed: &Url, trusted: bool) -> impl Iterator<Item = (Box<str>, Trust)> {
+    pub(super) fn new_in<'a>(&self, seed: &'a Url, trusted: bool) -> impl Iterator<Item = Entry<'a>> {
         let given = |trust| if trusted { Trust::NAMED.and(trust) } else { Trust::NAMED };
-        let host = (Host::name_of(seed).into(), given(Trust::COOKIES));
-        let origin = (authority(seed).into(), given(Trust::of_scheme(seed.scheme())));
-        let is_known = |(name, trust): &(Box<str>, Trust)| self.0.get(name).is_some_and(|it| it.has(*trust));
-        [host, origin].into_iter().filter(move |entry| !is_known(entry))
+        let (host, of_origin) = (Host::name_of(seed).into(), given(Trust::of_scheme(seed.scheme())));
+        let entries = match seed.port() {
+            None => [Some((host, of_origin.and(given(Trust::COOKIES)))), None],
+            Some(_) => [Some((host, given(Trust::COOKIES))), Some((authority(seed), of_origin))],
+        };
+        let is_known = |(name, trust): &Entry| self.0.get(name).is_some_and(|it| it.has(*trust));
+        entries.into_iter().flatten().filter(move |entry| !is_known(entry))
     }
 
     /// What opens the port of `url` to https alone, with no credentials.
-    pub(super) fn https_port(url: &Url) -> (Box<str>, Trust) {
-        (authority(url).into(), Trust::NONE)
+    pub(super) fn https_port(url: &Url) -> Entry<'_> {
+        (authority(url), Trust::NONE)
     }
 
-    pub(super) fn insert(&mut self, authority: Box<str>, trust: Trust) {
-        self.0.entry(authority).and_modify(|held| *held = held.and(trust)).or_insert(trust);
+    pub(super) fn insert(&mut self, authority: &str, trust: Trust) {
+        self.0.update(authority, |held| held.map_or(trust, |held| held.and(trust)));
     }
 
     pub(super) fn len(&self) -> usize {
@@ -80,7 +87,7 @@ impl Origins {
     }
 
     pub(super) fn has_host(&self, url: &Url) -> bool {
-        self.0.contains_key(Host::name_of(url))
+        self.0.get(Host::name_of(url)).is_some()
     }
 
     /// Whether the URL is on a seed's host, at a seed's port or at the usual one of http or https.
@@ -89,7 +96,7 @@ impl Origins {
             None | Some(80 | 443) => self.has_host(url),
             Some(_) => self
                 .0
-                .get(&*authority(url))
+                .get(&authority(url))
                 .is_some_and(|trust| url.scheme() == "https" || trust.has(Trust::NAMED)),
         }
     }
@@ -99,7 +106,7 @@ impl Origins {
     }
 
     pub(super) fn trusts_origin(&self, url: &Url) -> bool {
-        let trust = self.0.get(&*authority(url));
+        let trust = self.0.get(&authority(url));
         trust.is_some_and(|trust| lending_schemes(url).any(|scheme| trust.has(Trust::of_scheme(scheme))))
     }
 }

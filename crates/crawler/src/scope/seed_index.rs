@@ -1,14 +1,12 @@
 //! What the seeds say about the scope. Domains and folders are hashes, so that millions of seeds fit in memory.
 
-use std::collections::BTreeSet;
-
 use foldhash::HashSet;
 use frontier_scheduler::{Host, identity};
 use serde::{Deserialize, Serialize};
 use url::Url;
 use xxhash_rust::xxh3::xxh3_64_with_seed as hash;
 
-use super::origins::{Origins, Trust};
+use super::origins::{Entry, Origins};
 
 // The hash function's seeds, one for each kind of key. Stored hashes depend on them.
 const HOST: u64 = 1;
@@ -21,19 +19,22 @@ const FORMAT_2: [u8; 9] = [0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 2];
 
 /// What some seeds added, as it is stored.
 #[derive(Default, Serialize, Deserialize)]
-struct SeedBlock {
-    hashes: BTreeSet<u64>,
-    origins: BTreeSet<(Box<str>, Trust)>,
+struct SeedBlock<'a> {
+    hashes: Vec<u64>,
+    origins: Vec<Entry<'a>>,
 }
 
-impl SeedBlock {
+impl SeedBlock<'_> {
     /// The bytes to store; none if the block adds nothing.
-    fn encode(&self) -> Vec<u8> {
+    fn encode(mut self) -> Vec<u8> {
         if self.hashes.is_empty() && self.origins.is_empty() {
             return Vec::new();
         }
+        self.hashes.sort_unstable();
+        self.hashes.dedup();
+        self.origins.dedup();
         // Writing to memory cannot fail.
-        postcard::to_extend(self, FORMAT_2.to_vec()).unwrap_or_default()
+        postcard::to_extend(&self, FORMAT_2.to_vec()).unwrap_or_default()
     }
 }
 
@@ -76,11 +77,11 @@ impl SeedIndex {
 
     /// A block that adds only these URLs' origins, each with whether it gets the credentials.
     pub(super) fn block_of_origins<'a>(&self, urls: impl IntoIterator<Item = (&'a Url, bool)>) -> Vec<u8> {
-        self.block(BTreeSet::new(), urls.into_iter())
+        self.block(Vec::new(), urls.into_iter())
     }
 
-    fn block<'a>(&self, hashes: BTreeSet<u64>, urls: impl Iterator<Item = (&'a Url, bool)>) -> Vec<u8> {
-        let origins = BTreeSet::from_iter(urls.flat_map(|(url, trusted)| self.origins.new_in(url, trusted)));
+    fn block<'a>(&self, hashes: Vec<u64>, urls: impl Iterator<Item = (&'a Url, bool)>) -> Vec<u8> {
+        let origins = Vec::from_iter(urls.flat_map(|(url, trusted)| self.origins.new_in(url, trusted)));
         SeedBlock { hashes, origins }.encode()
     }
 
@@ -102,7 +103,7 @@ impl SeedIndex {
         };
         let SeedBlock { hashes, origins } = postcard::from_bytes(bytes).unwrap_or_default();
         self.hashes.extend(hashes);
-        origins.into_iter().for_each(|(authority, trust)| self.origins.insert(authority, trust));
+        origins.iter().for_each(|(authority, trust)| self.origins.insert(authority, *trust));
     }
 
     /// The number of entries, which grows whenever the scope does.

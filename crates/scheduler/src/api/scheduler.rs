@@ -20,7 +20,7 @@ use crate::runtime::store_worker::StoreWorker;
 use crate::store::{MEMOS, memos};
 
 /// How many URLs of a long list go into one commit, which bounds its memory.
-const SLICE: usize = 10_000;
+const SLICE: usize = 4096;
 
 /// A crawl frontier. Clones share it, and any number of tasks may call it.
 ///

@@ -18,6 +18,8 @@ use super::tree::{Change, Changes, Tree};
 /// The length of the log, which bounds memory and the work of an open.
 const MOST_BYTES: usize = 6 << 20;
 const MOST_COMMITS: usize = 1024;
+/// A new host's ledger is far smaller in the log than in memory.
+const MOST_HOSTS: usize = 24_000;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(super) struct Ledger {
@@ -95,7 +97,7 @@ impl Ledgers {
         self.note(number, ledgers, value.len());
         changes.insert(layout::numbered(layout::LEDGER_LOG, number), Change::Add(value));
 
-        while (self.bytes > MOST_BYTES || self.log.len() > MOST_COMMITS)
+        while (self.bytes > MOST_BYTES || self.log.len() > MOST_COMMITS || self.logged.len() > MOST_HOSTS)
             && let Some(oldest) = self.log.pop_front()
         {
             self.bytes -= oldest.bytes;
