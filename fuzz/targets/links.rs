@@ -14,6 +14,9 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let headers = HeaderLinks::new([first.as_bytes()], [first.as_bytes()]);
     assert!(headers.markup().is_ascii());
     find_in_headers(&headers, &url);
+    let lines = || first.split(';').map(str::as_bytes);
+    let _ = (frontier_links::charset(lines()), frontier_links::parameter(&first, "filename"));
+    frontier_links::ReferrerPolicy::of_header(lines());
     for format in [Format::Html, Format::Xml, Format::Css, Format::Script] {
         let source = Source::new(format, body, &url, content_type);
         let mut options = Options::default();
