@@ -11,8 +11,9 @@ mod process;
 mod races;
 mod render;
 
-const WORKLOADS: [(&str, fn()); 17] = [
+const WORKLOADS: [(&str, fn()); 20] = [
     ("site", races::site),
+    ("gzip", races::gzip),
     ("mirror", races::mirror),
     ("flat", races::flat),
     ("latency", races::latency),
@@ -22,6 +23,8 @@ const WORKLOADS: [(&str, fn()); 17] = [
     ("content", content::markdown),
     ("render", render::render),
     ("broad", paced::broad),
+    ("broad-10000", paced::broad_10000),
+    ("seeds", paced::seeds),
     ("hosts", paced::hosts),
     ("growth", paced::growth),
     ("neighbours", paced::neighbours),

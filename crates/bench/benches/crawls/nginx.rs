@@ -23,7 +23,7 @@ impl Nginx {
             "daemon off; master_process off; pid pid; events {{}}
              http {{
                  types {{ text/html html; text/css css; text/javascript js; image/png png; image/svg+xml svg; }}
-                 sendfile on; keepalive_requests 1000000;
+                 sendfile on; gzip_static on; keepalive_requests 1000000;
                  log_format short '$status $request_uri'; access_log served short;
                  server {{ listen {address}; root {}; }}
              }}",

@@ -1,6 +1,7 @@
 //! Many hosts, beside the rate that they allow.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use frontier_testdb::Database;
@@ -47,6 +48,25 @@ pub(crate) fn broad() {
         |farm| farm.tls(&authority),
         &format!("--ca-file {}", authority.ca_file().display()),
     );
+}
+
+pub(crate) fn broad_10000() {
+    sweep("", 2000, |farm| farm, "");
+    sweep("", 10_000, |farm| farm, "");
+}
+
+/// A million seeds, each on a host of its own, until all are stored.
+pub(crate) fn seeds() {
+    static FIRST: OnceLock<Instant> = OnceLock::new();
+    let farm = Farm::builder(1_000_000).start(|_, hit| {
+        FIRST.get_or_init(|| hit.arrived);
+        Reply::html("<p>Hello")
+    });
+    let job = Job::new(farm.urls("/"));
+    let began = Instant::now();
+    let Measure { wall, peak_mb, .. } = job.run("frontier crawl seeds.txt --quiet --max-pages 10000");
+    let first = FIRST.get().unwrap().duration_since(began).as_secs_f64();
+    println!("  the first request after {first:.1} s; all stored after {wall:.0} s  {peak_mb:.0} MB");
 }
 
 /// The memory for 2,000 hosts that offer HTTP/2, with and without it.

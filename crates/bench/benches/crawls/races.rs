@@ -45,6 +45,21 @@ pub(crate) fn site() {
     race_on_manual(&[FRONTIER, WGET2, WGET]);
 }
 
+/// The manual as most servers send it. nginx takes each compressed file in place of the plain one.
+pub(crate) fn gzip() {
+    let job = Job::new([]);
+    let gzip = "gzip -k {} +";
+    for line in [
+        format!("cp -rL {MANUAL} manual"),
+        "find manual -name *.gz -delete".into(),
+        format!("find manual ( -name *.html -o -name *.css -o -name *.js -o -name *.txt ) -exec {gzip}"),
+    ] {
+        assert!(job.command(&line).status().unwrap().success(), "{line}");
+    }
+    let nginx = Nginx::serve(&job.folder().join("manual"));
+    race(&nginx.url("/index.html"), &[FRONTIER, WGET2], || nginx.take_served());
+}
+
 pub(crate) fn mirror() {
     race_on_manual(&[&format!("{FRONTIER} --mirror"), &format!("{WGET2} -k -E")]);
 }
