@@ -29,6 +29,29 @@ const PROBE_SETTINGS: [&str; 16] = [
     "http2",
 ];
 
+/// The settings that `-h` shows. `--help` shows all.
+const COMMON_SETTINGS: [&str; 19] = [
+    "dir",
+    "refresh",
+    "recrawl",
+    "watch",
+    "retry-failed",
+    "user-agent",
+    "contact",
+    "purpose",
+    "delay",
+    "scope",
+    "assets",
+    "include",
+    "exclude",
+    "depth",
+    "render",
+    "max-pages",
+    "max-time",
+    "mirror",
+    "cookies",
+];
+
 /// Every setting if `ALL`, else those of [`PROBE_SETTINGS`].
 pub(crate) struct SettingFlags<const ALL: bool> {
     config: Option<PathBuf>,
@@ -83,7 +106,9 @@ fn flags_of(setting: &Setting) -> Vec<Arg> {
     let name = &setting.name;
     let default = setting.default.as_deref();
     let help = setting.help.trim_end_matches('.').replace('`', "");
-    let flag = |name: String| Arg::new(name.clone()).long(name).help_heading(setting.group);
+    let is_rare = !COMMON_SETTINGS.contains(&name.as_str());
+    let flag =
+        |name: String| Arg::new(name.clone()).long(name).help_heading(setting.group).hide_short_help(is_rare);
     let valued = flag(name.clone()).allow_negative_numbers(true).help(match default {
         Some(default) => format!("{help} [default: {default}]"),
         None => help.clone(),
@@ -125,7 +150,7 @@ impl<const ALL: bool> Args for SettingFlags<ALL> {
     fn augment_args(command: Command) -> Command {
         let config =
             Arg::new("config").long("config").value_name("FILE").value_parser(value_parser!(PathBuf));
-        let config = config.help("A TOML file of the settings that have headings below. Flags win");
+        let config = config.help("A TOML file of settings, named as the flags are. Flags win");
         command.arg(config).args(Self::settings_listed().flat_map(|setting| flags_of(&setting)))
     }
 

@@ -18,7 +18,7 @@ use crate::server::address::Address;
 use crate::server::listener::Server;
 use crate::server::live;
 
-pub(crate) const EXIT_CODES: &str = "A crawl remembers its settings, and flags given again win. Durations read 0, 0.5, \
+pub(crate) const EXIT_CODES: &str = "--help lists every setting. A crawl remembers them, and flags given again win. Durations read 0, 0.5, \
     250ms, 2s or 5m; sizes read 64KB, 8MB or 1GiB.\n\nExit codes: 0 finished or stopped by a budget, 1 error, 2 usage, \
     3 work left that has to wait, as on a blocked host, 130 interrupted.";
 

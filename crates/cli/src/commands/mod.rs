@@ -30,7 +30,7 @@ macro_rules! examples {
 #[derive(Parser)]
 #[command(name = "frontier", version, max_term_width = 110, args_override_self = true)]
 #[command(before_help = examples!(
-    "crawl seeds.txt                     Crawl to WARC; the same command continues after any stop",
+    "crawl seeds.txt                     Crawl to WARC, or continue after any stop",
     "mirror https://example.org/docs/    Archive a site, with a copy to browse offline",
     "status                              See how far it is, and when it will end",
     "why https://example.org/page        Learn why a page is missing",

@@ -187,6 +187,8 @@ fn help_opens_with_examples_and_there_are_completions_and_a_man_page() {
         ["", "crawl", "mirror", "status", "why", "export", "report", "add", "pack", "serve", "robots check"]
     {
         assert!(workdir.run(&format!("{command} --help")).exits(0).out.starts_with("Examples:"), "{command}");
+        let short = workdir.run(&format!("{command} -h")).exits(0).out;
+        assert!(short.lines().count() <= 80, "{short}");
     }
     workdir.run("completions bash").exits(0).says("--max-pages-per-host");
     workdir.run("man").exits(0).says(".TH frontier");

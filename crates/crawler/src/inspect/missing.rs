@@ -88,7 +88,7 @@ impl Cause {
                 "If they are real, give --keep-shape with a shape that is named below, or --no-learn."
             }
             Self::BuiltByScripts => {
-                "Run it again with --render auto, which needs Chromium or Chrome and fetches nothing twice."
+                "Continue with --render auto, which needs Chromium or Chrome and fetches nothing twice."
             }
             Self::RenderedInPart => "`frontier why` with its URL says what each one lacks.",
         }
