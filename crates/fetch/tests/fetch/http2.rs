@@ -117,7 +117,8 @@ async fn a_request_that_the_server_may_have_read_costs_a_try() {
 
 #[tokio::test]
 async fn a_url_whose_http2_is_broken_gets_http1_and_the_others_do_not() {
-    let faults: [(fn(u32) -> Vec<u8>, usize); 3] = [
+    type Frames = fn(u32) -> Vec<u8>;
+    let faults: [(Frames, usize); 3] = [
         (|id| frames::reset(id, frames::HTTP_1_1_REQUIRED), 1),
         (|id| frames::head(id, 200, &[("connection", "upgrade")]), 2),
         (|id| frames::reset(id, frames::REFUSED_STREAM), 8),

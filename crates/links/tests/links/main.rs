@@ -1,5 +1,7 @@
 //! The public API, on documents as sites write them.
 
+#![allow(clippy::unwrap_used)]
+
 mod charsets;
 mod films;
 mod finding;

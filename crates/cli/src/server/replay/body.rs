@@ -23,6 +23,7 @@ const PIECE_BYTES: u64 = 256 << 10;
 /// The most that a content coding may expand to, as for the current capture.
 const MAX_DECODED_BYTES: u64 = 4 << 30;
 
+#[expect(clippy::large_enum_variant, reason = "there is one for each request, and it is not kept")]
 pub(super) enum Body {
     /// It depends on more than its capture, so it has no validator.
     Bytes(Vec<u8>),
