@@ -28,8 +28,9 @@ use crate::state::JobData;
 const MAX_BACKLOG_KIB: u32 = 32 << 10;
 /// The most that one answer's records count for in the backlog, since larger ones lie in a file.
 const MAX_SHARE_KIB: u64 = 4 << 10;
-/// A body of fewer bytes is processed in place, since handing it to another thread would cost more.
-const SMALL_BODY: u64 = 1024;
+/// A body of fewer bytes, with no content coding, is processed in place. That takes a few milliseconds at most, and
+/// handing it to another thread would add a tenth.
+const SMALL_BODY: u64 = 128 << 10;
 /// From this many links on, they are judged on a blocking thread, so as not to hold up an async one.
 const MANY_LINKS: usize = 2000;
 
@@ -164,7 +165,7 @@ impl Visitor {
         Ok(finished.await?)
     }
 
-    /// Parses, hashes and compresses, off the async threads. `None` if that panicked, or the archive cannot hold
+    /// Parses, hashes and compresses, off the async threads unless it `is_small`. `None` if that panicked, or the archive cannot hold
     /// the answer.
     async fn process(
         self: &Arc<Self>,

@@ -1,5 +1,6 @@
 //! An exchange while it is going on.
 
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -30,8 +31,7 @@ impl InFlight {
     }
 
     /// Drives the exchange while the lease holds. `None` once it has run out, since another worker may take the host.
-    pub(crate) async fn watch<F: Future>(&mut self, exchange: F) -> Option<F::Output> {
-        let mut exchange = std::pin::pin!(exchange);
+    pub(crate) async fn watch<F: Future>(&mut self, mut exchange: Pin<&mut F>) -> Option<F::Output> {
         loop {
             let lease = self.guard.core.driver.read(|gate, now| gate.lease_left(self.guard.grant(), now));
             let polled = std::future::poll_fn(|context| {

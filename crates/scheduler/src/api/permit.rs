@@ -1,9 +1,11 @@
 //! From a permit to its exchange.
 
 use std::net::IpAddr;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::time::timeout;
 use tracing::Instrument;
 use url::Url;
 
@@ -114,8 +116,8 @@ impl Permit {
             header_hook: in_flight.header_hook(),
         };
         // The client is called inside `watch`, so that a panic there counts too.
-        let answer = async { client(request).await }.instrument(span);
-        let answer = in_flight.watch(tokio::time::timeout(core.policy.timeout, answer)).await?;
+        let answer = pin!(async { client(request).await });
+        let answer = in_flight.watch(pin!(timeout(core.policy.timeout, answer.instrument(span)))).await?;
         let too_slow =
             |_| Err(Failure::new(FailureKind::Exchange, format!("no end after {:?}", core.policy.timeout)));
         Some(in_flight.end(answer.unwrap_or_else(too_slow)))

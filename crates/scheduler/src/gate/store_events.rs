@@ -132,6 +132,11 @@ impl Gate {
 
     fn on_lease_lost(&mut self) {
         tracing::warn!("this worker's lease ran out; its hosts are claimed afresh");
+        self.forget_hosts();
+    }
+
+    /// Voids every grant too.
+    pub(crate) fn forget_hosts(&mut self) {
         self.sync.on_lease_lost();
         self.hosts = Hosts::default();
         self.schedule = Schedule::default();

@@ -19,6 +19,8 @@ use crate::time::{Now, Tick};
 /// A commit is not put off once this many entries, or candidates, wait for it. A larger one would save no more syncs.
 const FULL_BATCH_ENTRIES: usize = 512;
 const FULL_BATCH_CANDIDATES: usize = 20_000;
+/// Commits of fewer entries mean a few hundred answers a second at most.
+const SMALL_BATCH_ENTRIES: usize = 8;
 /// No grant is handed out while this many entries wait for the journal, which bounds their memory.
 const MAX_BACKLOG_ENTRIES: usize = 2048;
 
@@ -51,6 +53,8 @@ pub(super) struct StoreSync {
     dirty: Vec<HostId>,
     is_dirty: Vec<bool>,
     flush_soon: bool,
+    /// Those of the last commit that had any.
+    last_entries: usize,
     pending: Pending,
     census: Census,
     lease_until: Option<Tick>,
@@ -153,6 +157,7 @@ impl StoreSync {
             dirty: Vec::new(),
             is_dirty: Vec::new(),
             flush_soon: false,
+            last_entries: 0,
             pending: Pending::default(),
             census,
             lease_until: None,
@@ -182,6 +187,11 @@ impl StoreSync {
 
     pub(super) fn is_urgent(&self) -> bool {
         self.flush_soon || self.run == Run::Starting || self.is_backlogged()
+    }
+
+    /// Whether commits are so small that one may as well hold more.
+    pub(super) fn has_spare_time(&self) -> bool {
+        self.last_entries < SMALL_BATCH_ENTRIES
     }
 
     pub(super) fn is_backlogged(&self) -> bool {
@@ -215,6 +225,9 @@ impl StoreSync {
         let commits = self.next.has_changes();
         self.others_rest &= !commits;
         self.flush_soon = false;
+        if !self.next.entries.is_empty() {
+            self.last_entries = self.next.entries.len();
+        }
         let removed = std::mem::take(&mut self.removed);
         self.pending = Pending { began: now, commits, spent: self.next.batch.spent, removed, loading };
         // The next request will be much like this one, and entries are large to move.

@@ -229,6 +229,10 @@ impl Driver {
             let calls = std::mem::take(&mut inner.calls);
             if inner.closing && calls.is_empty() && !inner.gate.has_changes() {
                 let quiet = inner.gate.is_quiet();
+                if quiet {
+                    // Closing a large store takes memory of its own.
+                    inner.gate.forget_hosts();
+                }
                 drop(inner);
                 return store_worker.close(quiet, self.now());
             }

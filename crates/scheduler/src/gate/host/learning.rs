@@ -15,7 +15,7 @@ use crate::stored::learner::KEY;
 /// A learner is stored whole, so it waits until that costs no more than this many bytes for each answer. What a kill
 /// loses meanwhile only makes a few pages look new.
 const BYTES_PER_ANSWER: usize = 256;
-/// The same once [`SAVE_INTERVAL`] has passed. A slow host's requests are dear, and the disk has time.
+/// The same once [`SAVE_INTERVAL`] has passed, if the store has time. A slow host's requests are dear.
 const BYTES_PER_SLOW_ANSWER: usize = 8 << 10;
 const SAVE_INTERVAL: Duration = Duration::from_millis(200);
 
@@ -24,7 +24,8 @@ impl HostQueue {
         let learner = self.learning.learner.get_or_insert_default();
         let lesson = learner.learn(job.target(), content);
         self.learning.unsaved_answers += 1;
-        let is_slow = cx.now.steady.since(self.learning.saved_at) >= SAVE_INTERVAL;
+        let is_slow =
+            cx.now.steady.since(self.learning.saved_at) >= SAVE_INTERVAL && cx.sync.has_spare_time();
         let allowance = if is_slow { BYTES_PER_SLOW_ANSWER } else { BYTES_PER_ANSWER };
         if lesson.changes_rules || self.learning.unsaved_answers * allowance >= learner.size() {
             self.save_learner(cx);

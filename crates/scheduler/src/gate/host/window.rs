@@ -83,7 +83,7 @@ impl Window {
     pub(super) fn trim(&mut self, limit: usize) {
         if self.jobs.len() > limit {
             self.jobs.truncate(limit);
-            self.jobs.shrink_to(limit * 2);
+            self.jobs.shrink_to_fit();
             self.horizon = Some(self.jobs.back().map(|last| last.slot).unwrap_or_default());
         }
     }
