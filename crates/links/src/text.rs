@@ -17,6 +17,9 @@ const BREADCRUMBS: [&[u8]; 3] = [b"breadcrumb", b"breadcrumbs", b"recently-viewe
 /// Breadcrumbs end after so much text, since their element may never be closed.
 const MAX_BREADCRUMB_BYTES: usize = 1000;
 
+/// Half of the tags of many pages, and of no meaning.
+const COMMONEST: &[u8] = b"span";
+
 /// An element of [`BREADCRUMBS`] that is still open.
 struct Breadcrumbs {
     name: Vec<u8>,
@@ -68,6 +71,14 @@ impl TextReader {
     /// `content` is what the element holds, if that is not markup.
     #[inline]
     pub(crate) fn start_tag(&mut self, tag: &Tag, content: &[u8], encoding: &'static Encoding) {
+        if tag.name == COMMONEST && self.link_texts.is_none() {
+            self.in_empty_mount = false;
+        } else {
+            self.start_other_tag(tag, content, encoding);
+        }
+    }
+
+    fn start_other_tag(&mut self, tag: &Tag, content: &[u8], encoding: &'static Encoding) {
         let buffer = &mut [0; _];
         let name = lower_case(tag.name, buffer);
         if self.link_texts.is_some() {
@@ -108,6 +119,7 @@ impl TextReader {
     pub(crate) fn between(&mut self, between: Between, encoding: &'static Encoding) {
         match between {
             Between::Text(text) => self.text(text, encoding),
+            Between::EndTag(COMMONEST) if !self.in_empty_mount => {}
             Between::EndTag(name) => self.end_tag(lower_case(name, &mut [0; _])),
         }
     }
@@ -233,16 +245,25 @@ impl TextReader {
 /// The text in UTF-8, without character references.
 #[inline]
 fn decode<'a>(written: &'a [u8], encoding: &'static Encoding) -> Cow<'a, [u8]> {
-    if memchr(b'&', written).is_none() && (encoding == UTF_8 || written.is_ascii()) {
+    // Most texts are too short to be worth a call.
+    let has_reference = match written.len() {
+        ..16 => written.iter().any(|byte| *byte == b'&'),
+        _ => memchr(b'&', written).is_some(),
+    };
+    if !has_reference && (encoding == UTF_8 || written.is_ascii()) {
         return Cow::Borrowed(written);
     }
+    Cow::Owned(unescape(written, encoding))
+}
+
+fn unescape(written: &[u8], encoding: &'static Encoding) -> Vec<u8> {
     let text = htmlize::unescape(encoding.decode_without_bom_handling(written).0);
-    Cow::Owned(text.replace('\u{a0}', " ").into_bytes())
+    if text.is_ascii() { text.into_owned() } else { text.replace('\u{a0}', " ") }.into_bytes()
 }
 
 /// Whether the element leaves its text in the block around it.
 #[rustfmt::skip]
-#[inline]
+#[inline(always)]
 pub(crate) fn is_inline(name: &[u8]) -> bool {
     matches!(
         name,

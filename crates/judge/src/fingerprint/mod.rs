@@ -165,6 +165,8 @@ impl Fingerprinter {
                 let is_taken = !own_words.may_contain(word.hash);
                 if is_taken {
                     content.add(word.spelling);
+                }
+                if is_taken && word.kind == Kind::Letters {
                     word_bytes += word.len;
                     tally.add_word(word.hash);
                 }

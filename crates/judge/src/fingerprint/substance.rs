@@ -97,6 +97,8 @@ pub(super) struct SubstanceBuilder {
     link_wording: Piece,
     figures: Piece,
     has_link: bool,
+    /// Whether the last word was in one.
+    in_link: bool,
     date_words: &'static WordSet,
     numbers: Numbers,
     run: Piece,
@@ -124,6 +126,7 @@ impl SubstanceBuilder {
             link_wording: Piece::default(),
             figures: Piece::default(),
             has_link: false,
+            in_link: false,
             date_words: date_words(),
             numbers: Numbers::default(),
             run: Piece::default(),
@@ -136,12 +139,14 @@ impl SubstanceBuilder {
     pub(super) fn begin_block(&mut self) {
         self.link_texts.reverse();
         self.has_link = !self.link_texts.is_empty();
+        self.in_link = false;
     }
 
     /// `is_own` says that the page's URL has the word too.
     #[inline]
     pub(super) fn add(&mut self, word: &Word, is_own: bool) {
         let in_link = self.has_link && self.is_in_link(word.at);
+        self.in_link = in_link;
         let is_sentence = word.kind == Kind::Number && word.len > 2 * BYTES_OF_WORD;
         if word.kind != Kind::Letters && !is_sentence {
             return self.numbers.push(word, is_own, in_link);
@@ -159,24 +164,27 @@ impl SubstanceBuilder {
         if in_link { &mut self.link_wording } else { &mut self.wording }.add_word(word, is_own);
     }
 
-    /// Does what [`add`](Self::add) does for the ordinary words that come next, up to a link, a number, a date's word
-    /// or one that `take` refuses.
+    /// Does what [`add`](Self::add) does for the signs and ordinary words that come next, up to the edge of a link, a
+    /// number, a date's word or one that `take` refuses.
     #[inline]
     pub(super) fn add_prose(&mut self, words: &mut Words<'_>, mut take: impl FnMut(&Word) -> bool) {
         if !self.numbers.is_empty() || self.run.whole != 0 {
             return;
         }
-        let next_link = self.link_texts.last().map_or(usize::MAX, |text| text.start);
-        let (mut wording, mut text, date_words) = (self.wording, self.substance.digest.text, self.date_words);
+        let (piece, edge) = match self.link_texts.last() {
+            Some(text) if self.in_link => (&mut self.link_wording, text.end),
+            next => (&mut self.wording, next.map_or(usize::MAX, |text| text.start)),
+        };
+        let (mut wording, mut text, date_words) = (*piece, self.substance.digest.text, self.date_words);
         words.take_plain_while(|word| {
-            let is_taken = word.at < next_link && !date_words.may_contain(word.hash) && take(word);
-            if is_taken {
+            let is_taken = word.at < edge && !date_words.may_contain(word.hash) && take(word);
+            if is_taken && word.kind == Kind::Letters {
                 wording.add_word(word, false);
                 text = text.wrapping_add(word.hash);
             }
             is_taken
         });
-        self.wording = wording;
+        *piece = wording;
         self.substance.digest.text = text;
     }
 

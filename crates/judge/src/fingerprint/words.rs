@@ -56,47 +56,67 @@ pub(super) fn mix(hash: u64, next: u64) -> u64 {
 pub(super) fn split(text: &mut Vec<u8>) -> Words<'_> {
     let end = text.len();
     text.extend_from_slice(&[b' '; WINDOW + SHORT_WORD]);
-    Words { runs: Runs { text, end, window: 0, next_window: 0, firsts: 0, lasts: 0 }, pieces: Vec::new() }
+    let runs = Runs { text, end, window: 0, next_window: 0, firsts: 0, lasts: 0 };
+    Words { runs, run_at: 0, next_piece: 0, left: 0 }
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Words<'a> {
     runs: Runs<'a>,
-    /// What is left of a run with signs or digits in it, the last first.
-    pieces: Vec<Word>,
+    /// The run with signs or digits in it that is being taken apart, and what is left of it.
+    run_at: usize,
+    next_piece: usize,
+    left: usize,
 }
 
 impl Words<'_> {
-    /// Takes short words of letters for as long as `take` does. Most of a page is such words, and a loop over them
-    /// alone keeps its state in registers.
+    /// Takes signs and short words of letters for as long as `take` does. Most of a page is those, and a loop over
+    /// them alone keeps its state in registers.
     #[inline]
     pub(super) fn take_plain_while(&mut self, mut take: impl FnMut(&Word) -> bool) {
-        let mut runs = self.runs;
-        while self.pieces.is_empty()
-            && let Some((at, len)) = runs.peek()
-            && plain_word(&runs.text[at..], len).is_some_and(|word| take(&Word { at, ..word }))
-        {
-            runs.advance();
+        let mut words = *self;
+        'words: loop {
+            while words.left == 0 {
+                let Some((at, len)) = words.runs.peek() else { break 'words };
+                match plain_word(&words.runs.text[at..], len) {
+                    Some(word) if take(&Word { at, ..word }) => {}
+                    Some(_) => break 'words,
+                    None => (words.run_at, words.next_piece, words.left) = (at, at, len),
+                }
+                words.runs.advance();
+            }
+            match plain_piece(&words.runs.text[words.next_piece..], words.left) {
+                Some(word) if take(&Word { at: words.run_at, ..word }) => words.pass_piece(word.len),
+                _ => break,
+            }
         }
-        self.runs = runs;
+        *self = words;
+    }
+
+    #[inline]
+    fn pass_piece(&mut self, len: usize) {
+        self.next_piece += len;
+        self.left -= len;
     }
 }
 
 impl Iterator for Words<'_> {
     type Item = Word;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Word> {
-        if self.pieces.is_empty() {
+        if self.left == 0 {
             let (at, len) = self.runs.peek()?;
             self.runs.advance();
             if let Some(word) = plain_word(&self.runs.text[at..], len) {
                 return Some(Word { at, ..word });
             }
-            split_at_punctuation(&self.runs.text[at..], len, &mut self.pieces);
-            self.pieces.iter_mut().for_each(|word| word.at = at);
-            self.pieces.reverse();
+            (self.run_at, self.next_piece, self.left) = (at, at, len);
         }
-        self.pieces.pop()
+        let rest = &self.runs.text[self.next_piece..];
+        let word = plain_piece(rest, self.left).unwrap_or_else(|| first_word(rest, self.left));
+        self.pass_piece(word.len);
+        Some(Word { at: self.run_at, ..word })
     }
 }
 
@@ -188,29 +208,36 @@ fn short_word(kind: Kind, [low, high]: [u64; 2], len: usize) -> Word {
     Word { kind, hash, spelling: low ^ high.rotate_left(29), len, at: 0, first: 0, value: None }
 }
 
-/// Adds the words and the signs of the first `len` bytes of `text`, which has more bytes after them.
-#[inline(never)]
-fn split_at_punctuation(text: &[u8], len: usize, words: &mut Vec<Word>) {
-    let in_word = |byte: &u8| is_letter(*byte) || byte.is_ascii_digit();
-    let mut at = 0;
-    for piece in text[..len].chunk_by(|before, after| in_word(before) && in_word(after)) {
-        let kind = match piece {
-            [sign] if !in_word(sign) => Kind::Punctuation,
-            _ if !piece.iter().any(u8::is_ascii_digit) => Kind::Letters,
-            _ if is_token(piece) => Kind::Token,
-            _ => Kind::Number,
-        };
-        let len = piece.len();
-        let word = load(&text[at..], len).map(|bytes| short_word(kind, bytes, len)).unwrap_or_else(|| {
-            let hash = xxh3_64(&piece.to_ascii_lowercase());
-            Word { kind, hash, spelling: xxh3_64(piece), len, at: 0, first: 0, value: None }
-        });
-        let digit =
-            |value: u16, byte: &u8| byte.is_ascii_digit().then(|| value * 10 + u16::from(byte - b'0'));
-        let value = (len <= 4).then(|| piece.iter().try_fold(0, digit)).flatten();
-        words.push(Word { first: piece[0], value, ..word });
-        at += len;
+/// What the first `len` bytes of `text` begin with, if that is a sign or a short word of letters.
+#[inline(always)]
+fn plain_piece(text: &[u8], len: usize) -> Option<Word> {
+    const LETTER_BITS: u128 = u128::from_le_bytes([0x40; _]);
+    let bytes = u128::from_le_bytes(*text.first_chunk()?);
+    let letters = ((!(bytes | bytes >> 1) & LETTER_BITS).trailing_zeros() as usize / 8).min(len);
+    if letters == SHORT_WORD || text[letters].is_ascii_digit() {
+        return None;
     }
+    let (kind, len) = if letters == 0 { (Kind::Punctuation, 1) } else { (Kind::Letters, letters) };
+    Some(Word { first: bytes as u8, ..short_word(kind, load(text, len)?, len) })
+}
+
+/// The word that the first `len` bytes of `text` begin with. `text` has more bytes after them.
+#[inline(never)]
+fn first_word(text: &[u8], len: usize) -> Word {
+    let len = text[..len].iter().take_while(|byte| is_letter(**byte) || byte.is_ascii_digit()).count().max(1);
+    let piece = &text[..len];
+    let kind = match piece {
+        _ if !piece.iter().any(u8::is_ascii_digit) => Kind::Letters,
+        _ if is_token(piece) => Kind::Token,
+        _ => Kind::Number,
+    };
+    let word = load(text, len).map(|bytes| short_word(kind, bytes, len)).unwrap_or_else(|| {
+        let hash = xxh3_64(&piece.to_ascii_lowercase());
+        Word { kind, hash, spelling: xxh3_64(piece), len, at: 0, first: 0, value: None }
+    });
+    let digit = |value: u16, byte: &u8| byte.is_ascii_digit().then(|| value * 10 + u16::from(byte - b'0'));
+    let value = (len <= 4).then(|| piece.iter().try_fold(0, digit)).flatten();
+    Word { first: piece[0], value, ..word }
 }
 
 /// Whether a word looks random: long, with both digits and letters.
