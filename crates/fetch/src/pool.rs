@@ -137,7 +137,11 @@ impl Slot<'_> {
         lock(&self.pool.idle).trim(self.pool.slots.available_permits());
     }
 
-    pub(crate) fn keep(self, origin: Origin, connection: Connection, at_most: Duration) {
+    pub(crate) fn keep(self, origin: Origin, mut connection: Connection, at_most: Duration) {
+        // This also takes the socket's waker back, which would keep the memory of a task that has ended.
+        if !connection.is_quiet() {
+            return;
+        }
         let mut idle = lock(&self.pool.idle);
         let (id, since) = (idle.next_id, Instant::now());
         idle.next_id += 1;

@@ -72,7 +72,12 @@ impl<'a> Wire<'a> {
 
     fn poll_fill(&mut self, context: &mut Context<'_>) -> Poll<io::Result<usize>> {
         self.unread.reserve(if self.unread.is_empty() { READ_SIZE } else { 4096 });
-        match ready!(pin!(self.socket.read_buf(&mut self.unread)).poll(context)) {
+        let read = pin!(self.socket.read_buf(&mut self.unread)).poll(context);
+        if read.is_pending() && self.unread.is_empty() {
+            // Hundreds of exchanges may be waiting, and a buffer that goes round stays in the CPU's cache.
+            self.unread = BytesMut::new();
+        }
+        match ready!(read) {
             // Many servers end TLS with no close_notify. As for browsers, a cut shows only by a length or by chunks.
             Err(cause) if cause.kind() == io::ErrorKind::UnexpectedEof => Poll::Ready(Ok(0)),
             read => Poll::Ready(read),

@@ -21,7 +21,8 @@ impl Seeding {
     /// Names seeds that will be added. One that a page links to before that is queued as a seed then.
     pub fn expect(&self, seeds: &[Url]) {
         let core = &self.0.0;
-        core.expected_seeds.extend(seeds, &core.policy);
+        let count = core.expected_seeds.extend(seeds, &core.policy);
+        core.driver.read(|gate, _| gate.expect_hosts(count));
     }
 }
 

@@ -32,8 +32,11 @@ impl Hosts {
         self.0.insert_full(host, Entry::default()).0 as HostId
     }
 
-    pub(super) fn reserve(&mut self, more: usize) {
-        self.0.reserve_exact(more);
+    /// It does nothing once there are hosts, which would have to be moved.
+    pub(super) fn reserve(&mut self, count: usize) {
+        if self.0.is_empty() && self.0.capacity() < count {
+            self.0 = IndexMap::with_capacity_and_hasher(count, Default::default());
+        }
     }
 
     pub(super) fn name(&self, id: HostId) -> &Host {

@@ -301,6 +301,11 @@ impl Gate {
         self.seedings += 1;
     }
 
+    /// Makes room for so many, since a table takes twice its memory while it grows.
+    pub(crate) fn expect_hosts(&mut self, count: usize) {
+        self.hosts.reserve(count);
+    }
+
     /// Says how many others go on.
     pub(crate) fn end_seeding(&mut self) -> u32 {
         self.seedings -= 1;

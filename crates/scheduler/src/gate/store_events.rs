@@ -110,9 +110,7 @@ impl Gate {
     }
 
     fn on_claims(&mut self, claims: Claims, now: Now) {
-        if self.hosts.ids().is_empty() {
-            self.hosts.reserve(claims.gained.len());
-        }
+        self.hosts.reserve(claims.gained.len());
         for claim in &claims.gained {
             let id = self.find_or_add_host(&claim.host);
             if self.schedule.phase(id) == Phase::Elsewhere {

@@ -14,10 +14,13 @@ use crate::model::policy::Policy;
 pub(crate) struct ExpectedSeeds(RwLock<HashSet<Fingerprint>>);
 
 impl ExpectedSeeds {
-    pub(crate) fn extend(&self, seeds: &[Url], policy: &Policy) {
+    /// Says how many there are now.
+    pub(crate) fn extend(&self, seeds: &[Url], policy: &Policy) -> usize {
         let key = policy.url_key;
         let as_offered = |url| if has_session(url) { key.of_spelling(url) } else { key.of(url) };
-        self.0.write().unwrap_or_else(PoisonError::into_inner).extend(seeds.iter().map(as_offered));
+        let mut expected = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        expected.extend(seeds.iter().map(as_offered));
+        expected.len()
     }
 
     pub(crate) fn clear(&self) {
