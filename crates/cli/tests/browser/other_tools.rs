@@ -49,11 +49,18 @@ fn outside_wgets_files_are_taken() {
     let site = site();
     let urls = PATHS.map(|path| site.url(path)).join(" ");
     for flags in ["--warc-cdx", "--warc-cdx --no-warc-compression --warc-max-size=2000"] {
-        let workdir = Workdir::new();
-        fs::create_dir_all(workdir.path("crawl/warc")).unwrap();
-        let wget = format!("wget -q --no-proxy --delete-after {urls} --warc-file=crawl/warc");
-        tool(&workdir, &format!("{wget}/first {flags}"), &[]);
-        tool(&workdir, &format!("{wget}/again --warc-dedup=crawl/warc/first.cdx"), &[]);
+        let archive = |_| {
+            let workdir = Workdir::new();
+            fs::create_dir_all(workdir.path("crawl/warc")).unwrap();
+            let wget = |rest: &str| {
+                let line = format!("-q --no-proxy --delete-after {urls} --warc-file=crawl/warc/{rest}");
+                workdir.program("wget").args(line.split(' ')).status().unwrap().success()
+            };
+            (wget(&format!("first {flags}")) && wget("again --warc-dedup=crawl/warc/first.cdx"))
+                .then_some(workdir)
+        };
+        // wget 1.21 now and then aborts while it writes WARC, with "free(): invalid pointer".
+        let workdir = (0..5).find_map(archive).expect("wget archives the site");
         assert!(workdir.captures("crawl").iter().any(|capture| capture.kind == "revisit"));
         assert_taken(&workdir);
     }
