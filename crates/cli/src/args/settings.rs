@@ -30,12 +30,11 @@ const PROBE_SETTINGS: [&str; 16] = [
 ];
 
 /// The settings that `-h` shows. `--help` shows all.
-const COMMON_SETTINGS: [&str; 19] = [
+const COMMON_SETTINGS: [&str; 17] = [
     "dir",
     "refresh",
     "recrawl",
     "watch",
-    "retry-failed",
     "user-agent",
     "contact",
     "purpose",
@@ -48,7 +47,6 @@ const COMMON_SETTINGS: [&str; 19] = [
     "render",
     "max-pages",
     "max-time",
-    "mirror",
     "cookies",
 ];
 
