@@ -247,7 +247,7 @@ impl TextReader {
 fn decode<'a>(written: &'a [u8], encoding: &'static Encoding) -> Cow<'a, [u8]> {
     // Most texts are too short to be worth a call.
     let has_reference = match written.len() {
-        ..16 => written.iter().any(|byte| *byte == b'&'),
+        ..16 => written.contains(&b'&'),
         _ => memchr(b'&', written).is_some(),
     };
     if !has_reference && (encoding == UTF_8 || written.is_ascii()) {
