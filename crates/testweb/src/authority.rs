@@ -128,6 +128,8 @@ impl Authority {
             .with_no_client_auth()
             .with_single_cert(vec![certificate.into()], PrivateKeyDer::Pkcs8(key.serialize_der().into()))
             .expect("a key that fits its certificate");
+        // As nginx does by default. rustls's own cache forgets all but 256 sessions.
+        config.ticketer = rustls::crypto::ring::Ticketer::new().expect("random numbers");
         if self.http2 {
             config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
         }

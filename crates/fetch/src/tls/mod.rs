@@ -25,7 +25,8 @@ use self::verifier::{Trust, Verifier};
 use crate::socket::Socket;
 use crate::{ConfigError, Error, ErrorKind};
 
-const RESUMABLE_SESSIONS: usize = 4096;
+/// A host whose connection was not kept is spared the certificates on its next one. rustls counts 8 sessions a host.
+const RESUMABLE_SESSIONS: usize = 4096 * 8;
 
 pub(crate) struct Tls {
     own_roots: Vec<CertificateDer<'static>>,
