@@ -156,6 +156,7 @@ impl Default for Authority {
     }
 }
 
+/// P-256, as most sites have. rcgen's default costs far more in each handshake.
 fn new_key() -> KeyPair {
-    KeyPair::generate().expect("a key pair")
+    KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).expect("a key pair")
 }
