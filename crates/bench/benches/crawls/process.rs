@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 use wait4::Wait4;
@@ -77,30 +77,40 @@ impl Process {
     /// Its resident megabytes and its open sockets, now.
     pub(crate) fn usage(&self) -> (f64, usize) {
         let folder = Path::new("/proc").join(self.child.id().to_string());
-        let status = fs::read_to_string(folder.join("status")).unwrap();
-        let resident = status
-            .lines()
-            .find_map(|line| line.strip_prefix("VmRSS:")?.strip_suffix("kB")?.trim().parse().ok());
         let files = fs::read_dir(folder.join("fd"))
             .unwrap()
             .flatten()
             .filter_map(|file| fs::read_link(file.path()).ok());
         (
-            resident.unwrap_or(0.0) / 1024.0,
+            megabytes(self.child.id(), "VmRSS:").unwrap_or(0.0),
             files.filter(|file| file.to_string_lossy().starts_with("socket:")).count(),
         )
     }
 
     pub(crate) fn wait(mut self) -> Measure {
+        let id = self.child.id();
+        // The peak that `wait4` gives is never less than that of this process, which holds the servers.
+        let watcher = std::thread::spawn(move || {
+            let peaks = std::iter::from_fn(|| megabytes(id, "VmHWM:"));
+            peaks.inspect(|_| std::thread::sleep(Duration::from_millis(10))).fold(0.0, f64::max)
+        });
         let used = self.child.wait4().unwrap().rusage;
         let (wall, cpu) = (self.began.elapsed().as_secs_f64(), (used.utime + used.stime).as_secs_f64());
-        Measure { wall, cpu, peak_mb: used.maxrss as f64 / f64::from(1 << 20) }
+        Measure { wall, cpu, peak_mb: watcher.join().unwrap() }
     }
 
     pub(crate) fn kill(mut self) -> Measure {
+        let peak_mb = megabytes(self.child.id(), "VmHWM:").unwrap_or(0.0);
         self.child.kill().unwrap();
-        self.wait()
+        Measure { peak_mb, ..self.wait() }
     }
+}
+
+/// A figure from the status of a process, while that runs.
+fn megabytes(id: u32, label: &str) -> Option<f64> {
+    let status = fs::read_to_string(format!("/proc/{id}/status")).ok()?;
+    let figure = status.lines().find_map(|line| line.strip_prefix(label)?.strip_suffix("kB"))?;
+    Some(figure.trim().parse::<f64>().ok()? / 1024.0)
 }
 
 pub(crate) fn median(values: impl IntoIterator<Item = f64>) -> f64 {
