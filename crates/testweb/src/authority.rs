@@ -122,8 +122,8 @@ impl Authority {
         let (certificate, key) = self.sign(name);
         #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds anywhere")]
         let mut provider = rustls::crypto::ring::default_provider();
-        // As most servers do. With ring's order, each handshake is begun again for the far slower P-384.
-        provider.kx_groups.sort_by_key(|group| group.name() != rustls::NamedGroup::X25519);
+        // Most servers take the client's X25519. rustls would begin each handshake again, for the far slower P-384.
+        provider.kx_groups.retain(|group| group.name() != rustls::NamedGroup::secp384r1);
         let mut config = ServerConfig::builder_with_provider(provider.into())
             .with_safe_default_protocol_versions()
             .expect("a TLS version")
