@@ -65,6 +65,17 @@ pub struct Entry {
     pub changefreq: Option<String>,
     /// Its weight within the site, meant to be from 0.0 to 1.0.
     pub priority: Option<String>,
+    /// For a feed's item, its alternate links after the first, as to other languages.
+    pub alternates: Vec<String>,
+    /// Whether `loc` is only an id, by `isPermaLink="false"`, of an item that has no link.
+    pub is_id: bool,
+}
+
+impl Entry {
+    /// The URLs to crawl for it.
+    pub fn links(&self) -> impl Iterator<Item = &str> {
+        (!self.is_id).then_some(&self.loc).into_iter().chain(&self.alternates).map(String::as_str)
+    }
 }
 
 /// An iterator over a sitemap's entries. An error comes after all the entries before it, and is the last item.

@@ -1,7 +1,6 @@
 //! Gathers one entry from what stands inside a `<url>`, `<sitemap>`, `<item>` or `<entry>`.
 
 use std::borrow::Cow;
-use std::collections::VecDeque;
 
 use quick_xml::events::BytesStart;
 
@@ -20,6 +19,8 @@ enum Field {
     Loc,
     /// An id, which stands in for a missing link if it is a URL.
     Id,
+    /// An id that says it is no link.
+    OpaqueId,
     Modified,
     Published,
     ChangeFreq,
@@ -78,12 +79,12 @@ pub(crate) struct Record {
     open: Option<(Field, Gathered)>,
     /// Text in no element: some indexes leave out `<loc>`.
     bare: Gathered,
-    values: [Option<String>; 6],
+    values: [Option<String>; 7],
     /// The `xml:base` of the record, and of its open link.
     base: String,
     link_base: String,
     /// Those after the first.
-    more_links: Vec<String>,
+    alternates: Vec<String>,
 }
 
 impl Record {
@@ -100,7 +101,7 @@ impl Record {
             _ => return None,
         };
         let base = base_inside(root, outer_base, tag);
-        let (foreign, bare, values, link_base, more_links) = Default::default();
+        let (foreign, bare, values, link_base, alternates) = Default::default();
         Some(Record {
             root,
             kind,
@@ -111,7 +112,7 @@ impl Record {
             values,
             base,
             link_base,
-            more_links,
+            alternates,
         })
     }
 
@@ -143,7 +144,7 @@ impl Record {
                 if attribute(tag, "isPermaLink")
                     .is_some_and(|it| it.trim().eq_ignore_ascii_case("false")) =>
             {
-                self.foreign.push(name.to_owned())
+                self.open = Some((Field::OpaqueId, Gathered::default()))
             }
             Some(field) => self.open = Some((field, Gathered::default())),
             None if self.foreign.len() < MAX_DEPTH && name.len() <= MAX_NAME => {
@@ -203,31 +204,36 @@ impl Record {
         }
         match &mut self.values[field as usize] {
             _ if text.is_empty() || text.len() > MAX_FIELD => {}
-            Some(first) if is_feed_link && *first != text && !self.more_links.contains(&text) => {
-                self.more_links.extend(Some(text).filter(|_| self.more_links.len() + 1 < MAX_LINKS));
+            Some(first) if is_feed_link && *first != text && !self.alternates.contains(&text) => {
+                self.alternates.extend(Some(text).filter(|_| self.alternates.len() + 1 < MAX_LINKS));
             }
             Some(_) => {}
             value => *value = Some(text),
         }
     }
 
-    /// Adds an entry for each of its links.
-    pub(crate) fn finish(mut self, entries: &mut VecDeque<Entry>) {
+    /// `None` if it has no URL.
+    pub(crate) fn finish(mut self) -> Option<Entry> {
         self.close_field();
-        let [loc, id, modified, published, changefreq, priority] = self.values;
-        let Some(loc) = loc.or_else(|| text::url(&id.or_else(|| self.bare.finish())?).map(str::to_owned))
-        else {
-            return;
-        };
-        let first = Entry { kind: self.kind, loc, lastmod: modified.or(published), changefreq, priority };
-        let more: Vec<_> = self.more_links.into_iter().map(|loc| Entry { loc, ..first.clone() }).collect();
-        entries.push_back(first);
-        entries.extend(more);
+        let [loc, id, opaque_id, modified, published, changefreq, priority] = self.values;
+        let is_id = loc.is_none() && opaque_id.is_some();
+        let loc =
+            loc.or_else(|| text::url(&opaque_id.or(id).or_else(|| self.bare.finish())?).map(str::to_owned))?;
+        let lastmod = modified.or(published);
+        Some(Entry {
+            kind: self.kind,
+            loc,
+            lastmod,
+            changefreq,
+            priority,
+            alternates: self.alternates,
+            is_id,
+        })
     }
 
     /// Finishes a record that was cut, without any text that the cut may have shortened.
-    pub(crate) fn salvage(self, entries: &mut VecDeque<Entry>) {
-        Record { open: None, bare: Gathered::default(), ..self }.finish(entries)
+    pub(crate) fn salvage(self) -> Option<Entry> {
+        Record { open: None, bare: Gathered::default(), ..self }.finish()
     }
 }
 

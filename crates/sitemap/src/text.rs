@@ -44,6 +44,8 @@ impl<R: Read> Entries<R> {
                     lastmod: None,
                     changefreq: None,
                     priority: None,
+                    alternates: Vec::new(),
+                    is_id: false,
                 }));
             }
         }

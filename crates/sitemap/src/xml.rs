@@ -56,7 +56,7 @@ impl<R: Read> Entries<R> {
                 }
                 Err(error) => {
                     let Some(record) = self.document.record.take() else { return Err(error) };
-                    record.salvage(&mut self.document.ready);
+                    self.document.ready.extend(record.salvage());
                     self.error = Some(error);
                 }
             }
@@ -144,7 +144,7 @@ impl Document {
             }
             (Some(root), record) if !self.closed || Root::named(name).is_none() => {
                 if let Some(previous) = std::mem::replace(record, Record::open(root, tag, &self.base)) {
-                    previous.finish(&mut self.ready);
+                    self.ready.extend(previous.finish());
                 }
             }
             _ => {
@@ -164,7 +164,7 @@ impl Document {
         let ends_root = self.root.is_some() && Root::named(name) == self.root;
         self.closed |= ends_root;
         if let Some(record) = self.record.take_if(|record| ends_root || record.end(name)) {
-            record.finish(&mut self.ready);
+            self.ready.extend(record.finish());
         }
     }
 }

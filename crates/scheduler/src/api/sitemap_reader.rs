@@ -48,7 +48,7 @@ pub(crate) async fn read(core: &Core, job: &Job, response: &Response) -> Result<
         let slice = spawn_blocking(move || {
             let read: Vec<_> = entries.by_ref().take(SLICE).collect();
             let candidates: Vec<Candidate> =
-                read.iter().flatten().filter_map(|entry| listing.candidate(entry)).collect();
+                read.iter().flatten().flat_map(|entry| listing.candidates(entry)).collect();
             (entries, listing, candidates, read.len() < SLICE, read.into_iter().find_map(Result::err))
         });
         let (candidates, ended, error);

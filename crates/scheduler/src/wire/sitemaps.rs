@@ -24,7 +24,7 @@ pub(crate) fn read_again(job: &Job, body: impl Read, policy: Arc<Policy>) -> Opt
     let mut candidates = Vec::new();
     for entry in Reader::new(body) {
         match entry {
-            Ok(entry) => candidates.extend(listing.candidate(&entry)),
+            Ok(entry) => candidates.extend(listing.candidates(&entry)),
             Err(frontier_sitemap::Error::NotASitemap) => return None,
             Err(_) => break,
         }
@@ -75,8 +75,12 @@ impl SitemapEntries {
         }
     }
 
-    pub(crate) fn candidate(&mut self, entry: &Entry) -> Option<Candidate> {
-        let url = self.url.join(&entry.loc).ok().filter(|url| crawlable(url).is_ok())?;
+    pub(crate) fn candidates(&mut self, entry: &Entry) -> Vec<Candidate> {
+        entry.links().filter_map(|link| self.candidate(entry, link)).collect()
+    }
+
+    fn candidate(&mut self, entry: &Entry, link: &str) -> Option<Candidate> {
+        let url = self.url.join(link).ok().filter(|url| crawlable(url).is_ok())?;
         let host = Host::name_of(&url);
         // These are not recorded: a wider filter would take them up, though no filter lifts these limits.
         if host != Host::name_of(&self.url) && !self.naming.includes(host) {

@@ -120,7 +120,9 @@ fn a_sitemap_is_recognised_from_its_start() {
 #[test]
 fn a_feed_gives_every_alternate_link_under_its_base() {
     let locs = |feed: &str| {
-        Vec::from_iter(frontier_sitemap::Reader::new(feed.as_bytes()).flatten().map(|it| it.loc))
+        let entries = Vec::from_iter(frontier_sitemap::Reader::new(feed.as_bytes()).flatten());
+        assert_eq!(entries.len(), feed.matches("<entry").count() + feed.matches("<item").count());
+        Vec::from_iter(entries.iter().flat_map(|it| it.links()).map(String::from))
     };
     let atom = r#"<feed xml:base="http://s.test/f/feed?x"><entry xml:base="e/"><link href="a"/><link rel="edit" href="no"/>
         <link rel="alternate" hreflang="de" xml:base="/de/" href="a"/><link href="a"/></entry>
