@@ -28,8 +28,7 @@ fn it_is_downloaded_once_for_all_hosts_under_its_own_hosts_rules() {
         .set("/lower.crt", Reply::bytes("a/b", lower.der()));
     let farm = Farm::builder(12).tls(&lower.http2()).start(|_, _| Reply::text(""));
     workdir.write("seeds.txt", Vec::from_iter(farm.urls("/")).join("\n"));
-    // The run may wait out the pause after a failed handshake, but the downloads take longer than that.
-    workdir.crawl(&flags(&root, "seeds.txt --allow-private --concurrency 3 --max-wait 0.1 --user me:secret"));
+    workdir.crawl(&flags(&root, "seeds.txt --allow-private --concurrency 3 --max-wait 0 --user me:secret"));
 
     (0..12).for_each(|host| assert_eq!(farm.hits(host).targets(), ["/robots.txt", "/"]));
     assert_eq!(issuer.hits().targets(), ["/robots.txt", "/moved.crt", "/lower.crt", "/upper.crt"]);

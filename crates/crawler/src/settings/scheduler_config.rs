@@ -9,8 +9,16 @@ use super::Settings;
 /// Added to twice the client's timeout to give the scheduler's. The client's must come first, since it keeps what
 /// has arrived.
 const TIMEOUT_MARGIN: Duration = Duration::from_secs(600);
+/// A run waits this long whatever `max_wait` says. The pause after a stale connection or a slow lookup is our own, and
+/// must not end it.
+const MIN_WAIT: Duration = Duration::from_millis(100);
 
 impl Settings {
+    /// The longest wait that does not end the run.
+    pub(crate) fn longest_wait(&self) -> Duration {
+        self.max_wait.max(MIN_WAIT)
+    }
+
     /// The `concurrency`, or as much of it as the limit on open files allows.
     pub(crate) fn max_exchanges(&self) -> usize {
         frontier_fetch::affordable_exchanges(self.concurrency as usize)
@@ -45,7 +53,7 @@ impl Settings {
             .retries(self.retries)
             .max_redirects(self.max_redirects)
             .timeout(self.timeout.saturating_mul(2).saturating_add(TIMEOUT_MARGIN))
-            .max_wait(self.max_wait)
+            .max_wait(self.longest_wait())
             .keep_open(self.watch)
             .revisit_limits(self.revisit_limits())
             .max_pages(self.max_pages)

@@ -151,9 +151,7 @@ impl Fetcher {
         let Some(waited) = waited else { return Some(permit) };
         let wait = (waited / 4).clamp(MIN_DEFERRAL, MAX_DEFERRAL);
         // A longer wait in the gate would end the run.
-        let deferred = wait.min(self.settings.max_wait);
-        tokio::time::sleep(MIN_DEFERRAL.saturating_sub(deferred)).await;
-        permit.defer(deferred);
+        permit.defer(wait.min(self.settings.longest_wait()));
         None
     }
 
