@@ -207,7 +207,11 @@ impl Fingerprinter {
         self.link_count += 1;
         let place = stable_hash(url, None, "");
         self.substance.link(url, place);
-        self.add_url(url.query().map_or(place, |query| stable_hash(url, Some(query), &self.own_path)));
+        let hash = url.query().map_or(place, |query| stable_hash(url, Some(query), &self.own_path));
+        // A document's name counts however it looks, since `Report2024Q1final.pdf` passes for a token.
+        let name = file_name(url);
+        let is_document = name.len() > words::MIN_TOKEN_BYTES && name.contains('.') && !name.contains(';');
+        self.add_url(if is_document { mix(hash, xxh3_64(name.as_bytes())) } else { hash });
     }
 
     /// Adds a URL that the page loads. Give each URL once.

@@ -18,6 +18,8 @@ const MIN_MIXED_TOKEN_BYTES: usize = 16;
 /// The words of a URL that are looked for in its page, which bounds the work for each word of the page.
 const MAX_OWN_WORDS: usize = 64;
 
+const UUID: &[u8] = b"xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
+
 const EACH_BYTE: u64 = u64::from_le_bytes([1; 8]);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -224,9 +226,12 @@ fn plain_piece(text: &[u8], len: usize) -> Option<Word> {
 /// The word that the first `len` bytes of `text` begin with. `text` has more bytes after them.
 #[inline(never)]
 fn first_word(text: &[u8], len: usize) -> Word {
+    let uuid = text[..len].get(..UUID.len()).filter(|it| is_uuid(it));
     let len = text[..len].iter().take_while(|byte| is_letter(**byte) || byte.is_ascii_digit()).count().max(1);
-    let piece = &text[..len];
+    let piece = uuid.unwrap_or_else(|| without_unit(&text[..len]));
+    let len = piece.len();
     let kind = match piece {
+        _ if uuid.is_some() => Kind::Token,
         _ if !piece.iter().any(u8::is_ascii_digit) => Kind::Letters,
         _ if is_token(piece) => Kind::Token,
         _ => Kind::Number,
@@ -240,12 +245,32 @@ fn first_word(text: &[u8], len: usize) -> Word {
     Word { first: piece[0], value, ..word }
 }
 
+fn is_uuid(text: &[u8]) -> bool {
+    text.iter()
+        .zip(UUID)
+        .all(|(byte, form)| if *form == b'-' { byte == form } else { byte.is_ascii_hexdigit() })
+}
+
+/// The digits of a duration such as `34ms`, whose unit is then a word of its own.
+fn without_unit(word: &[u8]) -> &[u8] {
+    let (digits, unit) = word.split_at(word.iter().take_while(|byte| byte.is_ascii_digit()).count());
+    if (1..MIN_TOKEN_BYTES - 1).contains(&digits.len()) && matches!(unit, b"s" | b"ms" | b"sec") {
+        digits
+    } else {
+        word
+    }
+}
+
 /// Whether a word looks random: long, with both digits and letters.
 pub(super) fn is_token(word: &[u8]) -> bool {
     let is_long = match word.len() {
         ..MIN_TOKEN_BYTES => false,
         MIN_TOKEN_BYTES..MIN_MIXED_TOKEN_BYTES => word.iter().all(u8::is_ascii_hexdigit),
-        _ => word.is_ascii(),
+        // Capitals and then only digits make the number of an account or an order.
+        _ => {
+            word.is_ascii()
+                && !word.iter().skip_while(|byte| byte.is_ascii_uppercase()).all(u8::is_ascii_digit)
+        }
     };
     is_long && word.iter().any(u8::is_ascii_digit) && word.iter().any(u8::is_ascii_alphabetic)
 }

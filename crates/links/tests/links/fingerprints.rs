@@ -142,3 +142,20 @@ fn where_the_visitor_has_been_is_no_change_of_content() {
     let unclosed = |end| print(format!("<nav class=breadcrumb><p>{}<p>{end}", "word ".repeat(300))).content();
     assert_ne!(unclosed("first"), unclosed("second"));
 }
+
+#[test]
+fn ids_of_requests_are_no_change_but_accounts_and_documents_are() {
+    for (first, second, is_same) in [
+        (
+            "Request 3f2b8c1e-9d4a-4c7b-a1f0-5e6d7c8b9a01.",
+            "Request c0ffee12-abcd-4e21-8f3c-0123456789ab.",
+            true,
+        ),
+        ("Pay to DE89370400440532013000", "Pay to DE02120300000000202051", false),
+        ("<a href=/Report2024Q1final.pdf>Report</a>", "<a href=/Report2025Q2final.pdf>Report</a>", false),
+        ("<a href=/1a2b3c4d5e/report.pdf>Report</a>", "<a href=/9f8e7d6c5b/report.pdf>Report</a>", true),
+        ("Songs of the 1980s", "Songs of the 1990s", false),
+    ] {
+        assert_eq!(print(first).content().is_same(&print(second).content()), is_same, "{first}");
+    }
+}
