@@ -2,6 +2,8 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use percent_encoding::percent_decode_str;
+
 /// How far before the round's start, and after it, a time in a URL counts as the page's clock. Its timers run ahead.
 const CLOCK_SECONDS: std::ops::RangeInclusive<i64> = -1..=600;
 
@@ -29,7 +31,7 @@ pub(super) fn likeness(old: &str, new: &str, began: SystemTime) -> Option<Likene
     let seconds = |part: &str| match part.len() {
         10 => part.parse::<i64>().ok(),
         13 => part.parse::<i64>().ok().map(|milliseconds| milliseconds / 1000),
-        _ => None,
+        _ => percent_decode_str(part).decode_utf8().ok()?.parse().ok().map(jiff::Timestamp::as_second),
     };
     let is_clock = |part| seconds(part).is_some_and(|time| CLOCK_SECONDS.contains(&(time - began)));
     let is_fraction = |part: &str| part.len() > 10 && part.starts_with("0.") && part.parse::<f64>().is_ok();
@@ -75,6 +77,8 @@ mod tests {
     fn only_times_and_what_may_be_random_are_passed_over() {
         for (old, new, expected) in [
             ("/a?_=1700000000123", "/a?_=1700000004000", Some(Certain)),
+            ("/a?t=2023-11-14T22:13:20.123Z", "/a?t=2023-11-14T22%3A13%3A25.000Z", Some(Certain)),
+            ("/a?from=2023-11-13T00:00:00Z", "/a?from=2023-11-12T00:00:00Z", Some(Possible)),
             ("/1700000000/a", "/1700000009/a", Some(Certain)),
             ("/a?0.123456789012&x=1", "/a?0.9876543210987&x=1", Some(Certain)),
             ("/a?_=1699990000000", "/a?_=1700000000500", Some(Possible)),
