@@ -74,11 +74,21 @@ const FILE_ENDINGS: &str = "pdf ps eps djvu epub mobi cbz cbr doc docx rtf odt x
 const FILE_PARAMETERS: &str =
     "attachment doc document download f file filename image img media name path src";
 
-/// Whether the URL ends as a document, an archive, an image, audio or video does.
+/// Whether the URL's path, or a parameter that names a file, ends as a document, an archive, an image, audio or video does.
 pub fn names_file(url: &Url) -> bool {
-    let is_among = |list: &str, word: &str| list.split(' ').any(|it| it.eq_ignore_ascii_case(word));
-    let ends_so = |name: &str| name.rsplit_once('.').is_some_and(|(_, end)| is_among(FILE_ENDINGS, end));
     let mut pairs = url.query().unwrap_or_default().split('&').filter_map(|pair| pair.split_once('='));
-    url.path().rsplit('/').next().and_then(|name| name.split(';').next()).is_some_and(ends_so)
-        || pairs.any(|(name, value)| is_among(FILE_PARAMETERS, name) && ends_so(value))
+    path_names_file(url) || pairs.any(|(name, value)| is_among(FILE_PARAMETERS, name) && ends_as_file(value))
+}
+
+/// The same for its path alone, since a page such as a viewer may take a file as a parameter.
+pub fn path_names_file(url: &Url) -> bool {
+    url.path().rsplit('/').next().and_then(|name| name.split(';').next()).is_some_and(ends_as_file)
+}
+
+fn ends_as_file(name: &str) -> bool {
+    name.rsplit_once('.').is_some_and(|(_, end)| is_among(FILE_ENDINGS, end))
+}
+
+fn is_among(list: &str, word: &str) -> bool {
+    list.split(' ').any(|it| it.eq_ignore_ascii_case(word))
 }

@@ -47,7 +47,7 @@ mod values;
 mod visit;
 mod xml;
 
-pub use destination::{Destination, Environment, names_file};
+pub use destination::{Destination, Environment, names_file, path_names_file};
 pub use film::{Renditions, Variant};
 pub use find::{Found, Link, LinkKind, Options, find, find_in_headers, refresh_target};
 pub use format::{Format, binary_type};

@@ -16,6 +16,9 @@ const LABELS: [&str; 3] = ["aria-label", "title", "alt"];
 const BREADCRUMBS: [&[u8]; 3] = [b"breadcrumb", b"breadcrumbs", b"recently-viewed"];
 /// Breadcrumbs end after so much text, since their element may never be closed.
 const MAX_BREADCRUMB_BYTES: usize = 1000;
+/// The attributes that give an SVG shape its form. Others, such as ids, may differ each time that it is served.
+const MEASURES: [&str; 13] =
+    ["d", "points", "x", "y", "width", "height", "cx", "cy", "r", "x1", "y1", "x2", "y2"];
 
 /// Half of the tags of many pages, and of no meaning.
 const COMMONEST: &[u8] = b"span";
@@ -110,6 +113,9 @@ impl TextReader {
                 )));
             }
             (b"meta", Some(page)) if tag.has_word("content", "noindex") => page.noindex(),
+            (b"path" | b"polyline" | b"polygon" | b"line" | b"rect" | b"circle" | b"ellipse", Some(page)) => {
+                MEASURES.iter().filter_map(|name| tag.value(name)).for_each(|value| page.shape(value));
+            }
             (b"noscript", _) => self.in_noscript = true,
             _ => {}
         }
@@ -141,6 +147,7 @@ impl TextReader {
                 self.end_anchor();
             }
             b"noscript" => self.in_noscript = false,
+            b"svg" => self.page.iter_mut().for_each(Fingerprinter::end_drawing),
             _ => {}
         }
         match (name, &mut self.page) {

@@ -1,6 +1,7 @@
 //! Traps and duplicates that a crawl learns, and what its user can see and undo.
 
 use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use frontier_testweb::{Reply, Site};
 
@@ -132,6 +133,52 @@ fn the_fixed_limits_give_way_to_content_unless_they_are_set() {
         site.set("/", page("home", paths.map(String::from)));
         Workdir::new().crawl(&format!("{} {flags}", site.url("/")));
         assert_eq!(asked(&site).len(), fetched);
+    }
+}
+
+#[test]
+fn a_page_in_answer_to_an_image_leads_nowhere() {
+    let site = Site::start();
+    site.robots("").fallback(|_| Reply::html(prose("all") + "<img src=img/logo.png>"));
+    Workdir::new().crawl(&site.url("/"));
+    assert_eq!(count(&site, "logo.png"), 1);
+}
+
+#[test]
+fn pages_of_one_inline_drawing_are_content() {
+    let site = Site::start();
+    site.robots("").fallback(|hit| {
+        let number: u32 = hit.target.trim_start_matches("/chart/").parse().unwrap_or_default();
+        let next = (number + 1).min(150);
+        Reply::html(format!("<svg><path d='M0 0L9 {number}'/></svg><a href=/chart/{next}>next</a>"))
+    });
+    Workdir::new().crawl(&site.url("/chart/1"));
+    assert_eq!(count(&site, "/chart/"), 150);
+}
+
+#[test]
+fn a_timestamp_is_learned_despite_a_footer_or_the_sites_name() {
+    let footers: [fn(u64) -> String; 3] = [
+        |random| format!("Rendered in {}.{}ms", random % 90, random % 97),
+        |random| format!("Made at 12:30:59.{:06}", random % 999_983),
+        |_| "<title>Acme Garden Maintenance</title>".into(),
+    ];
+    for footer in footers {
+        let (site, serial) = (Site::start(), AtomicU64::new(0));
+        site.robots("").fallback(move |hit| {
+            let time = 1_700_000_000_000 + serial.fetch_add(7919, Relaxed);
+            let links =
+                ["ant", "bee", "cat", "dog", "eel"].map(|name| format!("<a href=/{name}?t={time}>link</a>"));
+            let topic = hit.target.split('?').next().unwrap_or_default();
+            Reply::html(format!(
+                "<p>{}{}{}",
+                footer(time),
+                prose(topic).replace("else", "else, in a few more words"),
+                links.concat()
+            ))
+        });
+        Workdir::new().crawl(&format!("{} --max-pages 300", site.url("/")));
+        assert!(count(&site, "?t=") < 150, "{}: {}", footer(0), count(&site, "?t="));
     }
 }
 

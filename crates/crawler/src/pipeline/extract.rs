@@ -5,7 +5,9 @@ use std::io::{self, Read};
 
 use frontier_fetch::Exchange;
 use frontier_judge::Fingerprint;
-use frontier_links::{Environment, Format, Found, LinkKind, Options, Problem, Source};
+use frontier_links::{
+    Destination, Environment, Format, Found, LinkKind, Options, Problem, Source, path_names_file,
+};
 use frontier_scheduler::{Kind, Link, PageRules, Shown, Url};
 use http::StatusCode;
 
@@ -87,6 +89,11 @@ impl Extracted {
         } else {
             extracted.parse(answer, job_data, scope)
         };
+        // A page in answer to an image loads nothing, and its relative names would lead ever deeper.
+        let is_loaded = job_data.embedding.as_ref().is_some_and(|it| it.destination != Destination::Download);
+        if extracted.is_page && is_loaded && path_names_file(&answer.url) {
+            found.links.clear();
+        }
         let rules = rules(answer, &found, settings);
         let flags = [
             (rules.noindex, Flag::Noindex),

@@ -81,6 +81,8 @@ pub struct Fingerprinter {
     /// The URLs that count in the content, as a sum: one that is in the breadcrumbs too is given at an earlier place.
     urls: u64,
     in_breadcrumbs: bool,
+    /// The shapes of the inline SVG that is still open.
+    drawing: u64,
     clock: Option<Clock>,
     tally: Tally,
     wording: Wording,
@@ -102,6 +104,7 @@ impl Fingerprinter {
             content: Content::default(),
             urls: 0,
             in_breadcrumbs: false,
+            drawing: 0,
             clock: None,
             tally: Tally::default(),
             wording: Wording::default(),
@@ -219,6 +222,18 @@ impl Fingerprinter {
         self.substance.asset(url);
         // An asset's query is mostly a version, which changes with each release of the site.
         self.add_url(stable_hash(url, None, &self.own_path));
+    }
+
+    /// Adds a measure of a shape, such as a path's points, to the open inline drawing.
+    pub fn shape(&mut self, measure: &[u8]) {
+        self.drawing = mix(self.drawing, xxh3_64(measure));
+    }
+
+    /// Ends the open inline drawing, which counts as a picture does in telling new content.
+    pub fn end_drawing(&mut self) {
+        if self.drawing != 0 {
+            self.substance.drawing(std::mem::take(&mut self.drawing));
+        }
     }
 
     fn add_url(&mut self, hash: u64) {

@@ -136,8 +136,13 @@ impl Numbers {
             };
             let is_duration = ends_in_duration
                 && matches!(items[at..], [_] | [_, Item::Sign(b'.' | b','), Item::Number(_)]);
+            let is_clock_fraction = || matches!(&items[at.saturating_sub(4)..at], [clock @ .., Item::Sign(b'.' | b',')] if is_clock(clock));
             let figure = match () {
-                _ if number.is_volatile || is_duration || around(2).windows(3).any(is_clock) => {
+                _ if number.is_volatile
+                    || is_duration
+                    || around(2).windows(3).any(is_clock)
+                    || is_clock_fraction() =>
+                {
                     Figure::Volatile
                 }
                 _ if number.len <= 4 && is_date() => Figure::Date,

@@ -300,6 +300,11 @@ impl SubstanceBuilder {
         self.substance.assets.push(asset);
     }
 
+    pub(super) fn drawing(&mut self, hash: u64) {
+        self.places.push(hash);
+        self.substance.assets.push(Asset { hash, name: hash, may_be_volatile: false });
+    }
+
     pub(super) fn canonical(&mut self, href: &str) {
         if self.substance.canonical.is_none() {
             self.substance.canonical = self.url.join(href).ok();

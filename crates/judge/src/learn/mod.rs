@@ -20,8 +20,8 @@ use self::duplicates::{Duplicates, Hints};
 pub use self::shape::has_shape;
 use self::sketch::Sketch;
 use self::streaks::{Group, Streaks};
-use crate::Fingerprint;
 use crate::fingerprint::{Substance, file_name};
+use crate::{Fingerprint, Notice};
 
 /// The least that makes a page's content new. Less may be a label that its URL chose, or a counter.
 const NEW_WORDS: u32 = 2;
@@ -30,6 +30,9 @@ const NEW_NUMBERS: u32 = 4;
 const MANY_REFINEMENTS: u32 = 8;
 /// A file's name says nothing new once so many URLs in a row with that name gave nothing new.
 const STALE_NAME: u8 = 3;
+/// So many pages, each with so many new words, show that their wording is the site's and no notice.
+const PAGES_WITH_SITE_WORDING: u64 = 3;
+const OWN_TEXT_WORDS: u32 = 10;
 const MAX_FILE_NAMES: usize = 64;
 const MAX_EXAMPLE_BYTES: usize = 200;
 /// The sizes of a [`Sketch`] that just fit a hash table.
@@ -216,6 +219,9 @@ enum Fact {
     Nofollow,
     BarrenName,
     FolderWithHit,
+    FolderGuessed,
+    FolderTried,
+    ContentSaysUnavailable,
 }
 
 impl Fact {
@@ -253,10 +259,7 @@ impl Learner {
     pub fn judge(&mut self, target: Target<'_>) -> Option<SetAside> {
         let is_vouched = || self.links.contains(Fact::Vouched.of(Fingerprint::hash_url(target.url)));
         if target.lead == Lead::Guess && !is_vouched() {
-            let folder = Fact::FolderWithHit.of(Group::GuessesOfFolder.key(target.url));
-            // A folder that exists may lack a few files, and its other guesses are worth more requests.
-            let groups = [Group::GuessesOfSite, Group::GuessesOfFolder];
-            return self.streaks.judge(target, &groups[..if self.links.contains(folder) { 1 } else { 2 }]);
+            return self.judge_guess(target);
         }
         if target.is_asset || target.lead == Lead::Again || self.duplicates.has_page(target.url) {
             return None;
@@ -276,6 +279,19 @@ impl Learner {
             _ => true,
         });
         self.streaks.judge(target, &groups)
+    }
+
+    fn judge_guess(&mut self, target: Target<'_>) -> Option<SetAside> {
+        let folder = Group::GuessesOfFolder.key(target.url);
+        // A folder that exists may lack a few files, and its other guesses are worth more requests.
+        let groups = [Group::GuessesOfSite, Group::GuessesOfFolder];
+        let has_hit = self.links.contains(Fact::FolderWithHit.of(folder));
+        let set_aside = self.streaks.judge(target, &groups[..if has_hit { 1 } else { 2 }]);
+        // Misses elsewhere say little of a folder with several guesses, so one of those is tried.
+        let is_only = self.links.insert(Fact::FolderGuessed.of(folder));
+        let is_first_try =
+            (set_aside.is_none() || !is_only) && self.links.insert(Fact::FolderTried.of(folder));
+        set_aside.filter(|_| !is_first_try)
     }
 
     /// Notes a link to the host. Its URL may be queued already, with less to speak for it.
@@ -343,14 +359,15 @@ impl Learner {
         let mut lesson = self.count(target, gain, is_revisit || target.is_asset);
         lesson.is_search = substance.refinements >= MANY_REFINEMENTS;
 
-        if !is_revisit && !target.is_asset && page.signature().notice().is_none() {
+        let is_notice = self.is_notice(page, novelty);
+        if !is_revisit && !target.is_asset && !is_notice {
             let is_unlisted = substance.noindex || self.links.contains(Fact::Nofollow.of(url));
             let hints = Hints { canonical: substance.canonical.as_ref(), is_unlisted };
             let change = self.duplicates.compare(target.url, substance.digest, novelty, hints);
             lesson.frees |= change.frees;
             lesson.changes_rules |= change.rules || change.frees;
         }
-        if page.signature().notice().is_none() {
+        if !is_notice {
             self.duplicates.add_page(target.url, substance.digest);
         }
         for link in &substance.nofollow {
@@ -360,6 +377,21 @@ impl Learner {
             self.shown.insert(Fact::HadContent.of(url));
         }
         lesson
+    }
+
+    /// Whether the page stands in for its content, and so proves no duplicate. A site's name may have a word such as
+    /// "maintenance" too, but then pages with texts of their own have it.
+    fn is_notice(&mut self, page: &Fingerprint, novelty: Novelty) -> bool {
+        let notice = page.signature().notice();
+        if notice != Some(Notice::Unavailable) {
+            return notice.is_some();
+        }
+        let mut facts = (0..PAGES_WITH_SITE_WORDING).map(|page| Fact::ContentSaysUnavailable.of(page));
+        let Some(next) = facts.find(|fact| !self.links.contains(*fact)) else { return false };
+        if novelty.words >= OWN_TEXT_WORDS {
+            self.links.insert(next);
+        }
+        true
     }
 
     fn add_shown(&mut self, substance: &Substance) -> Novelty {

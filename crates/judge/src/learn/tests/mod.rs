@@ -171,6 +171,10 @@ fn guesses_stop_in_the_folder_where_they_miss_until_one_hits() {
     assert!((0..50).all(|n| guess(format!("icons/{n}.png"), Shown::File(n)).is_some()));
     assert!((400..2000).find_map(|n| guess(format!("emoji/{n}.png"), Shown::File(n))).unwrap().frees);
     assert!((0..9).all(|n| guess(format!("emoji/{n}.gif"), Shown::Nothing).is_some()));
+
+    let tried = (0..300).filter_map(|n| guess(format!("flags/{n}/flag.png"), Shown::Nothing)).count();
+    assert!(tried < 20, "{tried}");
+    assert!((0..2).find_map(|n| guess(format!("img/{n}.gif"), Shown::File(n))).unwrap().frees);
 }
 
 #[test]
