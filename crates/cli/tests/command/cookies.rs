@@ -82,6 +82,30 @@ fn an_image_on_another_host_of_the_domain_does_not_log_the_crawl_out() {
 }
 
 #[test]
+fn a_cookie_that_expires_in_a_fast_crawl_is_neither_a_block_nor_a_circle() {
+    for (pages, lasts_for) in [(200, 25), (12, 3)] {
+        let site = Site::start();
+        let served = std::sync::atomic::AtomicU32::new(0);
+        site.robots("").fallback(move |hit| {
+            let valid = format!("pass={}", served.load(SeqCst) / lasts_for);
+            match hit.target.strip_prefix("/gate?to=") {
+                Some(page) => Reply::redirect(page).with_status(302).header("Set-Cookie", valid),
+                None if cookies(hit) != valid => {
+                    Reply::redirect(format!("/gate?to={}", hit.target)).with_status(302)
+                }
+                None if served.fetch_add(1, SeqCst) == 0 => Reply::page(numbered(pages)),
+                None => leaf(),
+            }
+        });
+        let workdir = Workdir::new();
+        workdir.crawl(&format!("{} --max-wait 3s", site.url("/")));
+        for path in numbered(pages) {
+            assert_eq!(workdir.logged(&site.url(&path))["status"], 200, "{path} of {pages}");
+        }
+    }
+}
+
+#[test]
 fn a_page_that_is_sent_round_for_a_cookie_is_had_however_often_that_expires() {
     let workdir = Workdir::new();
     let site = fan(&[]);

@@ -70,4 +70,6 @@ pub(crate) struct CookieRounds {
     pub(crate) have_helped: bool,
     /// Rounds in a row that brought no page.
     pub(crate) futile: u8,
+    /// The target, as `Answer::Redirect` hashes it, to which pages were last sent for a cookie.
+    pub(crate) setter: Option<u64>,
 }

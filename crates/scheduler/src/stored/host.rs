@@ -38,6 +38,7 @@ struct HostV1 {
 struct HostTailV2 {
     cookie_rounds_help: bool,
     futile_cookie_rounds: u8,
+    cookie_setter: Option<u64>,
     unreachable_runs: u8,
     has_review: bool,
     watch: Option<Box<Watch>>,
@@ -88,10 +89,11 @@ impl Stored for SavedHost {
             closed_for: self.closed_for,
             unused_rules: self.unused_rules.clone(),
         };
-        let CookieRounds { have_helped, futile } = stats.cookie_rounds;
+        let CookieRounds { have_helped, futile, setter } = stats.cookie_rounds;
         let tail = HostTailV2 {
             cookie_rounds_help: have_helped,
             futile_cookie_rounds: futile,
+            cookie_setter: setter,
             unreachable_runs: stats.unreachable_runs,
             has_review: stats.has_review,
             watch: self.watch.clone(),
@@ -102,8 +104,11 @@ impl Stored for SavedHost {
 
     fn decode(bytes: &[u8]) -> Result<Self, StoreError> {
         let (host, tail): (HostV1, HostTailV2) = read(bytes)?;
-        let cookie_rounds =
-            CookieRounds { have_helped: tail.cookie_rounds_help, futile: tail.futile_cookie_rounds };
+        let cookie_rounds = CookieRounds {
+            have_helped: tail.cookie_rounds_help,
+            futile: tail.futile_cookie_rounds,
+            setter: tail.cookie_setter,
+        };
         let stats = HostStats {
             seeded: host.seeded,
             has_answered: host.has_answered,

@@ -43,7 +43,7 @@ fn a_host_its_rules_and_a_run_of_version_1_are_read() {
         ((Duration::from_secs(8), Reason::RetryAfter), &[13][..])
     );
     assert_eq!(versioned::split(&host.encode()).1[..bytes.len()], bytes[..]);
-    host.stats.cookie_rounds = CookieRounds { have_helped: true, futile: 2 };
+    host.stats.cookie_rounds = CookieRounds { have_helped: true, futile: 2, setter: Some(7) };
     assert_eq!(SavedHost::decode(&host.encode()).unwrap(), host);
 
     let rules = SavedRules::decode(b"\x0bhttp://c.d/\x01#\x05\0\x01\x3c\0").unwrap();

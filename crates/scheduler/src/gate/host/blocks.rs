@@ -33,6 +33,9 @@ impl HostQueue {
         if crate::fault::Fault::BelieveBlocks.is_planted() {
             return;
         }
+        if self.stats.cookie_rounds.explain(answer) {
+            return;
+        }
         let job = &grant.job;
         let seen = Observation {
             id: job.fingerprint.0,

@@ -1,5 +1,6 @@
 //! From a redirect to the job that follows it.
 
+use frontier_judge::Answer;
 use url::Url;
 
 use super::HostQueue;
@@ -29,6 +30,11 @@ impl CookieRounds {
             (false, false) => 0,
         }
     }
+
+    /// Whether the answer only sends its page for a cookie that still helps, and so is no sign of a block.
+    pub(super) fn explain(self, answer: Answer) -> bool {
+        self.allowed() == MAX_ROUNDS && self.setter.is_some_and(|setter| answer == Answer::Redirect(setter))
+    }
 }
 
 impl HostQueue {
@@ -36,10 +42,20 @@ impl HostQueue {
     pub(super) fn learn_of_cookies(&mut self, job: &mut Job, conclusion: &Conclusion) {
         job.sets_cookie |= matches!(conclusion, Conclusion::Redirected { sets_cookie: true, .. });
         let rounds = &mut self.stats.cookie_rounds;
+        if let Some(Detour { page, .. }) = job.detour.as_deref().filter(|it| it.page.hops + 1 == job.hops)
+            && let Answer::Redirect(target) = Answer::redirect(&page.url, &job.url)
+        {
+            match conclusion {
+                Conclusion::Redirected { sets_cookie: true, .. } => rounds.setter = Some(target),
+                // It may have turned into a wall.
+                Conclusion::Answered { .. } if rounds.setter == Some(target) => rounds.setter = None,
+                _ => {}
+            }
+        }
         match conclusion {
             _ if job.cookie_rounds == 0 => {}
             Conclusion::Answered { status: 200..400, .. } => {
-                *rounds = CookieRounds { have_helped: true, futile: 0 }
+                *rounds = CookieRounds { have_helped: true, futile: 0, ..*rounds }
             }
             Conclusion::Redirected { .. } => rounds.futile = rounds.futile.saturating_add(1),
             _ => {}
@@ -68,9 +84,11 @@ impl HostQueue {
         next.chain = Some(job.chain.iter().flatten().copied().chain([job.fingerprint]).collect());
         // A site may set a cookie and send us back, to this page or to one on the way here.
         let visits = next.visits_to(next.fingerprint);
+        let cookie_rounds = job.detour.as_ref().map_or(job.cookie_rounds, |detour| detour.page.cookie_rounds);
+        let repeats = if self.may_use_cookie_of(job) { usize::from(cookie_rounds) } else { 0 };
         if next.fingerprint == job.fingerprint {
             next.referrer.clone_from(&job.referrer);
-        } else if visits > 1 {
+        } else if visits > 1 + repeats {
             return Outcome::Failed { status: Some(status), cause: "the redirects go in a circle".into() };
         }
         self.track_detour(job, status, &mut next);
