@@ -58,6 +58,6 @@ fn crawler_in(user_agent: &str) -> Option<&str> {
     next.filter(|word| word.contains('/'))
         .or_else(|| after_compatible().find(says_crawler))
         .or(next)
-        .or_else(|| words().find(says_crawler))
+        .or_else(|| words().filter(says_crawler).min_by_key(|word| !word.contains('/')))
         .or_else(|| words().filter(may_be_ours).find(|word| word.contains('/')))
 }

@@ -27,6 +27,7 @@ fn a_browser_like_agent_goes_by_the_bots_name() {
         assert_eq!(token(agent), "Acme", "{agent}");
     }
     assert_eq!(token(&format!("{webkit} Shell/1.0 acme-spider")), "acme-spider");
+    assert_eq!(token("Mozilla/5.0 (Linux; Android 10; CUBOT X30) AcmeBot/2"), "AcmeBot");
     assert_eq!(token("Mozilla/5.0 (compatible; Desktop; AcmeBot/1.0)"), "AcmeBot");
     for agent in
         [&format!("{webkit} Chrome/99.0 (+The robot team)"), "Mozilla/5.0 (compatible; http://a.org/bot)"]

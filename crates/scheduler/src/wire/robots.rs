@@ -4,6 +4,7 @@ use std::io::Read;
 
 use frontier_robots::{MAX_BYTES, StatusMeaning, TdmRep};
 
+use super::evidence::is_challenge;
 use super::message::Response;
 
 /// The file, which is empty if the site has none, or `None` if the answer is a refusal or is no such file.
@@ -11,6 +12,7 @@ use super::message::Response;
 /// The status decides before the body is decoded. What cannot be read is never taken for an empty file.
 pub(crate) async fn read_robots(response: &Response, is_tdmrep: bool) -> Result<Option<Vec<u8>>, String> {
     match StatusMeaning::of(response.status.as_u16()) {
+        StatusMeaning::File | StatusMeaning::Missing if is_challenge(response) => return Ok(None),
         StatusMeaning::File => {}
         StatusMeaning::Missing => return Ok(Some(Vec::new())),
         StatusMeaning::Refused => return Ok(None),
