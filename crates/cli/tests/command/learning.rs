@@ -137,11 +137,12 @@ fn the_fixed_limits_give_way_to_content_unless_they_are_set() {
 }
 
 #[test]
-fn a_page_in_answer_to_an_image_leads_nowhere() {
+fn a_page_in_answer_to_an_asset_leads_nowhere() {
     let site = Site::start();
-    site.robots("").fallback(|_| Reply::html(prose("all") + "<img src=img/logo.png>"));
+    let assets = "<link rel=stylesheet href=css/a.css><script src=js/a.js></script><img src=img/a.png>";
+    site.robots("").fallback(move |_| Reply::html(format!("<!doctype html><html>{assets}{}", prose("all"))));
     Workdir::new().crawl(&site.url("/"));
-    assert_eq!(count(&site, "logo.png"), 1);
+    assert_eq!(count(&site, "/a."), 3);
 }
 
 #[test]

@@ -17,7 +17,7 @@ use super::follow::Parent;
 use crate::record::Flag;
 use crate::scope::ScopeFilter;
 use crate::settings::{Assets, Settings};
-use crate::state::{JobData, LastCapture};
+use crate::state::{Embedding, JobData, LastCapture};
 
 /// How many bytes at the start of a body are looked at to tell its format.
 const SNIFF_BYTES: u64 = 1024;
@@ -89,9 +89,13 @@ impl Extracted {
         } else {
             extracted.parse(answer, job_data, scope)
         };
-        // A page in answer to an image loads nothing, and its relative names would lead ever deeper.
-        let is_loaded = job_data.embedding.as_ref().is_some_and(|it| it.destination != Destination::Download);
-        if extracted.is_page && is_loaded && path_names_file(&answer.url) {
+        // A page in answer to an image, a script or a style sheet loads nothing, and its relative names would lead ever deeper.
+        let is_for_file = |embedding: &Embedding| match embedding.destination {
+            Destination::Script | Destination::Style => true,
+            Destination::Download => false,
+            _ => path_names_file(&answer.url),
+        };
+        if extracted.is_page && job_data.embedding.as_deref().is_some_and(is_for_file) {
             found.links.clear();
         }
         let rules = rules(answer, &found, settings);
