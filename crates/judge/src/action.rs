@@ -21,8 +21,9 @@ const OBJECTS: &str = "this my me the all now here it from of user account profi
     message record source section session cart list topic thread reply article photo image permanently confirm \
     everywhere wp ajax do action php asp aspx jsp cgi html htm";
 /// The folders of pages about things, where a verb is a subject: `/docs/git/remove`, `/wiki/Delete`.
-const SUBJECT_FOLDERS: &str = "wiki docs doc documentation manual reference help faq tag tags category glossary \
-    dictionary man commands";
+const SUBJECT_FOLDERS: &str = "docs doc documentation manual reference help faq man commands";
+/// The same where only the next segment is the subject, and one after it may act on that: `/tags/rust/delete`.
+const NAME_FOLDERS: &str = "wiki tag tags category glossary dictionary";
 
 /// What a link would do. Crawls store it, so a new variant goes at the end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -57,7 +58,9 @@ pub fn action(url: &Url, texts: &[String]) -> Option<Action> {
     let in_query = || url.query_pairs().find_map(|(name, value)| in_parameter(&name, &value));
     let mut segments =
         url.path_segments()?.map(|it| percent_encoding::percent_decode_str(it).decode_utf8_lossy());
-    let is_about_things = segments.clone().any(|segment| is_in(SUBJECT_FOLDERS, &segment.to_lowercase()));
+    let names: Vec<_> = segments.clone().filter(|it| !it.is_empty()).map(|it| it.to_lowercase()).collect();
+    let is_about_things = names.iter().any(|name| is_in(SUBJECT_FOLDERS, name))
+        || names.iter().rev().take(2).any(|name| is_in(NAME_FOLDERS, name));
     // Under such a folder a verb alone is a subject, but not after an item's number or in a special page's name.
     let counts = |action: &Action| {
         !is_about_things || url.query().is_some() || url.path().contains(':') || has_number(url) || {
@@ -67,6 +70,20 @@ pub fn action(url: &Url, texts: &[String]) -> Option<Action> {
     in_query()
         .or_else(|| segments.find_map(|segment| named_by(segment.rsplit(':').next()?)).filter(counts))
         .or_else(|| texts.iter().find_map(|text| in_text(text)).filter(counts))
+        .or_else(|| deletes_item(url, texts).then_some(Action::Delete).filter(counts))
+}
+
+/// Whether the URL has an item's number, and both it and the text have a verb that deletes with one word of any kind,
+/// as in "Delete invoice" for `/delete_invoice/7`.
+fn deletes_item(url: &Url, texts: &[String]) -> bool {
+    let deletes = |name: &str| {
+        let mut words = words(name);
+        words.retain(|word| !is_in(OBJECTS, word));
+        matches!(&words[..], [verb, _] if is_in(DELETE, verb))
+    };
+    (has_number(url) || url.query_pairs().any(|(_, value)| value.parse::<u64>().is_ok()))
+        && url.path().split('/').any(deletes)
+        && texts.iter().any(|text| deletes(text))
 }
 
 fn has_number(url: &Url) -> bool {
@@ -75,7 +92,7 @@ fn has_number(url: &Url) -> bool {
 
 fn in_parameter(name: &str, value: &str) -> Option<Action> {
     let plain = words(name).concat();
-    if TOKENS.split_whitespace().any(|token| plain.ends_with(token)) {
+    if name == "_token" || TOKENS.split_whitespace().any(|token| plain.ends_with(token)) {
         return Some(Action::Token);
     }
     if is_in(COMMANDS, &plain) {
@@ -144,10 +161,11 @@ mod tests {
     fn actions_are_told_by_their_url() {
         let log_out = "/logout /users/sign_out /Account/LogOff /logout.php?x=1 /ucp.php?mode=logout /?logout \
             /wiki/Special:UserLogout /index.php?title=Special:UserLogout /index.php?route=account/logout /log-out/";
-        let delete = "/posts/7/delete /delete/7 /delete_account /item.php?delete=7 /a?action=delete_post /docs/7/delete";
+        let delete = "/posts/7/delete /delete/7 /delete_account /item.php?delete=7 /a?action=delete_post /docs/7/delete \
+            /tags/rust/delete /wiki/Main/delete";
         let edit =
             "/doku.php?id=start&do=edit /node/3/edit /w?action=rollback /?add-to-cart=5 /a?action=vote";
-        let token = "/a?_wpnonce=1a2b /a?csrf_token=x /a?sesskey=1 /a?authenticity_token=1";
+        let token = "/a?_wpnonce=1a2b /a?csrf_token=x /a?sesskey=1 /a?authenticity_token=1 /a?_token=x";
         let lists = [
             (log_out, Action::LogOut),
             (delete, Action::Delete),
@@ -174,6 +192,11 @@ mod tests {
         ] {
             assert!(of("/x?k=1", text).is_some(), "{text}");
         }
+        for (target, text) in
+            [("/deleteProduct.php?id=4", "Delete product"), ("/7/remove-member/3", "Remove member")]
+        {
+            assert_eq!(of(target, text), Some(Action::Delete), "{target}");
+        }
     }
 
     #[test]
@@ -184,6 +207,8 @@ mod tests {
             ("/editorial/credits", "Editor's note"),
             ("/docs/commands/remove", "remove"),
             ("/wiki/Delete", "Delete"),
+            ("/tags/delete/", "delete"),
+            ("/tips/remove-rust", "Remove rust"),
             ("/search?q=logout", "Search"),
             ("/w?title=Edit_distance&action=history", "History"),
             ("/list?page=2&pageToken=abc", "Next"),
