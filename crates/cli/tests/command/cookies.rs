@@ -93,8 +93,10 @@ fn a_cookie_that_expires_in_a_fast_crawl_is_neither_a_block_nor_a_circle() {
                 None if cookies(hit) != valid => {
                     Reply::redirect(format!("/gate?to={}", hit.target)).with_status(302)
                 }
-                None if served.fetch_add(1, SeqCst) == 0 => Reply::page(numbered(pages)),
-                None => leaf(),
+                None => {
+                    served.fetch_add(1, SeqCst);
+                    if hit.target == "/" { Reply::page(numbered(pages)) } else { leaf() }
+                }
             }
         });
         let workdir = Workdir::new();

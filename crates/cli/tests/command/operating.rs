@@ -212,3 +212,15 @@ fn a_settings_file_pauses_a_host_that_was_once_resumed() {
     workdir.crawl("");
     site.hits().assert_once("/a");
 }
+
+#[test]
+fn an_empty_challenge_in_place_of_robots_txt_erases_no_rule() {
+    let (workdir, site) = (Workdir::new(), fan(&["/private"]));
+    site.robots("User-agent: *\nDisallow: /private");
+    workdir.crawl(&site.url("/"));
+    site.set("/robots.txt", Reply::status(202).header("x-amzn-waf-action", "challenge"));
+    workdir.run(&format!("host {} --reread-robots", site.address().ip())).exits(0);
+    workdir.crawl("--refresh");
+    assert!(site.hits().of("/robots.txt").len() > 1);
+    site.hits().assert_never("/private");
+}

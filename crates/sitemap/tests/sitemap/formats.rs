@@ -67,7 +67,8 @@ fn atom_gives_each_entrys_own_alternate_link() {
           <published>2023</published><updated>2024</updated></entry>
         <entry><link rel='alternate' href='/2'></link><link href="/3"/></entry></feed>"#,
     );
-    let all: Vec<_> = all.iter().map(|entry| (&*entry.loc, entry.lastmod.as_deref())).collect();
+    let all: Vec<_> =
+        all.iter().flat_map(|entry| entry.links().map(|link| (link, entry.lastmod.as_deref()))).collect();
     assert_eq!(all, [("/1?a&b", Some("2024")), ("/2", None), ("/3", None)]);
 }
 
