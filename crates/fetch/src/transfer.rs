@@ -191,7 +191,7 @@ impl Transfer<'_> {
             // Time spent on our own disk and rate limit is not the server's.
             sample_ends += now - arrived;
             patience_ends += now - arrived;
-            stream.take_if(|stream| *stream == Stream::Likely && sink.len() >= SAMPLE_BYTES);
+            stream.take_if(|stream| stream.is_download(&data, sink.len()));
             if room < data.len() {
                 return Ok(Some(Cut::Length));
             } else if incoming.is_end_stream() {

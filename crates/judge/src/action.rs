@@ -4,10 +4,12 @@ use std::fmt;
 
 use url::Url;
 
-const LOG_OUT: &str = "logout logoff signout signoff abmelden ausloggen deconnexion déconnexion";
-const DELETE: &str =
-    "delete del remove destroy trash purge erase unsubscribe deactivate revoke löschen supprimer";
-const EDIT: &str = "edit revert rollback undo approve unapprove publish unpublish bearbeiten modifier";
+const LOG_OUT: &str = "logout logoff signout signoff abmelden ausloggen deconnexion déconnexion \
+    sedeconnecter sedéconnecter cerrarsesion cerrarsesión desconectar sair disconnetti uitloggen wyloguj выйти выход \
+    ログアウト 退出登录 登出 로그아웃";
+const DELETE: &str = "delete del remove destroy trash purge erase unsubscribe deactivate revoke löschen supprimer \
+    eliminar borrar excluir elimina verwijderen usuń удалить 削除 删除 삭제";
+const EDIT: &str = "edit revert rollback undo approve unapprove publish unpublish bearbeiten modifier editar";
 /// What else a link changes. As a path's segment these are as often nouns, so they count only as a parameter's value.
 const CHANGE: &str = "add addtocart save update submit vote like follow unfollow subscribe watch unwatch move rename \
     restore reset cancel ban block lock unlock activate enable disable markread";
@@ -21,9 +23,12 @@ const OBJECTS: &str = "this my me the all now here it from of user account profi
     message record source section session cart list topic thread reply article photo image permanently confirm \
     everywhere wp ajax do action php asp aspx jsp cgi html htm";
 /// The folders of pages about things, where a verb is a subject: `/docs/git/remove`, `/wiki/Delete`.
-const SUBJECT_FOLDERS: &str = "docs doc documentation manual reference help faq man commands";
+const SUBJECT_FOLDERS: &str =
+    "docs doc documentation manual reference help faq man commands learn tutorial tutorials";
 /// The same where only the next segment is the subject, and one after it may act on that: `/tags/rust/delete`.
 const NAME_FOLDERS: &str = "wiki tag tags category glossary dictionary";
+/// The names of parameters that say how to show a page, and name no item.
+const VIEW_NAMES: &str = "lang hl locale language version view tab highlight";
 
 /// What a link would do. Crawls store it, so a new variant goes at the end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -56,21 +61,42 @@ impl fmt::Display for Action {
 /// `/posts/7/delete` and "Log out" are actions, and `/blog/how-to-log-out-safely` is not.
 pub fn action(url: &Url, texts: &[String]) -> Option<Action> {
     let in_query = || url.query_pairs().find_map(|(name, value)| in_parameter(&name, &value));
-    let mut segments =
-        url.path_segments()?.map(|it| percent_encoding::percent_decode_str(it).decode_utf8_lossy());
-    let names: Vec<_> = segments.clone().filter(|it| !it.is_empty()).map(|it| it.to_lowercase()).collect();
-    let is_about_things = names.iter().any(|name| is_in(SUBJECT_FOLDERS, name))
-        || names.iter().rev().take(2).any(|name| is_in(NAME_FOLDERS, name));
-    // Under such a folder a verb alone is a subject, but not after an item's number or in a special page's name.
-    let counts = |action: &Action| {
-        !is_about_things || url.query().is_some() || url.path().contains(':') || has_number(url) || {
-            *action == Action::LogOut && texts.iter().any(|text| named_by(text) == Some(*action))
-        }
+    let names = url.path_segments()?.filter(|it| !it.is_empty());
+    let names: Vec<_> =
+        names.map(|it| percent_encoding::percent_decode_str(it).decode_utf8_lossy()).collect();
+    let has_item = has_number(url) || url.query_pairs().any(|(name, _)| !is_in(VIEW_NAMES, &name));
+    let is_folder = |list, name: &str| is_in(list, &name.to_lowercase());
+    let is_about_things = names.iter().any(|name| is_folder(SUBJECT_FOLDERS, name))
+        || names.iter().rev().take(2).any(|name| is_folder(NAME_FOLDERS, name))
+        || texts.iter().any(|text| text.ends_with("()"));
+    let in_segment = |at: usize| {
+        let name = names[at].rsplit(':').next()?;
+        let action = named_by(name)?;
+        let is_in_text = texts.iter().any(|text| in_text(text) == Some(action));
+        let (before, after) = (at.checked_sub(1).map(|it| &names[it]), names.get(at + 1));
+        let acts = if is_about_things {
+            // There a verb alone is a subject, but not beside an item or in a special page's name.
+            before.into_iter().chain(after).any(|it| it.parse::<u64>().is_ok())
+                || (has_item && url.query().is_some())
+                || names[at].contains(':')
+                || (is_in_text && after.is_some())
+                || (action == Action::LogOut && (is_in_text || texts.iter().all(|it| words(it).is_empty())))
+        } else {
+            // "del" abbreviates much else, and a link that spells out what is under the verb leads there.
+            let spells =
+                |text: &String| after.is_some_and(|it| words(it).len() > 1 && words(it) == words(text));
+            is_in_text || has_item || !(name.eq_ignore_ascii_case("del") || texts.iter().any(spells))
+        };
+        acts.then_some(action)
     };
-    in_query()
-        .or_else(|| segments.find_map(|segment| named_by(segment.rsplit(':').next()?)).filter(counts))
-        .or_else(|| texts.iter().find_map(|text| in_text(text)).filter(counts))
-        .or_else(|| deletes_item(url, texts).then_some(Action::Delete).filter(counts))
+    let by_text = || {
+        let action = texts.iter().find_map(|text| in_text(text));
+        action.or_else(|| deletes_item(url, texts).then_some(Action::Delete)).filter(|action| {
+            let is_in_path = names.iter().any(|name| named_by(name).is_some());
+            !is_about_things || *action == Action::LogOut || (has_item && !is_in_path)
+        })
+    };
+    in_query().or_else(|| (0..names.len()).find_map(in_segment)).or_else(by_text)
 }
 
 /// Whether the URL has an item's number, and both it and the text have a verb that deletes with one word of any kind,
@@ -119,9 +145,10 @@ fn in_text(text: &str) -> Option<Action> {
 
 /// The action, if the name is a verb and otherwise only objects and numbers.
 fn named_by(name: &str) -> Option<Action> {
-    let mut words = words(name);
+    // After an article it is a noun.
+    let mut words = Some(words(name)).filter(|words| words.first().is_some_and(|word| word != "the"))?;
     words.retain(|word| !is_in(OBJECTS, word) && !word.bytes().all(|byte| byte.is_ascii_digit()));
-    verb(&words.concat())
+    verb(words.concat().trim_end_matches(|letter: char| letter.is_ascii_digit()))
 }
 
 fn verb(word: &str) -> Option<Action> {
@@ -160,9 +187,10 @@ mod tests {
     #[test]
     fn actions_are_told_by_their_url() {
         let log_out = "/logout /users/sign_out /Account/LogOff /logout.php?x=1 /ucp.php?mode=logout /?logout \
-            /wiki/Special:UserLogout /index.php?title=Special:UserLogout /index.php?route=account/logout /log-out/";
+            /wiki/Special:UserLogout /index.php?title=Special:UserLogout /index.php?route=account/logout /log-out/ \
+            /docs/logout /cerrar-sesion /index.php?action=logout2";
         let delete = "/posts/7/delete /delete/7 /delete_account /item.php?delete=7 /a?action=delete_post /docs/7/delete \
-            /tags/rust/delete /wiki/Main/delete";
+            /tags/rust/delete /wiki/Main/delete /posts/del/7 /docs/delete?id=a";
         let edit =
             "/doku.php?id=start&do=edit /node/3/edit /w?action=rollback /?add-to-cart=5 /a?action=vote";
         let token = "/a?_wpnonce=1a2b /a?csrf_token=x /a?sesskey=1 /a?authenticity_token=1 /a?_token=x";
@@ -192,9 +220,13 @@ mod tests {
         ] {
             assert!(of("/x?k=1", text).is_some(), "{text}");
         }
-        for (target, text) in
-            [("/deleteProduct.php?id=4", "Delete product"), ("/7/remove-member/3", "Remove member")]
-        {
+        for (target, text) in [
+            ("/deleteProduct.php?id=4", "Delete product"),
+            ("/7/remove-member/3", "Remove member"),
+            ("/help/ticket/delete/abc", "Delete"),
+            ("/help/ticket?id=7", "Delete"),
+            ("/posts/abc/del", "Delete"),
+        ] {
             assert_eq!(of(target, text), Some(Action::Delete), "{target}");
         }
     }
@@ -206,6 +238,13 @@ mod tests {
             ("/news/delete-facebook-movement", "Delete Facebook, they say"),
             ("/editorial/credits", "Editor's note"),
             ("/docs/commands/remove", "remove"),
+            ("/docs/2/commands/remove", "remove"),
+            ("/docs/commands/delete?lang=en", "delete"),
+            ("/learn/sql/delete", "SQL DELETE statement"),
+            ("/api/Element/remove", "Element.remove()"),
+            ("/states/del", "Delaware"),
+            ("/films/the-purge", "The Purge"),
+            ("/publish/getting-started", "Getting started"),
             ("/wiki/Delete", "Delete"),
             ("/tags/delete/", "delete"),
             ("/tips/remove-rust", "Remove rust"),

@@ -50,8 +50,10 @@ pub(crate) struct Arguments {
 }
 
 fn outcome() -> impl TypedValueParser<Value = Outcome> {
-    let words =
-        Outcome::ALL.iter().filter(|outcome| **outcome != Outcome::Retrying).map(|outcome| outcome.as_str());
+    let words = Outcome::ALL
+        .iter()
+        .filter(|outcome| !matches!(outcome, Outcome::Retrying | Outcome::Rendered))
+        .map(|outcome| outcome.as_str());
     PossibleValuesParser::new(words).try_map(|word| serde_json::from_value::<Outcome>(word.into()))
 }
 

@@ -86,6 +86,29 @@ fn check_recrawl(store: &str) {
 }
 
 #[test]
+fn a_recrawl_reads_the_feeds_that_a_seed_links_to() {
+    let site = fan(&[]);
+    let feed = |paths: &[&str]| {
+        let items = paths.iter().map(|path| format!("<item><link>{path}</link></item>"));
+        Reply::bytes(
+            "application/rss+xml",
+            format!("<rss><channel>{}</channel></rss>", String::from_iter(items)),
+        )
+    };
+    let announcing = |path| Reply::html(format!("<link rel=alternate type=application/rss+xml href={path}>"));
+    site.set("/", announcing("/feed")).set("/feed", feed(&["/a"])).fallback(|_| leaf());
+    site.set("/a", announcing("/comments")).set("/comments", feed(&["/never"]));
+    let workdir = Workdir::new();
+    workdir.crawl(&site.url("/"));
+    site.set("/feed", feed(&["/b", "/a"]));
+    workdir.crawl("--recrawl");
+    assert_eq!(asked(&site), ["/", "/a", "/b", "/comments", "/feed", "/feed"]);
+
+    Workdir::new().crawl(&format!("{} --no-sitemaps", site.url("/")));
+    assert_eq!(visits(&site, "/a"), 1);
+}
+
+#[test]
 fn a_watch_learns_through_a_kill_keeps_the_copy_up_and_ends_cleanly() {
     let workdir = Workdir::new();
     let site = lively();

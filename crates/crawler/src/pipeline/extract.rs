@@ -13,7 +13,7 @@ use http::StatusCode;
 
 use super::body_filter::{content_type, media_type};
 use super::fetcher::MAX_DOCUMENT;
-use super::follow::Parent;
+use super::follow::{Parent, Position};
 use crate::record::Flag;
 use crate::scope::ScopeFilter;
 use crate::settings::{Assets, Settings};
@@ -73,11 +73,11 @@ pub(crate) struct Extracted {
 }
 
 impl Extracted {
-    /// Parses an answer. `job_data` and `depth` are those of the URL that answered.
+    /// Parses an answer. `job_data` and `position` are those of the URL that answered.
     pub(crate) fn of(
         answer: &Exchange,
         job_data: &JobData,
-        depth: u32,
+        position: Position,
         is_known: impl Fn(&Url) -> bool,
         scope: &ScopeFilter,
     ) -> Self {
@@ -115,7 +115,8 @@ impl Extracted {
         extracted.refresh =
             found.links.iter().find(|link| link.kind == LinkKind::Refresh).map(|link| link.url.clone());
         let (is_page, nofollow) = (extracted.is_page, rules.nofollow);
-        extracted.links = Parent { answer, job_data, depth, is_page, nofollow, scope }.links(found, is_known);
+        extracted.links =
+            Parent { answer, job_data, position, is_page, nofollow, scope }.links(found, is_known);
         extracted
     }
 

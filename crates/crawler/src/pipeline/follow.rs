@@ -2,7 +2,7 @@
 
 use frontier_fetch::Exchange;
 use frontier_links::{Destination, Environment, Found, LinkKind, ReferrerPolicy, Renditions, names_file};
-use frontier_scheduler::{Link, LinkSource, PageRules, Url};
+use frontier_scheduler::{Job, Link, LinkSource, PageRules, Url};
 use http::HeaderValue;
 use http::header::REFERRER_POLICY;
 
@@ -10,11 +10,24 @@ use crate::scope::ScopeFilter;
 use crate::settings::Assets;
 use crate::state::{Embedding, JobData};
 
+/// Where a URL stands in the crawl.
+#[derive(Clone, Copy)]
+pub(crate) struct Position {
+    depth: u32,
+    is_seed: bool,
+}
+
+impl Position {
+    pub(crate) fn of(job: &Job) -> Self {
+        Self { depth: job.depth(), is_seed: job.stands_for_seed() }
+    }
+}
+
 /// An answer whose links are followed.
 pub(super) struct Parent<'a> {
     pub(super) answer: &'a Exchange,
     pub(super) job_data: &'a JobData,
-    pub(super) depth: u32,
+    pub(super) position: Position,
     pub(super) is_page: bool,
     pub(super) nofollow: bool,
     pub(super) scope: &'a ScopeFilter,
@@ -30,7 +43,7 @@ impl Parent<'_> {
         }
         // The scope filter applies `nofollow`, so that what it leaves out is remembered and can be taken up.
         let rules = &PageRules::default();
-        let source = LinkSource { url, depth: self.depth, status: *status, headers, rules };
+        let source = LinkSource { url, depth: self.position.depth, status: *status, headers, rules };
         let path = self.job_data.path.leaving(url);
         // A refresh or a frame may be the shorter way to a page that is known.
         let is_wanted = |link: &frontier_links::Link| {
@@ -46,6 +59,7 @@ impl Parent<'_> {
                 path: path.step(&link.url, kind != LinkKind::Page),
                 guessed: kind == LinkKind::Guess,
                 nofollow: self.nofollow && LinkSource::nofollow_binds(kind),
+                linked_from_seed: self.position.is_seed && kind == LinkKind::Page,
                 action: (!link.texts.is_empty())
                     .then(|| frontier_judge::action(&link.url, &link.texts))
                     .flatten(),

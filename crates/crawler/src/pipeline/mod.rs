@@ -20,6 +20,7 @@ pub(crate) use self::capture::MAX_TITLE_CHARS;
 pub(crate) use self::credentials::Credentials;
 pub(crate) use self::extract::Extracted;
 pub(crate) use self::fetcher::Fetcher;
+pub(crate) use self::follow::Position;
 pub(crate) use self::journal::CrawlJournal;
 pub(crate) use self::page::Delivery;
 pub use self::page::Page;

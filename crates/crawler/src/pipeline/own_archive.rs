@@ -13,6 +13,7 @@ use http::{HeaderMap, StatusCode};
 use super::body_filter::charset;
 use super::extract::Extracted;
 use super::fetcher::MAX_READ_BODY;
+use super::follow::Position;
 use crate::scope::ScopeFilter;
 use crate::state::{FetchInfo, JobData};
 
@@ -42,7 +43,10 @@ impl OwnArchive {
             return Some(Vec::new());
         }
         let answer = self.answer(report, &info)?;
-        Some(Extracted::of(&answer, &JobData::of(&report.job), report.job.depth(), |_| false, scope).links)
+        Some(
+            Extracted::of(&answer, &JobData::of(&report.job), Position::of(&report.job), |_| false, scope)
+                .links,
+        )
     }
 
     pub(crate) fn body(&mut self, report: &Report) -> Option<Box<dyn Read + Send>> {

@@ -17,6 +17,7 @@ use super::body_filter::BodyFilter;
 use super::capture::{CaptureBuilder, may_ask_if_changed};
 use super::extract::{Extracted, is_content, is_xml_with_assets, shown_by_file};
 use super::fetcher::Fetcher;
+use super::follow::Position;
 use super::journal::Attachment;
 use super::page::{Delivery, Page};
 use super::rendered::keep_rendering;
@@ -50,7 +51,7 @@ pub(crate) struct Visitor {
 /// What is needed of a job once its answer is there.
 struct JobContext {
     job_data: JobData,
-    depth: u32,
+    position: Position,
     kind: Kind,
     /// Whether it is in the crawl only as a linked file, and so must not prove to be a page.
     is_only_file: bool,
@@ -96,11 +97,12 @@ impl Visitor {
         let context = JobContext {
             is_only_file: job.kind() == Kind::Page && self.fetcher.scope.admits_only_as_file(job, &job_data),
             job_data,
-            depth: job.depth(),
+            position: Position::of(job),
             kind: job.kind(),
             linked: permit.linked_urls(),
             signals: permit.signals().into_iter().map(|(key, value)| (key.into(), value.into())).collect(),
         };
+        let may_be_feed = context.job_data.linked_from_seed && self.fetcher.settings.reads_sitemaps();
         let earlier = context.job_data.previous(job.url()).and_then(|previous| previous.signature);
         let previous =
             context.job_data.previous(job.url()).filter(|it| may_ask_if_changed(it, &self.fetcher.settings));
@@ -143,6 +145,9 @@ impl Visitor {
         if is_xml {
             exchange.set_enclosures(links.clone());
         }
+        if is_xml && may_be_feed {
+            exchange.read_if_feed();
+        }
         exchange.attach(attachment);
         exchange.set_signatures(signature, earlier);
         let Some(mut page) = exchange.settle().await? else { return Ok(()) };
@@ -176,12 +181,12 @@ impl Visitor {
         let this = self.clone();
         let work = move || {
             let settings = &*this.fetcher.settings;
-            let JobContext { job_data, depth, kind, is_only_file, signals, linked } = context;
+            let JobContext { job_data, position, kind, is_only_file, signals, linked } = context;
             let linked = RefCell::new(linked);
             let is_known = |url: &Url| linked.borrow_mut().insert(url);
             let previous = job_data.previous(&answer.url).cloned();
             let is_content = is_content(kind, &answer, previous.as_ref());
-            let extract = || Extracted::of(&answer, &job_data, depth, is_known, &this.fetcher.scope);
+            let extract = || Extracted::of(&answer, &job_data, position, is_known, &this.fetcher.scope);
             let mut extracted = match kind {
                 _ if is_content => extract(),
                 Kind::Sitemap if settings.mirror && is_xml_with_assets(&answer) => {

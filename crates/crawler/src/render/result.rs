@@ -15,7 +15,7 @@ use super::page::{MAX_ROUNDS, Page};
 use super::renderer::Renderer;
 use super::round::{Requests, Use};
 use crate::error::Error;
-use crate::pipeline::{BodyFilter, Extracted, MAX_TITLE_CHARS, RenderAttachment};
+use crate::pipeline::{BodyFilter, Extracted, MAX_TITLE_CHARS, Position, RenderAttachment};
 use crate::record::Flag;
 use crate::state::{Asked, Got, JobData, Shown, Stage};
 
@@ -109,7 +109,7 @@ fn keep(
     let job_data = JobData::of(job);
     let path = job_data.path.leaving(job.url());
     let Extracted { links, title, fingerprint, mut flags, .. } =
-        Extracted::of(&answer, &job_data, job.depth(), |_| false, scope);
+        Extracted::of(&answer, &job_data, Position::of(job), |_| false, scope);
     flags.retain(|flag| matches!(flag, Flag::Noindex | Flag::Nofollow | Flag::Noarchive | Flag::ReadInPart));
     amendment.linked = links.iter().map(|link| link.url().clone()).collect();
     amendment.links = links;

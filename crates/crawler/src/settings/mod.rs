@@ -121,7 +121,7 @@ settings! {
     }
     "Identity" {
         /// The User-Agent header, in place of `frontierbot/VERSION`. robots.txt names us by the text up to
-        /// its first `/` or blank.
+        /// its first `/` or blank, or after `Mozilla/` by the bot that it names.
         Crawl user_agent: Option<String> = None,
         /// A URL or e-mail address for site owners, added to the User-Agent header.
         Crawl contact: Option<String> = None,
@@ -170,7 +170,7 @@ settings! {
         Crawl sitemaps: Option<bool> = None,
         /// Also fetch assets that scripts name in plain strings. On for a mirror.
         Crawl guess_assets: Option<bool> = None,
-        /// Set aside the traps and duplicates that a site's pages show. Turning it off fetches what was set aside.
+        /// Set aside the traps and duplicates that a site's pages show. Without learning, what was set aside is fetched.
         Crawl learn: bool = true,
         /// Never set aside URLs of these shapes, as the summary names them. A `*` stands for any text.
         Crawl keep_shape: Vec<String> = Vec::new(),

@@ -21,6 +21,8 @@ pub(crate) struct JobData {
     pub(crate) guessed: bool,
     /// Whether the page that links to it says `nofollow`.
     pub(crate) nofollow: bool,
+    /// Whether a seed links to it, so that it is read for entries if it is a feed.
+    pub(crate) linked_from_seed: bool,
     /// What the link's text says that it does. Texts are read only in a crawl with credentials.
     pub(crate) action: Option<Action>,
     /// What an earlier pass got, with a hash of the URL that gave it. A redirect hands this data on, and a revisit
@@ -89,6 +91,7 @@ struct JobDataV2 {
     v1: JobDataV1,
     previous_tail: LastCaptureTailV2,
     nofollow: bool,
+    linked_from_seed: bool,
     action: Option<Action>,
     state_log: StateLog,
     embedding: Option<EmbeddingV2>,
@@ -101,6 +104,7 @@ fn encode(job_data: &JobData) -> Vec<u8> {
         path: LinkPath { shapes, repeats, nesting },
         guessed,
         nofollow,
+        linked_from_seed,
         action,
         ref previous,
         ref state_log,
@@ -117,6 +121,7 @@ fn encode(job_data: &JobData) -> Vec<u8> {
             v1: JobDataV1 { shapes, repeats, nesting, guessed, previous },
             previous_tail,
             nofollow,
+            linked_from_seed,
             action,
             state_log: state_log.clone(),
             embedding: embedding.as_deref().map(EmbeddingV2::of),
@@ -128,28 +133,39 @@ fn encode(job_data: &JobData) -> Vec<u8> {
 
 /// No bytes give the default, since a seed or a sitemap's entry stores none.
 pub(super) fn decode(bytes: &[u8]) -> Result<JobData, Unreadable> {
-    let JobDataV2 { v1, previous_tail, nofollow, action, state_log, embedding, headers, rendering } =
-        match versioned::split(bytes) {
-            _ if bytes.is_empty() => return Ok(JobData::default()),
-            (1, fields) => JobDataV2 {
-                v1: from_postcard(fields)?,
-                previous_tail: Default::default(),
-                nofollow: false,
-                action: None,
-                state_log: StateLog::default(),
-                embedding: None,
-                headers: Vec::new(),
-                rendering: None,
-            },
-            (2, fields) => from_postcard(fields)?,
-            (version, _) => return Err(Unreadable::Version(version)),
-        };
+    let JobDataV2 {
+        v1,
+        previous_tail,
+        nofollow,
+        linked_from_seed,
+        action,
+        state_log,
+        embedding,
+        headers,
+        rendering,
+    } = match versioned::split(bytes) {
+        _ if bytes.is_empty() => return Ok(JobData::default()),
+        (1, fields) => JobDataV2 {
+            v1: from_postcard(fields)?,
+            previous_tail: Default::default(),
+            nofollow: false,
+            linked_from_seed: false,
+            action: None,
+            state_log: StateLog::default(),
+            embedding: None,
+            headers: Vec::new(),
+            rendering: None,
+        },
+        (2, fields) => from_postcard(fields)?,
+        (version, _) => return Err(Unreadable::Version(version)),
+    };
     let JobDataV1 { shapes, repeats, nesting, guessed, previous } = v1;
     let previous = previous.map(|(hash, last_capture)| Box::new((hash, last_capture.with(previous_tail))));
     Ok(JobData {
         path: LinkPath { shapes, repeats, nesting },
         guessed,
         nofollow,
+        linked_from_seed,
         action,
         previous,
         state_log,

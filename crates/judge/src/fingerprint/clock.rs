@@ -24,6 +24,8 @@ const MONTHS: [&str; 12] =
     ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 const WEEKDAYS: [&str; 7] = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
 const SUFFIXES: [&str; 6] = ["st", "nd", "rd", "th", "am", "pm"];
+/// What stands for the colons of a time in Chinese, Japanese and Korean.
+const COLONS: [&str; 8] = ["時", "时", "点", "點", "分", "시", "분", "："];
 /// How the words begin with which a page speaks of its own making.
 const SERVING: [&str; 11] =
     ["generat", "render", "serve", "execut", "load", "creat", "process", "request", "took", "current", "now"];
@@ -41,7 +43,7 @@ struct Piece<'a> {
     text: &'a [u8],
     span: Range<usize>,
     number: Option<i64>,
-    /// The byte before it, if that alone parts it from the last piece.
+    /// The sign that alone parts it from the last piece.
     joint: Option<u8>,
 }
 
@@ -70,7 +72,10 @@ fn pieces(text: &[u8]) -> Vec<Piece<'_>> {
     let mut at = 0;
     for run in text.chunk_by(|a, b| class(a) == class(b)) {
         if run[0].is_ascii_alphanumeric() {
-            let joint = pieces.last().filter(|last| last.span.end + 1 == at).map(|_| text[at - 1]);
+            let joint = pieces.last().and_then(|last| match &text[last.span.end..at] {
+                [sign] => Some(*sign),
+                gap => COLONS.iter().any(|it| it.as_bytes() == gap.trim_ascii()).then_some(b':'),
+            });
             let number = run[0].is_ascii_digit().then(|| value(run));
             pieces.push(Piece { text: run, span: at..at + run.len(), number, joint });
         }
@@ -139,6 +144,7 @@ impl Clock {
             if has_unit
                 || count >= UNIX_DIGITS
                 || matches!(rest, [b':', b'0'..=b'5', ..])
+                || COLONS.iter().any(|colon| rest.starts_with(colon.as_bytes()))
                 || (count == 4 && self.dates.iter().any(|date| value(digits) == i64::from(date.year())))
             {
                 return true;
@@ -227,6 +233,8 @@ mod tests {
             ("It is December 12th, 2030, 7:30 am", "It is February 28th, 2031, 11:00 pm"),
             ("12.12.2030 13:30", "01.03.2031 10:00"),
             ("12:30:12", "09:00:07"),
+            ("2030年12月12日 21時30分12秒", "2031年3月1日 18時00分07秒"),
+            ("12시 30분 12초", "9시 0분 7초"),
             ("Generated at 18:00:12", "Generated at 14:30:07"),
             ("1923309012.25", "1930122007.125"),
             ("Page generated in 0.023 seconds", "Page generated in 0.5 seconds"),

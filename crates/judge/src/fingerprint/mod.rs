@@ -19,6 +19,7 @@ pub use self::content::Content;
 pub use self::notice::Notice;
 use self::notice::Wording;
 pub(crate) use self::numbers::is_date_name;
+pub(crate) use self::signature::Remains;
 pub use self::signature::Signature;
 use self::signature::Tally;
 use self::substance::SubstanceBuilder;
@@ -46,7 +47,7 @@ impl Fingerprint {
     }
 
     /// [The same](Content::is_same) for two answers from one URL if a reader would see no change: the same text in the same order, and the
-    /// same links and assets. Spacing, random tokens, the query of an asset and the
+    /// same links and assets. Spacing, random tokens, the version in an asset's query and the
     /// [time of the request](Fingerprinter::served_at) make no difference.
     pub fn content(&self) -> Content {
         self.content
@@ -150,6 +151,10 @@ impl Fingerprinter {
 
     /// Ends the open block, which is the page's title or a main heading.
     pub fn end_heading(&mut self) {
+        let end = self.text.len();
+        let words = words::split(&mut self.text).filter(|it| matches!(it.kind, Kind::Letters | Kind::Number));
+        words.for_each(|word| self.tally.add_to_headings(word.hash));
+        self.text.truncate(end);
         self.hash_block(true);
     }
 
@@ -220,8 +225,7 @@ impl Fingerprinter {
     /// Adds a URL that the page loads. Give each URL once.
     pub fn asset(&mut self, url: &Url) {
         self.substance.asset(url);
-        // An asset's query is mostly a version, which changes with each release of the site.
-        self.add_url(stable_hash(url, None, &self.own_path));
+        self.add_url(urls::asset_hash(url, &self.own_path));
     }
 
     /// Adds a measure of a shape, such as a path's points, to the open inline drawing.
@@ -282,7 +286,7 @@ impl Fingerprinter {
         let is_shell = self.has_script && (self.has_empty_mount || is_bare || needs_scripts);
         Fingerprint {
             content: self.content,
-            signature: self.tally.signature(is_shell, self.wording.notice()),
+            signature: self.tally.signature(is_shell, self.wording.notice(), self.word_bytes),
             substance: self.substance.finish(),
         }
     }

@@ -1,4 +1,4 @@
-//! A page in 34 bytes, from which the size of its difference from another can be read.
+//! A page in 40 bytes, from which the size of its difference from another can be read.
 
 use serde::{Deserialize, Serialize};
 
@@ -10,6 +10,10 @@ const MAX_DIFFERENT_WORDS: u32 = 10;
 /// The numbers and URLs in which alike pages may differ: enough for a date, a time and an incident's number on
 /// each, and too few for a table of readings.
 const MAX_DIFFERENT_DETAILS: u32 = 24;
+/// The bytes of words in a page that is no more than a notice and a few menus.
+const MAX_NOTICE_LENGTH: u16 = 1000;
+/// The bytes of words that a longer page must have lost to be one.
+const MIN_LOST_LENGTH: u16 = 100;
 
 /// A summary of a page that tells whether another is nearly the same.
 ///
@@ -22,9 +26,40 @@ pub struct Signature {
     details: [u8; 16],
     pub(crate) is_shell: bool,
     notice: Option<Notice>,
+    /// A bit for each word of the title and the main headings.
+    headings: u32,
+    /// The bytes of its words, as far as they fit.
+    length: u16,
+}
+
+/// What is left of a page that has turned into another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) enum Remains {
+    Nothing,
+    /// Its headings, over less text.
+    Headings,
+    /// Its headings, and as much text or more, as when it has gained menus.
+    All,
 }
 
 impl Signature {
+    pub(crate) fn remains_of(&self, earlier: &Self) -> Remains {
+        match self.length >= earlier.length {
+            true if self.headings & earlier.headings == earlier.headings => Remains::All,
+            false if self.has_headings_of(earlier) => Remains::Headings,
+            _ => Remains::Nothing,
+        }
+    }
+
+    pub(crate) fn has_headings_of(&self, other: &Self) -> bool {
+        self.headings == other.headings
+    }
+
+    /// Whether it may be a notice in the place of `earlier`, and not an article that has been retitled.
+    pub(crate) fn may_replace(&self, earlier: &Self) -> bool {
+        self.length <= MAX_NOTICE_LENGTH || self.length.saturating_add(MIN_LOST_LENGTH) < earlier.length
+    }
+
     /// What the page's title or main heading says of it, or all of its text if that is short.
     pub fn notice(&self) -> Option<Notice> {
         self.notice
@@ -60,11 +95,12 @@ impl Signature {
 pub(super) struct Tally {
     words: [bool; 128],
     details: [bool; 128],
+    headings: u32,
 }
 
 impl Default for Tally {
     fn default() -> Self {
-        Self { words: [false; _], details: [false; _] }
+        Self { words: [false; _], details: [false; _], headings: 0 }
     }
 }
 
@@ -79,9 +115,15 @@ impl Tally {
         self.details[(hash >> 57) as usize] ^= true;
     }
 
-    pub(super) fn signature(&self, is_shell: bool, notice: Option<Notice>) -> Signature {
+    pub(super) fn add_to_headings(&mut self, hash: u64) {
+        self.headings |= 1 << (hash >> 59);
+    }
+
+    pub(super) fn signature(&self, is_shell: bool, notice: Option<Notice>, word_bytes: usize) -> Signature {
         let pack =
             |bits: &[bool]| bits.iter().fold(0u128, |all, bit| all << 1 | u128::from(*bit)).to_le_bytes();
-        Signature { words: pack(&self.words), details: pack(&self.details), is_shell, notice }
+        let (words, details) = (pack(&self.words), pack(&self.details));
+        let length = word_bytes.try_into().unwrap_or(u16::MAX);
+        Signature { words, details, is_shell, notice, headings: self.headings, length }
     }
 }

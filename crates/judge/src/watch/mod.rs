@@ -14,15 +14,20 @@ use self::run::{MAX_MEMBERS, Run};
 use self::soft_404::Soft404s;
 pub use self::verdict::{Block, Finding, Next, Observation, Ruling};
 use crate::Answer;
+use crate::fingerprint::Remains;
 
-/// The runs that are open at once. A block may take turns among answers, such as a redirect and its target.
-const MAX_RUNS: usize = 3;
+/// The runs that are open at once. A block may take turns among answers, such as a CAPTCHA's questions.
+const MAX_RUNS: usize = 8;
+/// Of those, the runs of a page that nothing has been like, and that was no other page before.
+const MAX_PLAIN_RUNS: usize = 3;
+/// From this try of a blocked host on, every second is a trial, since the page to check may be lost for good.
+const FIRST_TRIAL: u32 = 4;
 /// So many answers in a row that bring nothing new make a host suspect.
 const SUSPECT_STREAK: u16 = 10;
 /// The same for failures, each of which is followed by a longer back-off.
 const SUSPECT_FAILURES: u16 = 3;
-/// Failures on a host with no good page to check, which is then taken for dead.
-const DEAD_WITHOUT_CHECK: u16 = 5;
+/// URLs with no answer on a host with no good page to check, which is then taken for dead.
+const DEAD_WITHOUT_CHECK: usize = 5;
 /// Block pages may each load files of their own, so a shorter streak is suspect once it has cost this many requests.
 const COSTLY_STREAK_REQUESTS: u16 = 20;
 const MIN_COSTLY_STREAK: u16 = 4;
@@ -64,7 +69,7 @@ struct Streak {
 /// for again as a *sample*, in case a block has just lifted, and then the run is taken at its word.
 ///
 /// Ask [`next`](Self::next) before each request, give each answer to the method that it names or else to
-/// [`on_answer`](Self::on_answer), and act on the rulings. It keeps 9 URLs and 1,000 ids at most, and can
+/// [`on_answer`](Self::on_answer), and act on the rulings. It keeps 20 URLs and 3,000 ids at most, and can
 /// be stored: a change to its fields is a change of format.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Watch {
@@ -83,8 +88,6 @@ pub struct Watch {
     /// Requests that found the host blocked, since it last gave content.
     blocked_tries: u32,
     soft_404s: Soft404s,
-    /// They matter for a moment, and would make each commit of a busy host larger.
-    #[serde(skip)]
     overtakers: Overtakers,
 }
 
@@ -92,6 +95,11 @@ impl Watch {
     /// What may be sent to the host.
     pub fn next(&self) -> Next<'_> {
         match &self.state {
+            State::Blocked(_)
+                if self.blocked_tries >= FIRST_TRIAL && self.blocked_tries.is_multiple_of(2) =>
+            {
+                Next::Trial
+            }
             State::Blocked(block) => block.checked_url().map_or(Next::Trial, Next::Check),
             State::Suspect(url) => Next::Check(url),
             State::Open => self.unsampled.first().map_or(Next::Any, |run| Next::Check(&run.last_url)),
@@ -120,8 +128,7 @@ impl Watch {
 
     /// Frees the memory of pages that nothing has been like, for a host that has long to wait.
     pub fn shrink(&mut self) {
-        let is_plain = |run: &Run| !run.is_suspect() && !run.awaits_verdict();
-        while self.state == State::Open && self.runs.len() > 1 && is_plain(&self.runs[0]) {
+        while self.state == State::Open && self.runs.len() > 1 && self.runs[0].is_plain() {
             let oldest = self.runs.remove(0);
             self.accept(&oldest);
         }
@@ -222,7 +229,7 @@ impl Watch {
 
         let mut rulings = Vec::new();
         if self.state == State::Open {
-            while self.runs.len() > MAX_RUNS {
+            while self.runs.len() > if self.runs[0].is_plain() { MAX_PLAIN_RUNS } else { MAX_RUNS } {
                 let oldest = self.runs.remove(0);
                 rulings.extend(self.end_run(oldest));
             }
@@ -253,9 +260,11 @@ impl Watch {
             self.state = State::Suspect(url.to_owned());
             return Vec::new();
         }
+        // Errors from a busy host do not make one silence its death.
+        let silences = self.runs.last().map_or(0, |run| run.members.len()).min(self.streak.failures.into());
         match self.runs.last().map(|run| run.answer) {
             Some(answer @ Answer::Challenge) => self.begin_block(answer, None),
-            Some(answer @ Answer::Silence) if self.streak.failures >= DEAD_WITHOUT_CHECK => {
+            Some(answer @ Answer::Silence) if silences >= DEAD_WITHOUT_CHECK => {
                 self.begin_block(answer, None)
             }
             Some(answer) if answer.is_failure() && !must_end_runs => Vec::new(),
@@ -267,12 +276,14 @@ impl Watch {
     fn choose_check(&self) -> Option<&str> {
         let is_unlike = |earlier: &Answer, run: &Run| match (earlier, &run.answer) {
             (Answer::Page(earlier), Answer::Page(now)) => {
-                now.has_turned_from(earlier) && run.edited_from().is_none_or(|it| !it.is_like(earlier))
+                now.has_turned_from(earlier)
+                    && run.edited_from().is_none_or(|it| !it.is_like(earlier))
+                    && !run.has_own_pages(Remains::All)
             }
             _ => true,
         };
         let single =
-            self.runs.iter().rev().filter(|run| !run.is_suspect() && matches!(run.answer, Answer::Page(_)));
+            self.runs.iter().rev().filter(|run| run.is_plain() && matches!(run.answer, Answer::Page(_)));
         let [seed, recent] =
             [&self.seed, &self.recent].map(|page| page.as_ref().map(|it| (&*it.url, &it.answer)));
         let pages = seed.into_iter().chain(single.map(|run| (&*run.last_url, &run.answer))).chain(recent);
@@ -309,7 +320,10 @@ impl Watch {
                 Vec::new()
             }
             State::Suspect(url) => {
-                let is_alike = self.runs.iter().any(|run| run.is_suspect() && run.answer.is_like(&answer));
+                let is_alike = self.runs.iter().any(|run| {
+                    (run.is_suspect() || (!run.is_plain() && run.last_url != *url))
+                        && run.answer.is_like(&answer)
+                });
                 if is_alike || answer.is_failure() || answer == Answer::Challenge {
                     self.begin_block(answer, Some(url.clone()))
                 } else {
@@ -334,16 +348,30 @@ impl Watch {
 
     /// Takes the answer to the request that [`Next::Trial`] allowed.
     pub fn on_trial(&mut self, seen: Observation<'_>) -> Vec<Ruling> {
-        self.try_block(&seen.answer);
+        match self.block().map(|block| (block.answer(), block.check.clone())) {
+            // A cache in front of a site that blocks may go on giving its files.
+            Some((answer, Some(_))) if seen.is_asset && !answer.is_failure() => {
+                self.blocked_tries = self.blocked_tries.saturating_add(1);
+            }
+            Some((_, check)) => {
+                self.try_block(&seen.answer);
+                check.filter(|_| self.block().is_none()).inspect(|url| self.drop_good_page(url));
+            }
+            None => {}
+        }
         self.on_answer(seen)
+    }
+
+    fn drop_good_page(&mut self, url: &str) {
+        self.seed.take_if(|page| page.url == url);
+        self.recent.take_if(|page| page.url == url);
     }
 
     /// Says that the URL of [`Next::Check`] may not be asked for, as when robots.txt has come to forbid it.
     pub fn on_check_refused(&mut self) -> Vec<Ruling> {
         let Next::Check(url) = self.next() else { return Vec::new() };
         let url = url.to_owned();
-        self.seed.take_if(|page| page.url == url);
-        self.recent.take_if(|page| page.url == url);
+        self.drop_good_page(&url);
         match &mut self.state {
             State::Blocked(block) => {
                 block.check = None;
@@ -388,7 +416,7 @@ impl Watch {
         let mut runs = std::mem::take(&mut self.runs);
         // An error that only one URL has got so far may have been the block's first.
         runs.retain(|run| {
-            run.is_suspect() || run.answer.is_like(&answer) || !matches!(run.answer, Answer::Page(_))
+            !run.is_plain() || run.answer.is_like(&answer) || !matches!(run.answer, Answer::Page(_))
         });
         let others = runs.iter().filter(|run| run.is_suspect() && !run.answer.is_like(&answer));
         let answers = [answer].into_iter().chain(others.map(|run| run.answer)).collect();

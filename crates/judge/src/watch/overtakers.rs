@@ -3,13 +3,15 @@
 
 use std::collections::VecDeque;
 
+use serde::{Deserialize, Serialize};
+
 use crate::Answer;
 
 /// More than the answers that one can overtake, with those that it then takes to tell a block.
 const MAX_KEPT: usize = 48;
 
 /// The latest such answers, with their ids.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Overtakers(VecDeque<(u64, Answer)>);
 
 impl Overtakers {

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::verdict::Observation;
+use crate::fingerprint::Remains;
 use crate::{Answer, Signature};
 
 /// The URLs that one run remembers, which bounds a host's record. A run that reaches it is checked.
@@ -31,6 +32,10 @@ pub(super) struct Run {
     /// The most answers in a row that brought nothing new, up to one of this run.
     pub(super) longest_streak: u16,
     pub(super) past: Past,
+    /// The least that is left of a member that has turned.
+    remains: Remains,
+    /// Whether those members used to differ in their headings.
+    had_own_headings: bool,
 }
 
 /// What the members that have turned used to be.
@@ -38,7 +43,8 @@ pub(super) struct Run {
 pub(super) enum Past {
     Unknown,
     OnePage(Signature),
-    SeveralPages,
+    /// With the first of them.
+    SeveralPages(Signature),
 }
 
 impl Run {
@@ -52,6 +58,8 @@ impl Run {
             has_seed: false,
             longest_streak: 0,
             past: Past::Unknown,
+            remains: Remains::All,
+            had_own_headings: false,
         }
     }
 
@@ -66,9 +74,15 @@ impl Run {
         });
         self.past = match (&self.past, turned_from) {
             (Past::Unknown, Some(earlier)) => Past::OnePage(earlier),
-            (Past::OnePage(first), Some(earlier)) if !first.is_like(&earlier) => Past::SeveralPages,
+            (Past::OnePage(first), Some(earlier)) if !first.is_like(&earlier) => Past::SeveralPages(*first),
             (past, _) => past.clone(),
         };
+        if let (Answer::Page(now), Some(earlier), Past::OnePage(first) | Past::SeveralPages(first)) =
+            (&seen.answer, &turned_from, &self.past)
+        {
+            self.remains = self.remains.min(now.remains_of(earlier));
+            self.had_own_headings |= !earlier.has_headings_of(first);
+        }
         self.members.push(Member { id: seen.id, has_turned: turned_from.is_some() });
         seen.url.clone_into(&mut self.last_url);
         self.last_answer = seen.answer;
@@ -77,6 +91,11 @@ impl Run {
     /// Whether several URLs are in it, or one that has said what it is.
     pub(super) fn is_suspect(&self) -> bool {
         self.members.len() > 1 || self.answer == Answer::Challenge
+    }
+
+    /// Whether it is one URL's answer, and gives no cause for doubt.
+    pub(super) fn is_plain(&self) -> bool {
+        !self.is_suspect() && !self.awaits_verdict()
     }
 
     pub(super) fn turned(&self) -> impl Iterator<Item = u64> {
@@ -94,6 +113,11 @@ impl Run {
         }
     }
 
+    /// Whether its pages have become alike, but each still has headings of its own and at least so much of itself.
+    pub(super) fn has_own_pages(&self, with: Remains) -> bool {
+        self.had_own_headings && self.remains >= with
+    }
+
     /// Whether it may yet prove to be a block, or pages that are gone.
     pub(super) fn awaits_verdict(&self) -> bool {
         self.is_notable() || (matches!(self.answer, Answer::Page(_)) && self.turned().next().is_some())
@@ -106,7 +130,7 @@ impl Run {
             Answer::Failure(_) | Answer::Silence => false,
             // Dead links are everywhere.
             Answer::Refusal(404 | 410, _) => self.has_seed && self.members.len() > 1,
-            _ if self.edited_from().is_some() => false,
+            _ if self.edited_from().is_some() || self.has_own_pages(Remains::All) => false,
             _ if self.turned().count() >= NOTABLE_TURNS => true,
             Answer::Page(page) if page.is_nearly_blank() => false,
             _ => self.longest_streak >= NOTABLE_STREAK && self.is_suspect(),

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::run::{Past, Run};
-use crate::{Answer, Signature};
+use crate::fingerprint::Remains;
+use crate::{Answer, Notice, Signature};
 
 /// So many pages must turn into one page before that is taken for "not found". Two may just have been merged.
 const MIN_TURNED: usize = 3;
@@ -23,19 +24,24 @@ impl Soft404s {
     pub(super) fn on_run(&mut self, run: &Run) -> Vec<u64> {
         let mut turned: Vec<u64> = run.turned().collect();
         let Answer::Page(page) = run.answer else { return Vec::new() };
-        if turned.is_empty() || self.page.is_some_and(|known| known.is_like(&page)) {
+        let says_so = |page: &Signature| page.notice() == Some(Notice::NotFound);
+        let newly_says_so = says_so(&page)
+            && match &run.past {
+                Past::OnePage(earlier) => !says_so(earlier) && page.may_replace(earlier),
+                _ => true,
+            };
+        // Products that are all sold out keep their names.
+        let keeps_headings = matches!(&run.past, Past::OnePage(earlier) if page.has_headings_of(earlier));
+        let is_this = |other: &Signature| {
+            other.is_like(&page) && (!keeps_headings || newly_says_so || other.has_headings_of(&page))
+        };
+        if turned.is_empty() || self.page.as_ref().is_some_and(is_this) {
             return turned;
         }
-        let newly_says_so = match &run.past {
-            Past::OnePage(earlier) => page
-                .notice()
-                .is_some_and(|notice| notice == crate::Notice::NotFound && earlier.notice() != Some(notice)),
-            _ => page.notice() == Some(crate::Notice::NotFound),
-        };
-        if run.edited_from().is_some() && !newly_says_so {
+        if (run.edited_from().is_some() || run.has_own_pages(Remains::Headings)) && !newly_says_so {
             return Vec::new();
         }
-        if let Some(index) = self.candidates.iter().position(|(candidate, _)| candidate.is_like(&page)) {
+        if let Some(index) = self.candidates.iter().position(|(candidate, _)| is_this(candidate)) {
             turned.extend(self.candidates.remove(index).1);
             turned.sort_unstable();
             turned.dedup();

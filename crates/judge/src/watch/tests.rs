@@ -18,10 +18,14 @@ fn text(text: &str) -> Answer {
     Answer::Page(signature(text, false))
 }
 
+fn words(topic: u64, count: usize) -> String {
+    let mut random = fastrand::Rng::with_seed(topic);
+    (0..count * 7).map(|at| if at % 7 == 6 { ' ' } else { random.lowercase() }).collect()
+}
+
 /// A page that only this topic has.
 fn prose(topic: u64) -> Answer {
-    let mut random = fastrand::Rng::with_seed(topic);
-    text(&(0..300).map(|at| if at % 7 == 6 { ' ' } else { random.lowercase() }).collect::<String>())
+    text(&words(topic, 43))
 }
 
 fn refusal(status: u16, body: &str) -> Answer {
@@ -64,6 +68,8 @@ impl Crawl {
     /// Goes on until the queue is empty or the host is found blocked. `site` is told the URL and the requests so far.
     fn run(&mut self, site: impl Fn(u64, u64) -> Answer) -> &mut Self {
         loop {
+            // A kill may come at any moment.
+            self.watch = postcard::from_bytes(&postcard::to_stdvec(&self.watch).unwrap()).unwrap();
             let rulings = match self.watch.next() {
                 Next::Check(url) => {
                     let answer = site(url.parse().unwrap(), self.requests);
@@ -152,6 +158,67 @@ fn a_block_may_take_turns_among_answers() {
 }
 
 #[test]
+fn a_captcha_with_many_questions_replaces_no_page() {
+    for (questions, seed) in [4, 5, 8].into_iter().flat_map(|count| (0..40).map(move |seed| (count, seed))) {
+        let mut crawl = Crawl::refreshing(60, prose);
+        crawl.run(|_, sent| prose(1000 + fastrand::Rng::with_seed(seed * 100 + sent).u64(..questions)));
+        assert!(
+            crawl.is_blocked() && crawl.current.is_empty() && crawl.gone.is_empty(),
+            "{questions}, {seed}"
+        );
+    }
+}
+
+#[test]
+fn a_block_lifts_though_the_page_to_check_is_lost() {
+    for block in blocks() {
+        let mut crawl = Crawl::of(100);
+        crawl.run(|id, sent| if sent < 20 { prose(id) } else { block });
+        let tries =
+            (1..9).find(|_| !crawl.run(|id, _| if id == SEED { block } else { prose(id) }).is_blocked());
+        assert_eq!((tries, crawl.current.len()), (Some(4), 100), "{block}");
+    }
+}
+
+/// A page with a heading of its own.
+fn titled(id: u64, rest: &str) -> Answer {
+    let mut page = Fingerprinter::new(&"http://a.test/".parse().unwrap());
+    let mut random = fastrand::Rng::with_seed(id);
+    page.text(&(0..13).map(|at| if at == 6 { b' ' } else { random.lowercase() as u8 }).collect::<Vec<_>>());
+    page.end_heading();
+    page.text(rest.as_bytes());
+    Answer::Page(page.finish().signature())
+}
+
+const MENUS: &str =
+    "Home Prints Shows Lessons Journal News About Contact Terms Privacy Jobs Press Help Search";
+
+#[test]
+fn bare_pages_that_gain_menus_are_neither_blocked_nor_gone() {
+    let mut crawl = Crawl::refreshing(40, |id| titled(id, ""));
+    crawl.run(|id, _| titled(id, MENUS));
+    assert_eq!((crawl.is_blocked(), crawl.requests, crawl.gone), (false, 40, Vec::new()));
+}
+
+#[test]
+fn a_long_block_page_with_changing_headings_is_still_one() {
+    assert!(Crawl::refreshing(40, prose).run(|id, _| titled(id, &words(1000, 200))).is_blocked());
+}
+
+#[test]
+fn pages_that_keep_their_headings_are_not_gone_but_may_be_blocked() {
+    let full = |id| titled(id, &format!("{MENUS} {}", words(id, 40)));
+    for sold in [vec![3, 17, 31, 39], (10..25).collect()] {
+        let mut crawl = Crawl::refreshing(40, full);
+        crawl.run(
+            |id, _| if sold.contains(&id) { titled(id, &format!("{MENUS} Sold out")) } else { full(id) },
+        );
+        assert_eq!((crawl.is_blocked(), crawl.gone), (false, Vec::new()));
+    }
+    assert!(Crawl::refreshing(40, full).run(|id, _| titled(id, &format!("{MENUS} Log in"))).is_blocked());
+}
+
+#[test]
 fn a_block_is_told_at_the_end_of_the_queue_and_on_a_small_site() {
     assert!(Crawl::of(26).run(|id, sent| if sent < 20 { prose(id) } else { captcha() }).is_blocked());
     for block in [captcha(), refusal(403, ""), refusal(404, ""), Answer::Redirect(1)] {
@@ -172,10 +239,6 @@ fn a_block_that_lifts_by_itself_loses_nothing() {
 
 #[test]
 fn short_pages_that_differ_a_little_on_each_visit_are_no_block() {
-    let words = |topic: u64, count| -> String {
-        let mut random = fastrand::Rng::with_seed(topic);
-        (0..count * 7).map(|at| if at % 7 == 6 { ' ' } else { random.lowercase() }).collect()
-    };
     // The first has no words of its own, the others are only just like it, and a teaser comes and goes.
     let page = |id, teaser| {
         text(&(words(1000, 200) + &words(id, if id == 1 { 0 } else { 9 }) + &words(999, teaser)))
@@ -209,6 +272,13 @@ fn with_no_good_page_there_is_no_block() {
         assert!(!crawl.run(|_, _| answer).is_blocked());
         assert_eq!(crawl.requests, 500);
     }
+}
+
+#[test]
+fn a_busy_host_is_not_dead_for_one_silence() {
+    let mut crawl = Crawl::of(8);
+    assert!(!crawl.run(|id, _| if id == 6 { Answer::Silence } else { Answer::Failure(503) }).is_blocked());
+    assert_eq!(Crawl::of(8).run(|_, _| Answer::Silence).requests, 5);
 }
 
 #[test]
@@ -262,6 +332,15 @@ fn one_page_is_gone_only_if_it_newly_says_so() {
     assert_eq!(gone(prose(4), text("Sorry, we could not find that.")), [4]);
     assert_eq!(gone(prose(4), prose(44)), []);
     assert_eq!(gone(text("What is a 404 error?"), text("All about status 404 and how to mend it")), []);
+    let article = |heading: &str, length| {
+        let mut page = Fingerprinter::new(&"http://a.test/".parse().unwrap());
+        page.text(heading.as_bytes());
+        page.end_heading();
+        page.text(words(4, length).as_bytes());
+        Answer::Page(page.finish().signature())
+    };
+    assert_eq!(gone(article("Broken links", 300), article("How to fix a 404 error", 350)), []);
+    assert_eq!(gone(article("Broken links", 300), article("Error 404", 250)), [4]);
 }
 
 #[test]
@@ -280,7 +359,7 @@ fn the_stored_form_and_its_hashes_do_not_change() {
     crawl.run(|id, sent| if sent < 5 { prose(id + 100) } else { captcha() });
     let stored = postcard::to_stdvec(&crawl.watch).unwrap();
     assert_eq!(postcard::from_bytes::<Watch>(&stored).unwrap(), crawl.watch);
-    assert_eq!(xxhash_rust::xxh3::xxh3_64(&stored), 17_470_265_326_468_424_336);
+    assert_eq!(xxhash_rust::xxh3::xxh3_64(&stored), 2_438_027_456_766_374_943);
 }
 
 #[test]

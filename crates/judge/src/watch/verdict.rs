@@ -50,7 +50,7 @@ pub enum Next<'a> {
     Any,
     /// Only a request for this URL, with no validators. Give its answer to [`Watch::on_check`](crate::Watch::on_check).
     Check(&'a str),
-    /// Only one request for a queued URL, since no page is known to be good. Give its answer to
+    /// Only one request for a queued URL, since no page is known to be good, or that one may be lost. Give its answer to
     /// [`Watch::on_trial`](crate::Watch::on_trial).
     Trial,
 }

@@ -29,11 +29,13 @@ pub struct Exchange {
     signature: Option<Signature>,
     earlier_signature: Option<Signature>,
     enclosures: Vec<Link>,
+    may_be_feed: bool,
 }
 
 impl Exchange {
     pub(crate) fn new(job: Unsettled, answer: Result<Response, Failure>) -> Self {
-        Self { job, answer, signature: None, earlier_signature: None, enclosures: Vec::new() }
+        let may_be_feed = job.job().from_seed;
+        Self { job, answer, signature: None, earlier_signature: None, enclosures: Vec::new(), may_be_feed }
     }
 
     /// The job.
@@ -70,6 +72,11 @@ impl Exchange {
         self.enclosures = links;
     }
 
+    /// Has the answer read for its entries if it is a feed, as a seed's is. It is then revisited as sitemaps are.
+    pub fn read_if_feed(&mut self) {
+        self.may_be_feed = true;
+    }
+
     /// Counts the exchange as a failed try whatever the answer was, as when the answer could not be handled.
     pub fn fail(mut self, failure: Failure) {
         self.job.conclude(Conclusion::Failed { status: None, failure });
@@ -77,7 +84,7 @@ impl Exchange {
 
     /// Absorbs a robots.txt, a sitemap, a redirect, a check or a failure, or else yields the page.
     pub async fn settle(self) -> Result<Option<Page>, Error> {
-        let Self { mut job, answer, signature, earlier_signature: earlier, enclosures } = self;
+        let Self { mut job, answer, signature, earlier_signature: earlier, enclosures, may_be_feed } = self;
         let shown = match &answer {
             _ if !job.job().is_listed() => None,
             Ok(response) => evidence::of_response(job.job(), response, signature).await,
@@ -91,7 +98,7 @@ impl Exchange {
                 let (asked, answered) = (job.job().url.to_string(), response.url.to_string());
                 return Err(core.driver.fail(Error::FollowedRedirect { asked, answered }));
             }
-            Ok(response) => match absorb(&mut job, &response, enclosures).await? {
+            Ok(response) => match absorb(&mut job, &response, enclosures, may_be_feed).await? {
                 Some(conclusion) => conclusion,
                 None => return Ok(Some(Page::new(job, response))),
             },
@@ -110,6 +117,7 @@ async fn absorb(
     unsettled: &mut Unsettled,
     response: &Response,
     enclosures: Vec<Link>,
+    may_be_feed: bool,
 ) -> Result<Option<Conclusion>, Error> {
     let job = unsettled.job();
     let core = &unsettled.guard.core;
@@ -140,7 +148,7 @@ async fn absorb(
             Err(cause) => failed(FailureKind::Exchange, &cause),
         }),
         (None, Some(cause)) if job.tries < core.policy.retries => Some(failed(FailureKind::Exchange, cause)),
-        (None, _) if response.status.is_success() && (job.kind() == Kind::Sitemap || job.from_seed) => {
+        (None, _) if response.status.is_success() && (job.kind() == Kind::Sitemap || may_be_feed) => {
             let Some(entries) = sitemap_reader::read(core, job, response).await? else {
                 return Ok(None);
             };

@@ -309,7 +309,10 @@ impl<'a> Checker<'a> {
             pause = pause.max(((exchange.end - exchange.start) * 2).min(SECOND * 30));
         }
         if may_be_blocked(earlier) {
-            let tries = earlier.iter().filter(|it| it.failed() || (it.met_block() && it.is_check)).count();
+            let since_check =
+                earlier.iter().skip_while(|it| !(it.is_check && (it.met_block() || it.failed())));
+            let tries = earlier.iter().filter(|it| it.failed()).count()
+                + since_check.filter(|it| it.met_block()).count();
             pause = pause.max((SECOND * 4 * 3_u32.pow(tries.min(7) as u32)).min(MINUTE * 60));
         }
         let upsets = self.log.upsets.iter().filter(|upset| upset.from <= handed);

@@ -47,6 +47,13 @@ impl Blocks {
         self.next() == Next::Any
     }
 
+    /// How many trials came before, if the next request is one.
+    pub(super) fn trial_turn(&self) -> Option<usize> {
+        let watch = self.watch.as_ref().filter(|watch| watch.next() == Next::Trial)?;
+        let takes_turns = watch.block()?.checked_url().is_some();
+        Some(watch.blocked_tries().saturating_sub(1) as usize >> u32::from(takes_turns))
+    }
+
     pub(super) fn next_try(&self) -> Tick {
         self.next_try
     }

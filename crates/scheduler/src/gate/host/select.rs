@@ -307,8 +307,15 @@ impl HostQueue {
             // Other jobs may be waiting for a robots.txt hop, so it is never passed.
             false => !job.waits_for_whole_queue(),
         };
+        let jobs = self.window.jobs();
+        // One URL that fails for good must not keep its host blocked.
+        if let Some(turn) =
+            self.blocks.trial_turn().filter(|_| jobs.front().is_some_and(|it| it.job.is_listed()))
+        {
+            return Some(turn % jobs.iter().take_while(|queued| queued.job.is_listed()).count());
+        }
         let needs_success = self.pace.just_failed() || self.pace.has_backed_far_off();
-        self.window.jobs().iter().position(|queued| !needs_success || is_untried(&queued.job))
+        jobs.iter().position(|queued| !needs_success || is_untried(&queued.job))
     }
 
     /// Whether the store may have another URL for a window that has some, and room for more.
