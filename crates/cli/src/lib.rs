@@ -21,7 +21,8 @@ use tokio::signal::unix::{SignalKind, signal};
 /// Runs a command line, and returns its exit code.
 #[doc(hidden)]
 pub fn run(arguments: impl IntoIterator<Item: Into<OsString> + Clone>) -> u8 {
-    let Arguments { command, logging } = Arguments::parse_from(arguments);
+    let Arguments { command, logging } =
+        Arguments::try_parse_from(arguments).unwrap_or_else(|error| args::hints::with_hint(error).exit());
     let screen = logging.start();
     // Blocking threads are capped, since each keeps memory of its own and every download that spills to disk would start one.
     let blocking_threads = std::thread::available_parallelism().map_or(2, usize::from) + 8;

@@ -1,5 +1,6 @@
 //! Removes HTTP content codings as browsers do, in bounded memory. Start at [`decode`].
 
+mod at_once;
 mod trailer;
 
 use std::io::{self, BufRead, BufReader, Cursor, Read};
@@ -7,6 +8,7 @@ use std::io::{self, BufRead, BufReader, Cursor, Read};
 use brotli_decompressor::BrotliDecoderParameter::BROTLI_DECODER_PARAM_LARGE_WINDOW;
 use flate2::{Decompress, FlushDecompress, Status};
 
+pub use crate::at_once::decode_at_once;
 pub use crate::trailer::{GzipEnd, gzip_end};
 
 /// The most codings on one body. Each holds a window in memory, and real servers use one or two.

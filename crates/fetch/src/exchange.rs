@@ -1,5 +1,6 @@
 //! A request and its answer.
 
+use std::borrow::Cow;
 use std::io::Read;
 use std::net::IpAddr;
 use std::time::SystemTime;
@@ -85,6 +86,16 @@ impl Exchange {
     /// The body with its content encoding removed, as [`frontier_coding::decode`] reads it.
     pub fn decoded(&self, limit: u64) -> impl Read + Send + use<> {
         frontier_coding::decode(&self.content_encoding(), self.body.reader(), limit)
+    }
+
+    /// All that [`decoded`](Self::decoded) gives, where that is quick: for a body in memory, which is plain or in sound
+    /// gzip of up to `limit` bytes.
+    pub fn decoded_at_once(&self, limit: u64) -> Option<Cow<'_, [u8]>> {
+        let (bytes, encoding) = (self.body.as_bytes()?, self.content_encoding());
+        match frontier_coding::is_encoded(&encoding) {
+            true => frontier_coding::decode_at_once(&encoding, bytes, limit).map(Cow::Owned),
+            false => Some(Cow::Borrowed(bytes)),
+        }
     }
 
     /// Whether [`decoded`](Self::decoded) has an encoding to remove.

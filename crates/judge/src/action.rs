@@ -67,8 +67,7 @@ pub fn action(url: &Url, texts: &[String]) -> Option<Action> {
     let has_item = has_number(url) || url.query_pairs().any(|(name, _)| !is_in(VIEW_NAMES, &name));
     let is_folder = |list, name: &str| is_in(list, &name.to_lowercase());
     let is_about_things = names.iter().any(|name| is_folder(SUBJECT_FOLDERS, name))
-        || names.iter().rev().take(2).any(|name| is_folder(NAME_FOLDERS, name))
-        || texts.iter().any(|text| text.ends_with("()"));
+        || names.iter().rev().take(2).any(|name| is_folder(NAME_FOLDERS, name));
     let in_segment = |at: usize| {
         let name = names[at].rsplit(':').next()?;
         let action = named_by(name)?;
@@ -82,10 +81,8 @@ pub fn action(url: &Url, texts: &[String]) -> Option<Action> {
                 || (is_in_text && after.is_some())
                 || (action == Action::LogOut && (is_in_text || texts.iter().all(|it| words(it).is_empty())))
         } else {
-            // "del" abbreviates much else, and a link that spells out what is under the verb leads there.
-            let spells =
-                |text: &String| after.is_some_and(|it| words(it).len() > 1 && words(it) == words(text));
-            is_in_text || has_item || !(name.eq_ignore_ascii_case("del") || texts.iter().any(spells))
+            // "del" abbreviates much else.
+            is_in_text || has_item || !name.eq_ignore_ascii_case("del")
         };
         acts.then_some(action)
     };
@@ -241,10 +238,8 @@ mod tests {
             ("/docs/2/commands/remove", "remove"),
             ("/docs/commands/delete?lang=en", "delete"),
             ("/learn/sql/delete", "SQL DELETE statement"),
-            ("/api/Element/remove", "Element.remove()"),
             ("/states/del", "Delaware"),
             ("/films/the-purge", "The Purge"),
-            ("/publish/getting-started", "Getting started"),
             ("/wiki/Delete", "Delete"),
             ("/tags/delete/", "delete"),
             ("/tips/remove-rust", "Remove rust"),

@@ -23,6 +23,18 @@ pub fn declares_challenge<'a>(header: impl Fn(&str) -> Option<&'a [u8]>) -> bool
     })
 }
 
+/// A bare 404 below another folder may as well be an item's number.
+fn names_not_found(url: &Url) -> bool {
+    let path = url.path().to_ascii_lowercase().replace(['-', '_'], "");
+    let (folder, file) = path.trim_end_matches('/').rsplit_once('/').unwrap_or_default();
+    match file.split('.').next().unwrap_or_default() {
+        "404" => folder.len() <= "/en".len() || folder.contains("error"),
+        name => {
+            ["notfound", "pagenotfound", "404notfound", "error404", "404error", "404page"].contains(&name)
+        }
+    }
+}
+
 /// What came of a request. Crawls store it, so a new variant goes at the end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Answer {
@@ -44,6 +56,8 @@ pub enum Answer {
     Challenge,
     /// No answer at all.
     Silence,
+    /// A redirect to an address that is named as a "not found" page is, such as `/404.html`.
+    RedirectToNotFound,
 }
 
 impl Answer {
@@ -51,6 +65,9 @@ impl Answer {
     pub fn redirect(from: &Url, to: &Url) -> Self {
         if from.path().trim_end_matches('/') == to.path().trim_end_matches('/') {
             return Self::Respelled;
+        }
+        if names_not_found(to) && !names_not_found(from) {
+            return Self::RedirectToNotFound;
         }
         Self::Redirect(stable_hash(to, to.query(), from.path()))
     }
@@ -84,7 +101,9 @@ impl fmt::Display for Answer {
         match self {
             Self::Page(_) => f.write_str("one and the same page"),
             Self::File | Self::Unchanged => f.write_str("content"),
-            Self::Respelled | Self::Redirect(_) => f.write_str("a redirect to one place"),
+            Self::Respelled | Self::Redirect(_) | Self::RedirectToNotFound => {
+                f.write_str("a redirect to one place")
+            }
             Self::Refusal(status, _) | Self::Failure(status) => write!(f, "status {status}"),
             Self::Challenge => f.write_str("a challenge for browsers"),
             Self::Silence => f.write_str("no answer"),

@@ -73,7 +73,7 @@ impl<'a> Document<'a> {
         let mut splice = Splice::new(self.text);
         let mut edits = Vec::new();
         let mut imports = Imports::new();
-        let mut tags = Tags::new(self.text, self.syntax);
+        let mut tags = Tags::new(self.text, self.syntax).without_plain_spans();
         let is_xml = self.syntax == Syntax::Xml;
         while let Some(tag) = tags.next_after(|between| {
             if is_xml && matches!(between, Between::EndTag(_)) {

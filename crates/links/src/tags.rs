@@ -96,6 +96,7 @@ pub(crate) struct Tags<'a> {
     open_islands: usize,
     doctype_end: usize,
     attributes: Vec<Attribute>,
+    skips_spans: bool,
 }
 
 impl<'a> Tags<'a> {
@@ -108,7 +109,25 @@ impl<'a> Tags<'a> {
             open_islands: 0,
             doctype_end: 0,
             attributes: Vec::new(),
+            skips_spans: false,
         }
+    }
+
+    /// Passes over `<span class="...">` and `</span>` in HTML. They are half of the tags of many pages, and mean nothing.
+    pub(crate) fn without_plain_spans(self) -> Self {
+        Self { skips_spans: self.syntax == Syntax::Html, ..self }
+    }
+
+    /// Where the tag at `open` ends, if it is one of those.
+    #[inline]
+    fn plain_span_end(&self, open: usize) -> Option<usize> {
+        const START: &[u8] = b"<span class=\"";
+        let rest = self.text[open..].first_chunk::<16>()?;
+        if rest.starts_with(b"</span>") {
+            return Some(open + b"</span>".len());
+        }
+        let quote = rest.starts_with(START).then(|| find(self.text, open + START.len(), b'"'))??;
+        (*self.text.get(quote + 1)? == b'>').then_some(quote + 2)
     }
 
     /// Where the first doctype passed so far ends, or 0.
@@ -133,6 +152,13 @@ impl<'a> Tags<'a> {
                 passed(Between::Text(before));
             }
             let open = open?;
+            if self.skips_spans
+                && self.open_foreign_roots == 0
+                && let Some(end) = self.plain_span_end(open)
+            {
+                self.at = end;
+                continue;
+            }
             self.at = match *text.get(open + 1)? {
                 b'a'..=b'z' | b'A'..=b'Z' => return self.start_tag(open),
                 b'/' if text.get(open + 2)?.is_ascii_alphabetic() => self.end_tag(open, &mut passed)?,

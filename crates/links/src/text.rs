@@ -20,9 +20,6 @@ const MAX_BREADCRUMB_BYTES: usize = 1000;
 const MEASURES: [&str; 13] =
     ["d", "points", "x", "y", "width", "height", "cx", "cy", "r", "x1", "y1", "x2", "y2"];
 
-/// Half of the tags of many pages, and of no meaning.
-const COMMONEST: &[u8] = b"span";
-
 /// An element of [`BREADCRUMBS`] that is still open.
 struct Breadcrumbs {
     name: Vec<u8>,
@@ -72,16 +69,7 @@ impl TextReader {
     }
 
     /// `content` is what the element holds, if that is not markup.
-    #[inline]
     pub(crate) fn start_tag(&mut self, tag: &Tag, content: &[u8], encoding: &'static Encoding) {
-        if tag.name == COMMONEST && self.link_texts.is_none() {
-            self.in_empty_mount = false;
-        } else {
-            self.start_other_tag(tag, content, encoding);
-        }
-    }
-
-    fn start_other_tag(&mut self, tag: &Tag, content: &[u8], encoding: &'static Encoding) {
         let buffer = &mut [0; _];
         let name = lower_case(tag.name, buffer);
         if self.link_texts.is_some() {
@@ -125,7 +113,6 @@ impl TextReader {
     pub(crate) fn between(&mut self, between: Between, encoding: &'static Encoding) {
         match between {
             Between::Text(text) => self.text(text, encoding),
-            Between::EndTag(COMMONEST) if !self.in_empty_mount => {}
             Between::EndTag(name) => self.end_tag(lower_case(name, &mut [0; _])),
         }
     }

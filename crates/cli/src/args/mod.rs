@@ -2,6 +2,8 @@
 
 pub(crate) mod crawl_dir;
 pub(crate) mod form;
+pub(crate) mod hints;
+pub(crate) mod output_file;
 pub(crate) mod seeds;
 pub(crate) mod settings;
 pub(crate) mod source;

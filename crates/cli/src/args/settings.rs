@@ -148,7 +148,10 @@ impl<const ALL: bool> Args for SettingFlags<ALL> {
     fn augment_args(command: Command) -> Command {
         let config =
             Arg::new("config").long("config").value_name("FILE").value_parser(value_parser!(PathBuf));
-        let config = config.help("A TOML file of settings, named as the flags are. Flags win");
+        let config = config
+            .help_heading(ALL.then_some("The crawl"))
+            .display_order(1000)
+            .help("A TOML file of settings, named as the flags are. Flags win");
         command.arg(config).args(Self::settings_listed().flat_map(|setting| flags_of(&setting)))
     }
 

@@ -7,6 +7,7 @@ use clap::Args;
 use frontier_crawler::Archive;
 
 use crate::args::crawl_dir::CrawlDir;
+use crate::args::output_file::check_replaceable;
 use crate::exit::{Exit, Failure};
 use crate::output::terminal::Out;
 use crate::output::text::{self, counted};
@@ -62,6 +63,7 @@ pub(crate) async fn pack(Pack { output, title, folders }: Pack) -> Result<Exit, 
             "a WACZ file cannot be written to the standard output; give -o a file's name",
         ));
     }
+    check_replaceable(&output, "PK", "WACZ file")?;
     let packed = folders.open().await?.pack(output.clone(), title).await?;
     let captures = counted(packed.captures, "capture");
     let pages = counted(packed.pages, "page");

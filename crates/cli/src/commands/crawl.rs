@@ -11,7 +11,7 @@ use tokio::sync::oneshot;
 use crate::args::seeds;
 use crate::args::settings::SettingFlags;
 use crate::exit::{Exit, Failure};
-use crate::output::logging::Screen;
+use crate::output::logging::{PROGRESS, Screen};
 use crate::output::terminal::Out;
 use crate::output::{progress, summary};
 use crate::server::address::Address;
@@ -29,14 +29,14 @@ const STOP_LIMIT: Duration = Duration::from_secs(8);
 pub(crate) struct Arguments {
     /// A URL, a file with a URL on each line, or - for the standard input. None is needed to continue
     seeds: Vec<PathBuf>,
-    /// Print the closing summary as JSON
-    #[arg(long)]
-    json: bool,
-    /// Serve a live report, and Prometheus metrics at /metrics, during this run. On loopback unless an address is given
-    #[arg(long, value_name = "[ADDR:]PORT")]
-    listen: Option<Address>,
     #[command(flatten)]
     flags: SettingFlags<true>,
+    /// Print the closing summary as JSON
+    #[arg(long, help_heading = "Logging")]
+    json: bool,
+    /// Serve a live report, and Prometheus metrics at /metrics, during this run. On loopback unless an address is given
+    #[arg(long, value_name = "[ADDR:]PORT", help_heading = "Logging")]
+    listen: Option<Address>,
 }
 
 pub(crate) async fn run(arguments: Arguments, mirror: bool, screen: Screen) -> Result<Exit, Failure> {
@@ -71,6 +71,9 @@ pub(crate) async fn run(arguments: Arguments, mirror: bool, screen: Screen) -> R
         tracing::warn!(
             "--per-host has no effect while there is a pause; on sites that you own, add --delay 0"
         );
+    }
+    if settings.watch {
+        tracing::info!(target: PROGRESS, "Watching until stopped. URLs are fetched as they fall due, at most every --min-revisit.");
     }
     if let Some(server) = server {
         live::start(server, handle.inspector());
@@ -125,7 +128,7 @@ fn watch_signals() -> Result<oneshot::Receiver<()>, Failure> {
             }
         };
         next().await;
-        tracing::info!(target: crate::output::logging::PROGRESS, "Stopping. Interrupt again to stop at once; that is safe too.");
+        tracing::info!(target: PROGRESS, "Stopping. Interrupt again to stop at once; that is safe too.");
         let _ = sender.send(());
         let _ = tokio::time::timeout(STOP_LIMIT, next()).await;
         std::process::exit(Exit::Interrupted as i32);

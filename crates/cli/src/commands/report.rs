@@ -7,6 +7,7 @@ use clap::Args;
 use frontier_crawler::parse_url;
 
 use crate::args::crawl_dir::CrawlDir;
+use crate::args::output_file::check_replaceable;
 use crate::exit::{Exit, Failure};
 use crate::output::terminal::Out;
 use crate::report::facts::{StatusFacts, UrlFacts};
@@ -50,6 +51,7 @@ pub(crate) async fn run(Arguments { crawl, output, host }: Arguments) -> Result<
             path.display()
         )));
     } else {
+        check_replaceable(&path, "<!DOCTYPE html>", "report")?;
         std::fs::write(&path, html).map_err(|cause| {
             Failure::error(format!("cannot write {}: {cause}; name another file with -o", path.display()))
         })?;

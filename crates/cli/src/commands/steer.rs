@@ -91,7 +91,10 @@ pub(crate) async fn remove(Remove { names, crawl }: Remove) -> Result<Exit, Fail
     let inspector = crawl.inspector().await?;
     for name in names {
         inspector.order(Order::Remove(name.clone())).await?;
-        Out::lines([format!("{name} is out of the crawl. What is archived stays.")])?;
+        let twins = if name.contains("://") { ", under http and https alike" } else { "" };
+        Out::lines([format!(
+            "{name} is out of the crawl{twins}. What is archived stays; `frontier add URL` puts a seed back."
+        )])?;
     }
     Ok(Exit::Success)
 }

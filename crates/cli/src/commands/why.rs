@@ -68,7 +68,10 @@ fn known(why: &Explanation, record: &Record, dir: &Path) -> Vec<String> {
         detail("Due:", Some(due));
     }
     let media_type = record.media_type.as_deref().unwrap_or("no stated type");
-    detail("Body:", record.size.map(|size| format!("{}, {media_type}", text::size(size))));
+    let size = |size| {
+        if record.status == Some(304) { "the one from before is kept".into() } else { text::size(size) }
+    };
+    detail("Body:", record.size.map(|bytes| format!("{}, {media_type}", size(bytes))));
     detail("Title:", record.title.clone());
     let flags: Vec<&str> = record.flags.iter().map(|flag| flag.as_str()).collect();
     detail("Flags:", (!flags.is_empty()).then(|| flags.join(", ")));
@@ -111,6 +114,9 @@ fn known(why: &Explanation, record: &Record, dir: &Path) -> Vec<String> {
             Some(format!("it is not rendered; frontier crawl --render auto{} does that", text::dir_flag(dir)))
         }
         Outcome::Failed => Some(format!("frontier crawl --retry-failed{}", text::dir_flag(dir))),
+        Outcome::OutOfScope if record.reason.as_ref().is_some_and(|reason| reason.ends_with("(remove)")) => {
+            Some(format!("frontier add SEED{} puts its seed back", text::dir_flag(dir)))
+        }
         Outcome::OutOfScope | Outcome::Trap => {
             Some("change the setting in brackets, and the crawl takes it up".into())
         }

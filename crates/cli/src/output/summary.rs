@@ -87,11 +87,15 @@ fn headline(summary: &Summary, settings: &Settings) -> String {
         }
         Ending::Budget => format!("Stopped by a budget ({}) with {left} left", budgets(settings)),
         Ending::Waiting => format!("Stopped with {left} left that must wait"),
+        _ if settings.watch => format!("Stopped watching with {left} due"),
         _ => format!("Interrupted with {left} left"),
     };
     if !is_fruitless(&summary.overview) {
         let fetched = counted(totals.fetched, "URL");
-        let size = text::size(totals.bytes);
+        // Bytes are counted for a budget, which begins afresh with these.
+        let is_afresh =
+            settings.refresh || settings.recrawl || settings.watch || !summary.overview.changes.is_empty();
+        let size = text::size(totals.bytes) + if is_afresh { " in the latest refresh" } else { "" };
         return format!(
             "{ending}, after {}. The crawl has fetched {fetched} ({size}).",
             text::duration(summary.seconds)
@@ -250,7 +254,8 @@ fn next_steps(summary: &Summary, settings: &Settings) -> Vec<(String, &'static s
         _ => "continues",
     };
     let steps = [
-        (ending != Ending::Finished, "crawl", how_to_continue),
+        (ending != Ending::Finished, if settings.watch { "crawl --watch" } else { "crawl" }, how_to_continue),
+        (is_done && settings.recrawl, "crawl --refresh", "also fetches what is not due yet"),
         (overview.totals.failed > 0 || broke_off, "crawl --retry-failed", "tries again what was given up"),
         (
             overview.statuses.contains_key(&401),

@@ -8,7 +8,7 @@ use frontier_testweb::{Reply, Site};
 use rustix::process::Signal;
 
 use crate::support::{Workdir, wait_until};
-use crate::{asked, fan};
+use crate::{asked, fan, leaf};
 
 /// A site whose page `/hot` differs at each visit.
 fn lively() -> Site {
@@ -197,7 +197,7 @@ fn check_remove(store: &str) {
     run(&format!("remove {} {}", site.url("/x/"), other.address().ip())).exits(0);
     let before = other.hits().len();
     crawl("--refresh");
-    crawl("--recrawl");
+    crawl(&format!("--recrawl {}", site.url("/x/"))).says("was removed from this crawl");
     assert_eq!(asked(&site), ["/x/", "/x/1", "/y/", "/y/", "/y/1", "/y/1"]);
     assert_eq!(other.hits().len(), before);
     assert!(workdir.captures("crawl").iter().any(|capture| capture.url == other.url("/a")));

@@ -38,6 +38,35 @@ fn bad_input_names_its_cause_and_creates_nothing() {
 }
 
 #[test]
+fn what_other_crawlers_take_gets_a_hint() {
+    let workdir = Workdir::new();
+    workdir.crawl(&fan(&[]).url("/"));
+    workdir.write("urls.txt", "/a");
+    for (arguments, hint) in [
+        ("crawl --ignore-robots", "always obeyed"),
+        ("crawl --limit 2", "--max-pages"),
+        ("resume", "`frontier crawl`"),
+        ("http://127.0.0.1:1/", "frontier crawl http://127.0.0.1:1/"),
+        ("verify crawl", "--dir crawl"),
+        ("robots check urls.txt urls.txt", "< urls.txt"),
+    ] {
+        workdir.run(arguments).exits(2).says(hint);
+    }
+}
+
+#[test]
+fn an_output_replaces_only_a_file_of_its_kind() {
+    let workdir = Workdir::new();
+    workdir.crawl(&fan(&[]).url("/"));
+    workdir.write("notes.txt", "mine");
+    for command in ["pack", "report"] {
+        workdir.run(&format!("{command} -o notes.txt")).exits(2).says("notes.txt exists");
+        (0..2).for_each(|_| _ = workdir.run(&format!("{command} -o {command}.out")).exits(0));
+    }
+    assert_eq!(std::fs::read_to_string(workdir.path("notes.txt")).unwrap(), "mine");
+}
+
+#[test]
 fn seeds_come_from_files_urls_and_the_standard_input() {
     let workdir = Workdir::new();
     let site = fan(&[]);

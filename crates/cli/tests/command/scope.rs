@@ -257,7 +257,7 @@ fn a_sitemap_alone_is_no_success_and_each_fruitless_seed_is_named() {
 
 #[test]
 fn a_sitemap_that_a_page_links_before_its_index_does_is_read_if_sitemaps_are() {
-    for (flags, more) in [("", " /index.xml /listed"), ("--no-sitemaps", "")] {
+    for (flags, more) in [("", " /index.xml /item /listed"), ("--no-sitemaps", "")] {
         let site = fan(&["/child.xml", "/feed.xml"]);
         let xml = |text: String| Reply::bytes("text/xml", text);
         site.robots("Sitemap: /index.xml");

@@ -9,7 +9,10 @@ use crate::record::{Flag, Kind, Outcome, Record, string_enum};
 use crate::scope::{ACTION_HINT, NOFOLLOW_HINT};
 
 /// How the reasons of URLs begin that lie outside the site which was asked for, and so are not missing.
-const ELSEWHERE: [&str; 7] = [
+const ELSEWHERE: [&str; 10] = [
+    "on a host that was removed",
+    "a seed that was removed",
+    "in the folder of a seed that was removed",
     "on another host",
     "in another domain",
     "outside the seeds' folders",

@@ -154,16 +154,16 @@ impl Counting<'_> {
                     self.count(part.start, &scheduler.reports_from(part.start, part.urls.len()).await?.0)?;
             }
         }
-        loop {
-            let (reports, next) = scheduler.reports_from(cache.end, PART).await?;
-            let part = self.count(cache.end, &reports)?;
-            let Some(next) = next else { return Ok(Some(cache)) };
-            cache.parts.extend(is_kept.then_some(part));
-            cache.end = next;
+        let mut page = scheduler.reports_from(cache.end, PART).await?;
+        while let (reports, Some(next)) = page {
+            let (read, part) = tokio::join!(biased; scheduler.reports_from(next, PART), async { self.count(cache.end, &reports) });
+            cache.parts.extend(is_kept.then_some(part?));
+            (cache.end, page) = (next, read?);
             if is_late() {
                 return Ok(None);
             }
         }
+        self.count(cache.end, &page.0).map(|_| Some(cache))
     }
 }
 

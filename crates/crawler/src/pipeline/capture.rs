@@ -166,11 +166,14 @@ impl CaptureBuilder<'_> {
 
     /// What a page shows. For all else, and for a page that was read only in part, it is the decoded body.
     fn content(&self, digest: Digest) -> Content {
-        let Extracted { fingerprint, flags, .. } = self.extracted;
+        let Extracted { fingerprint, body_hash, flags, .. } = self.extracted;
         if let Some(fingerprint) = fingerprint
             && !flags.iter().any(|flag| matches!(flag, Flag::ReadInPart | Flag::Undecodable))
         {
             return fingerprint.content();
+        }
+        if let Some(hash) = body_hash {
+            return Content::of_hash(*hash);
         }
         let mut hash = Xxh3Default::new();
         let mut body = self.answer.decoded(self.settings.max_body.0);

@@ -10,6 +10,7 @@ use frontier_links::{
 };
 use frontier_scheduler::{Kind, Link, PageRules, Shown, Url};
 use http::StatusCode;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::body_filter::{content_type, media_type};
 use super::fetcher::MAX_DOCUMENT;
@@ -67,6 +68,8 @@ pub(crate) struct Extracted {
     pub(crate) refresh: Option<Url>,
     /// What it shows, if it is HTML, whatever its status.
     pub(crate) fingerprint: Option<Fingerprint>,
+    /// The hash of any other decoded body, if all of that was at hand.
+    pub(crate) body_hash: Option<u64>,
     pub(crate) flags: Vec<Flag>,
     /// Its `<meta>` elements that speak to crawlers.
     pub(crate) metas: Vec<(String, String)>,
@@ -132,8 +135,12 @@ impl Extracted {
         let format_of = |start: &[u8]| {
             Format::used_as(job_data.destination(), content_type.as_deref(), &answer.url, start)
         };
-        let (format, body) = match answer.body.as_bytes().filter(|_| !answer.is_encoded()) {
-            Some(bytes) => (format_of(bytes), Cow::Borrowed(&bytes[..])),
+        let (format, body) = match answer.decoded_at_once(MAX_DOCUMENT.min(settings.max_body.0)) {
+            Some(body) => {
+                let format = format_of(&body);
+                self.body_hash = (format != Some(Format::Html)).then(|| xxh3_64(&body));
+                (format, body)
+            }
             None => self.decode(answer, settings, format_of),
         };
         self.format = format;

@@ -11,7 +11,7 @@ use serde::Serialize;
 use tokio::sync::{oneshot, watch};
 use tokio::task::{JoinSet, spawn_blocking};
 
-use super::publish::keep_publishing;
+use super::publish::{index_early, keep_publishing};
 use super::seeding::Seeding;
 use crate::archive::{Mirrored, build_mirror};
 use crate::error::Error;
@@ -181,7 +181,8 @@ impl Crawl {
             let ending = ending.and_then(|ending| published.map(|()| ending))?;
             let ending = if seeded? { ending } else { Ending::Stopped };
             session.end_refresh(&dir, ending == Ending::Stopped).await?;
-            Ok::<_, Error>((ending, summarize(session, &dir, ending).await?))
+            let ((), summary) = tokio::join!(index_early(session, &dir), summarize(session, &dir, ending));
+            Ok::<_, Error>((ending, summary?))
         };
         let fetched = fetched.await;
         drop(control);

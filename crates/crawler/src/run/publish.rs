@@ -1,4 +1,4 @@
-//! Keeping the index and the mirror up to date while a crawl watches.
+//! Bringing the index and the mirror up to date before a crawl is closed.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -19,6 +19,18 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
 /// A pause is at least this many times what the last update took.
 const PAUSE_FACTOR: u32 = 4;
 
+/// Writes the index beside the summary's work. The journal does so again as it closes, and reports any failure.
+pub(super) async fn index_early(session: &Session, dir: &Directory) {
+    if session.scheduler.publish().await.unwrap_or(false) {
+        let dir = dir.clone();
+        let _ = spawn_blocking(move || update_index(&dir)).await;
+    }
+}
+
+fn update_index(dir: &Directory) -> Result<(), Error> {
+    Ok(frontier_archive::extend_index(&dir.captures(), &dir.index(), &dir.index_coverage())?)
+}
+
 /// Runs until `ended`, and then until its update is over. `stop` cuts that short.
 pub(super) async fn keep_publishing(
     session: &Session,
@@ -35,7 +47,7 @@ pub(super) async fn keep_publishing(
         let began = Instant::now();
         let (dir, settings, stop) = (dir.clone(), session.settings.clone(), stop.clone());
         let update = move || {
-            frontier_archive::extend_index(&dir.captures(), &dir.index(), &dir.index_coverage())?;
+            update_index(&dir)?;
             if settings.mirror {
                 build_mirror(frontier_mirror::update, &[dir], settings.max_body, None, stop)?;
             }

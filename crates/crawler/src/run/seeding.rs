@@ -39,6 +39,7 @@ impl Seeding {
         });
         let mut widened = false;
         while let Some(slice) = slices.recv().await {
+            session.scope.warn_of_removed(&slice);
             widened |= session.scope_sync.admit(&slice, true).await?;
         }
         let seeding = reading.await??;

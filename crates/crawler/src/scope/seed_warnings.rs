@@ -1,11 +1,21 @@
-//! Seeds whose redirects make the scope other than what was meant.
+//! Seeds that do not give the scope which was meant.
 
-use frontier_scheduler::{Outcome, Report};
+use frontier_scheduler::{Kind, Outcome, Report, Url};
 
 use super::ScopeFilter;
 use crate::settings::Scope;
 
 impl ScopeFilter {
+    /// Warns of the first of these seeds that has been removed.
+    pub(crate) fn warn_of_removed(&self, seeds: &[Url]) {
+        if let Some(seed) = seeds.iter().find(|seed| self.check_removed(seed, Kind::Page).is_err()) {
+            tracing::warn!(
+                "{} was removed from this crawl, and stays out; `frontier add URL` puts it back",
+                frontier_scheduler::identity(seed)
+            );
+        }
+    }
+
     /// Warns if the `report` of a seed, or of a URL that a seed redirects to, shows such a redirect.
     pub(crate) fn warn_of_redirect(&self, report: &Report) {
         let url = report.job.url();

@@ -68,7 +68,20 @@ impl Seeds {
         if sample.first().is_some_and(|(_, line)| line.starts_with("{\\rtf")) {
             return Err(Error::Seeds(format!("{name} is rich text (RTF); save it as plain text")));
         }
+        if sample.iter().take(3).any(|(_, line)| line.contains("<urlset") || line.contains("<sitemapindex")) {
+            return Err(Error::Seeds(format!(
+                "{name} is a sitemap; give its URL as a seed, or run `frontier sitemap {name} | frontier crawl -`"
+            )));
+        }
         let mut layout = Layout::of(&sample);
+        if let Layout::Table(table) = &mut layout
+            && let Some((number, _)) = sample.iter().find(|(_, line)| table.has_unnamed_urls(line))
+        {
+            complain(format!(
+                "{name}, line {number}: only the first URL of each row is a seed. Put each on a line of its own, or \
+                 give the table a header row"
+            ));
+        }
         if let Layout::Doubtful(separator) = layout {
             complain(format!(
                 "{name}: each line is taken as one URL, with its '{separator}'. If this is a table, give it a \
@@ -198,6 +211,7 @@ mod tests {
             read("http://a.org/\nhttp://a.org/x (old)\nhttp://a.org/y,\nb.org\nc.org").unwrap();
         assert_eq!((urls.len(), complaints.len()), (5, 2));
         assert!(read("http://a.org/1,http://a.org/2\nb.org").unwrap().1[0].contains("taken as one URL"));
+        assert!(read("http://a.org/1, http://b.org/2").unwrap().1[0].contains("only the first URL"));
     }
 
     #[test]
@@ -209,6 +223,7 @@ mod tests {
         let (urls, complaints) = read(b"a.org\nb.\0org\nc.org\n").unwrap();
         assert_eq!((urls.len(), complaints.len()), (2, 1));
         assert!(read("{\\rtf1\\ansi\nhttp://a.org/}").unwrap_err().to_string().contains("plain text"));
+        assert!(read("<?xml version='1.0'?>\n<urlset>").unwrap_err().to_string().contains("is a sitemap"));
         let endless = Seeds::default().read("f", io::repeat(b'a'), drop);
         assert!(endless.unwrap_err().to_string().contains("64 KiB"));
     }

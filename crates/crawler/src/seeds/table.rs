@@ -74,6 +74,11 @@ impl Table {
         }
     }
 
+    /// Whether the row has several URLs, and no header says which is meant.
+    pub(super) fn has_unnamed_urls(&mut self, line: &str) -> bool {
+        self.header == 0 && self.cells(line).iter().filter(|cell| has_scheme(unwrapped(cell))).count() > 1
+    }
+
     /// Whether a quoted cell goes on in the next line.
     pub(super) fn is_open(&self, line: &str) -> bool {
         let opens_a_cell = line.split(char::from(self.separator)).any(|cell| cell.starts_with('"'));

@@ -57,11 +57,12 @@ impl State {
         match &report.outcome {
             Outcome::Forbidden { .. } => Some(Self::Withdrawn),
             _ if has(Flag::Blocked) => None,
+            _ if has(Flag::Soft404) => Some(Self::Gone),
             Outcome::Redirected { to, .. } => {
                 let target = identity(&to.parse().ok()?);
                 (target != identity(report.job.url())).then(|| Self::Redirected(xxh3_64(target.as_bytes())))
             }
-            Outcome::Fetched { status, .. } if means_gone(*status) || has(Flag::Soft404) => Some(Self::Gone),
+            Outcome::Fetched { status, .. } if means_gone(*status) => Some(Self::Gone),
             Outcome::Fetched { status: 200..300 | 304, .. } if has(Flag::Withheld) => Some(Self::Withdrawn),
             Outcome::Fetched { .. } if let Some(content) = rendered => {
                 Some(Self::present(content, &info.flags))

@@ -99,6 +99,7 @@ fn job_data_is_read_in_each_version_and_written_in_the_last() {
         path: frontier_scheduler::LinkPath { shapes: [128, 2, 3, 4], repeats: 5, nesting: 6 },
         guessed: true,
         nofollow: false,
+        linked_from_seed: false,
         action: None,
         state_log: Default::default(),
         embedding: None,
@@ -110,7 +111,7 @@ fn job_data_is_read_in_each_version_and_written_in_the_last() {
 
     let new =
         JobData { nofollow: true, action: Some(frontier_judge::Action::Edit), ..with(&[("search", "no")]) };
-    let v2 = [b"\x80\x00\x02", &job_data_v1()[..], TAIL, b"\x01\x01\x02\x00\x00\x00\x00\x00"].concat();
+    let v2 = [b"\x80\x00\x02", &job_data_v1()[..], TAIL, b"\x01\x00\x01\x02\x00\x00\x00\x00\x00"].concat();
     assert_eq!((new.encode(), job_data::decode(&v2)), (v2, Ok(new)));
 }
 

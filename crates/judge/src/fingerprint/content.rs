@@ -10,7 +10,7 @@ use super::words::mix;
 /// one hash with such times and one without, and either shows that nothing has changed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Content {
-    exact: u64,
+    pub(super) exact: u64,
     pub(super) without_clock: u64,
 }
 
@@ -25,7 +25,6 @@ impl Content {
         self.exact == other.exact || self.without_clock == other.without_clock
     }
 
-    #[inline]
     pub(super) fn add(&mut self, hash: u64) {
         self.exact = mix(self.exact, hash);
         self.without_clock = mix(self.without_clock, hash);

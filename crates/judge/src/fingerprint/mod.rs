@@ -4,9 +4,11 @@ mod clock;
 mod content;
 mod notice;
 mod numbers;
+mod prose;
 mod signature;
 mod substance;
 mod urls;
+mod word_set;
 mod words;
 
 use std::time::SystemTime;
@@ -19,13 +21,15 @@ pub use self::content::Content;
 pub use self::notice::Notice;
 use self::notice::Wording;
 pub(crate) use self::numbers::is_date_name;
+use self::prose::Prose;
 pub(crate) use self::signature::Remains;
 pub use self::signature::Signature;
-use self::signature::Tally;
+use self::signature::{Tally, bit_of};
 use self::substance::SubstanceBuilder;
 pub(crate) use self::substance::{Digest, Substance, file_name};
 pub(crate) use self::urls::stable_hash;
-use self::words::{Kind, OwnWords, Word, mix};
+use self::word_set::WordSet;
+use self::words::{Kind, Word, mix};
 
 /// A page with a script, fewer bytes of words than this and fewer links than [`FEW_LINKS`] is a shell.
 const LITTLE_TEXT: usize = 200;
@@ -73,7 +77,7 @@ impl Fingerprint {
 #[derive(Debug)]
 pub struct Fingerprinter {
     own_path: String,
-    own_words: OwnWords,
+    own_words: WordSet,
     /// The text of the block that is still open.
     text: Vec<u8>,
     word_bytes: usize,
@@ -98,7 +102,7 @@ impl Fingerprinter {
     pub fn new(url: &Url) -> Self {
         Self {
             own_path: url.path().to_owned(),
-            own_words: OwnWords::of(url),
+            own_words: WordSet::of_url(url, numbers::date_words()),
             text: Vec::new(),
             word_bytes: 0,
             link_count: 0,
@@ -161,52 +165,54 @@ impl Fingerprinter {
     fn hash_block(&mut self, is_heading: bool) {
         self.wording.add_block(&self.text, is_heading);
         let Self { text, own_words, substance, .. } = self;
-        let mut unused = None;
-        let tally = if self.in_breadcrumbs { unused.insert(Tally::default()) } else { &mut self.tally };
+        let mut tally = self.tally;
         substance.begin_block();
-        let mut content = self.content;
+        let mut exact = self.content.exact;
         let mut word_bytes = 0;
         let mut has_number = false;
         let mut words = words::split(text);
         loop {
-            substance.add_prose(&mut words, |word| {
-                let is_taken = !own_words.may_contain(word.hash);
-                if is_taken {
-                    content.add(word.spelling);
-                }
-                if is_taken && word.kind == Kind::Letters {
-                    word_bytes += word.len;
-                    tally.add_word(word.hash);
-                }
-                is_taken
-            });
+            if let Some(edge) = substance.prose_edge() {
+                let prose = Prose::take(&mut words, edge, own_words.filter(), &mut exact);
+                substance.add_prose(&prose);
+                word_bytes += prose.bytes();
+                tally.words ^= prose.bits;
+                tally.length += prose.bytes();
+            }
             let Some(word @ Word { kind, hash, spelling, len, .. }) = words.next() else { break };
             let is_own = own_words.contains(hash);
             substance.add(&word, is_own);
             if kind != Kind::Token {
-                content.add(spelling);
+                exact = mix(exact, spelling);
             }
             if matches!(kind, Kind::Letters | Kind::Number) {
                 word_bytes += len;
                 has_number |= kind == Kind::Number;
+                tally.length += if is_own { 0 } else { len };
                 match kind {
                     _ if is_own => {}
-                    Kind::Letters => tally.add_word(hash),
-                    _ => tally.add_detail(hash),
+                    Kind::Letters => tally.words ^= bit_of(hash),
+                    _ => tally.details ^= bit_of(hash),
                 }
             }
         }
         self.substance.end_block();
-        if let Some(mut blanked) =
-            self.clock.as_ref().filter(|_| has_number).and_then(|clock| clock.blank_out(&self.text))
-        {
-            let words = words::split(&mut blanked).filter(|word| word.kind != Kind::Token);
-            content.without_clock = words.map(|word| word.spelling).fold(self.content.without_clock, mix);
+        if !self.in_breadcrumbs {
+            let mut blanked =
+                self.clock.as_ref().filter(|_| has_number).and_then(|it| it.blank_out(&self.text));
+            let Content { exact: before, without_clock } = self.content;
+            let without_clock = if blanked.is_none() && without_clock == before {
+                exact
+            } else {
+                let words = words::split(blanked.as_mut().unwrap_or(&mut self.text));
+                words
+                    .filter(|word| word.kind != Kind::Token)
+                    .map(|word| word.spelling)
+                    .fold(without_clock, mix)
+            };
+            (self.content, self.tally) = (Content { exact, without_clock }, tally);
         }
         self.text.clear();
-        if !self.in_breadcrumbs {
-            self.content = content;
-        }
         self.word_bytes += word_bytes;
     }
 
@@ -243,7 +249,7 @@ impl Fingerprinter {
     fn add_url(&mut self, hash: u64) {
         if !self.in_breadcrumbs {
             self.urls = self.urls.wrapping_add(hash);
-            self.tally.add_detail(hash);
+            self.tally.details ^= bit_of(hash);
         }
     }
 
@@ -286,7 +292,7 @@ impl Fingerprinter {
         let is_shell = self.has_script && (self.has_empty_mount || is_bare || needs_scripts);
         Fingerprint {
             content: self.content,
-            signature: self.tally.signature(is_shell, self.wording.notice(), self.word_bytes),
+            signature: self.tally.signature(is_shell, self.wording.notice()),
             substance: self.substance.finish(),
         }
     }

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use super::word_set::WordSet;
 use super::words::{self, Kind, Word};
 
 /// The months and weekdays of some languages, which a calendar makes from its URL.
@@ -21,34 +22,6 @@ const DATE_REACH: usize = 3;
 /// The numbers and signs that are looked at together, which bounds their memory.
 const MAX_PENDING: usize = 4096;
 
-/// A set of words that answers "no" with one load for nearly all others.
-#[derive(Debug)]
-pub(super) struct WordSet {
-    hashes: Vec<u64>,
-    endings: [bool; 4096],
-}
-
-impl WordSet {
-    fn of(text: &str) -> Self {
-        let mut set = Self { hashes: Vec::new(), endings: [false; _] };
-        words::split(&mut text.into()).for_each(|word| {
-            set.hashes.push(word.hash);
-            set.endings[word.hash as usize % 4096] = true;
-        });
-        set
-    }
-
-    #[inline]
-    pub(super) fn may_contain(&self, hash: u64) -> bool {
-        self.endings[hash as usize % 4096]
-    }
-
-    #[inline]
-    pub(super) fn contains(&self, hash: u64) -> bool {
-        self.may_contain(hash) && self.hashes.contains(&hash)
-    }
-}
-
 pub(super) fn date_words() -> &'static WordSet {
     static WORDS: LazyLock<WordSet> = LazyLock::new(|| WordSet::of(DATE_WORDS));
     &WORDS
@@ -56,7 +29,7 @@ pub(super) fn date_words() -> &'static WordSet {
 
 /// Whether the text is the name of a month or a weekday.
 pub(crate) fn is_date_name(text: &str) -> bool {
-    text.len() > 2 && DATE_WORDS.split(' ').any(|word| word.eq_ignore_ascii_case(text))
+    words::hash_of_plain(text.as_bytes()).is_some_and(|hash| date_words().contains(hash))
 }
 
 fn is_unit_of_time(word: &Word) -> bool {

@@ -36,18 +36,28 @@ pub struct Signature {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Remains {
     Nothing,
-    /// Its headings, over less text.
+    /// Its own headings, over less text.
     Headings,
-    /// Its headings, and as much text or more, as when it has gained menus.
+    /// All that was its own, as when it has only gained menus.
     All,
 }
 
 impl Signature {
-    pub(crate) fn remains_of(&self, earlier: &Self) -> Remains {
-        match self.length >= earlier.length {
-            true if self.headings & earlier.headings == earlier.headings => Remains::All,
-            false if self.has_headings_of(earlier) => Remains::Headings,
-            _ => Remains::Nothing,
+    /// What is left of that which set `earlier` apart from another page, given as it is and as it was. `None` if
+    /// nothing did.
+    pub(crate) fn remains_of(&self, earlier: &Self, other: &Self, other_earlier: &Self) -> Option<Remains> {
+        let bits = |page: &Self| u128::from_le_bytes(page.words);
+        let (own_words, own_headings) =
+            (bits(earlier) ^ bits(other_earlier), earlier.headings & !other_earlier.headings);
+        // Menus that both have gained cancel out.
+        let keeps_words = (bits(self) ^ bits(other) ^ own_words).count_ones() * 2 < own_words.count_ones();
+        let keeps_headings = own_headings != 0 && self.headings & own_headings == own_headings;
+        match () {
+            _ if keeps_words || (keeps_headings && self.length >= earlier.length) => Some(Remains::All),
+            _ if !earlier.has_headings_of(other_earlier) && self.has_headings_of(earlier) => {
+                Some(Remains::Headings)
+            }
+            _ => (!earlier.is_like(other_earlier)).then_some(Remains::Nothing),
         }
     }
 
@@ -90,40 +100,39 @@ impl Signature {
     }
 }
 
-/// A [`Signature`] in the making, with a byte for each bit, which is quicker to flip.
-#[derive(Debug)]
+/// The bit that a word flips.
+#[inline]
+pub(super) fn bit_of(hash: u64) -> u128 {
+    // Looking it up is quicker than shifting two registers.
+    static BITS: [u128; 128] = {
+        let mut bits = [1; _];
+        let mut at = 0;
+        while at < bits.len() {
+            bits[at] <<= at;
+            at += 1;
+        }
+        bits
+    };
+    BITS[(hash >> 57) as usize]
+}
+
+/// A [`Signature`] in the making.
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Tally {
-    words: [bool; 128],
-    details: [bool; 128],
+    pub(super) words: u128,
+    pub(super) details: u128,
+    pub(super) length: usize,
     headings: u32,
 }
 
-impl Default for Tally {
-    fn default() -> Self {
-        Self { words: [false; _], details: [false; _], headings: 0 }
-    }
-}
-
 impl Tally {
-    #[inline]
-    pub(super) fn add_word(&mut self, hash: u64) {
-        self.words[(hash >> 57) as usize] ^= true;
-    }
-
-    #[inline]
-    pub(super) fn add_detail(&mut self, hash: u64) {
-        self.details[(hash >> 57) as usize] ^= true;
-    }
-
     pub(super) fn add_to_headings(&mut self, hash: u64) {
         self.headings |= 1 << (hash >> 59);
     }
 
-    pub(super) fn signature(&self, is_shell: bool, notice: Option<Notice>, word_bytes: usize) -> Signature {
-        let pack =
-            |bits: &[bool]| bits.iter().fold(0u128, |all, bit| all << 1 | u128::from(*bit)).to_le_bytes();
-        let (words, details) = (pack(&self.words), pack(&self.details));
-        let length = word_bytes.try_into().unwrap_or(u16::MAX);
+    pub(super) fn signature(&self, is_shell: bool, notice: Option<Notice>) -> Signature {
+        let (words, details) = (self.words.to_le_bytes(), self.details.to_le_bytes());
+        let length = self.length.try_into().unwrap_or(u16::MAX);
         Signature { words, details, is_shell, notice, headings: self.headings, length }
     }
 }

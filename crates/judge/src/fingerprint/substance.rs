@@ -6,9 +6,11 @@ use percent_encoding::percent_decode_str;
 use url::{Position, Url};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::numbers::{Figure, Numbers, WordSet, date_words};
+use super::numbers::{Figure, Numbers, date_words};
+use super::prose::Prose;
 use super::urls::{is_stable, is_timestamp, stable_hash};
-use super::words::{self, Kind, Word, Words, mix};
+use super::word_set::WordSet;
+use super::words::{self, Kind, SHORT_WORD, Word, mix};
 
 /// The pieces kept for one page, which bounds its memory.
 const MAX_PIECES: usize = 10_000;
@@ -32,10 +34,10 @@ pub(crate) struct Piece {
 impl Piece {
     #[inline]
     fn add_word(&mut self, word: &Word, is_own: bool) {
-        self.whole = mix(self.whole, word.hash);
+        self.whole = self.whole.rotate_left(1) ^ word.hash;
         if !is_own {
-            self.without_echo = mix(self.without_echo, word.hash);
-            self.words += 1 + (word.len / BYTES_OF_WORD) as u32;
+            self.without_echo = self.without_echo.rotate_left(1) ^ word.hash;
+            self.words += 1 + if word.len > SHORT_WORD { (word.len / BYTES_OF_WORD) as u32 } else { 0 };
         }
     }
 
@@ -164,28 +166,27 @@ impl SubstanceBuilder {
         if in_link { &mut self.link_wording } else { &mut self.wording }.add_word(word, is_own);
     }
 
-    /// Does what [`add`](Self::add) does for the signs and ordinary words that come next, up to the edge of a link, a
-    /// number, a date's word or one that `take` refuses.
+    /// Where prose that comes next must stop, which is at the edge of a link. `None` while numbers are being read.
     #[inline]
-    pub(super) fn add_prose(&mut self, words: &mut Words<'_>, mut take: impl FnMut(&Word) -> bool) {
-        if !self.numbers.is_empty() || self.run.whole != 0 {
-            return;
-        }
-        let (piece, edge) = match self.link_texts.last() {
-            Some(text) if self.in_link => (&mut self.link_wording, text.end),
-            next => (&mut self.wording, next.map_or(usize::MAX, |text| text.start)),
+    pub(super) fn prose_edge(&self) -> Option<usize> {
+        (self.numbers.is_empty() && self.run.whole == 0).then(|| match self.link_texts.last() {
+            Some(text) if self.in_link => text.end,
+            next => next.map_or(usize::MAX, |text| text.start),
+        })
+    }
+
+    /// Does what [`add`](Self::add) does for each of its words.
+    #[inline]
+    pub(super) fn add_prose(&mut self, prose: &Prose) {
+        self.add_text(prose.sum);
+        let piece = if self.in_link && !self.link_texts.is_empty() {
+            &mut self.link_wording
+        } else {
+            &mut self.wording
         };
-        let (mut wording, mut text, date_words) = (*piece, self.substance.digest.text, self.date_words);
-        words.take_plain_while(|word| {
-            let is_taken = word.at < edge && !date_words.may_contain(word.hash) && take(word);
-            if is_taken && word.kind == Kind::Letters {
-                wording.add_word(word, false);
-                text = text.wrapping_add(word.hash);
-            }
-            is_taken
-        });
-        *piece = wording;
-        self.substance.digest.text = text;
+        piece.whole = piece.whole.rotate_left(prose.words()) ^ prose.sequence;
+        piece.without_echo = piece.without_echo.rotate_left(prose.words()) ^ prose.sequence;
+        piece.words += prose.words();
     }
 
     fn is_in_link(&mut self, at: usize) -> bool {

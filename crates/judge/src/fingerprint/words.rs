@@ -3,20 +3,16 @@
 //! Every byte of every page passes through here. A loop over bytes would mispredict a branch at the end of each
 //! word, so the blanks of 64 bytes are found at once, and a plain word is hashed with one multiplication.
 
-use percent_encoding::percent_decode_str;
-use url::{Position, Url};
 use xxhash_rust::xxh3::xxh3_64;
 
 /// The bytes whose blanks are found at once. A longer run without a blank is cut into pieces of this length.
 const WINDOW: usize = 64;
 /// The bytes of a word that fit two numbers.
-const SHORT_WORD: usize = 16;
+pub(super) const SHORT_WORD: usize = 16;
 /// The shortest run of hexadecimal digits and letters that is taken for a random token.
 pub(super) const MIN_TOKEN_BYTES: usize = 8;
 /// The same for any digits and letters, where a name such as `Windows2000` must not be one.
 const MIN_MIXED_TOKEN_BYTES: usize = 16;
-/// The words of a URL that are looked for in its page, which bounds the work for each word of the page.
-const MAX_OWN_WORDS: usize = 64;
 
 const UUID: &[u8] = b"xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
 
@@ -72,27 +68,20 @@ pub(super) struct Words<'a> {
 }
 
 impl Words<'_> {
-    /// Takes signs and short words of letters for as long as `take` does. Most of a page is those, and a loop over
-    /// them alone keeps its state in registers.
+    /// Takes signs and short words of letters that begin before `edge`, for as long as `take` does.
     #[inline]
-    pub(super) fn take_plain_while(&mut self, mut take: impl FnMut(&Word) -> bool) {
-        let mut words = *self;
-        'words: loop {
-            while words.left == 0 {
-                let Some((at, len)) = words.runs.peek() else { break 'words };
-                match plain_word(&words.runs.text[at..], len) {
-                    Some(word) if take(&Word { at, ..word }) => {}
-                    Some(_) => break 'words,
-                    None => (words.run_at, words.next_piece, words.left) = (at, at, len),
+    pub(super) fn take_plain_while(&mut self, edge: usize, mut take: impl FnMut(&Word) -> bool) {
+        loop {
+            while self.left > 0 {
+                match plain_piece(&self.runs.text[self.next_piece..], self.left) {
+                    Some(word) if self.run_at < edge && take(&word) => self.pass_piece(word.len),
+                    _ => return,
                 }
-                words.runs.advance();
             }
-            match plain_piece(&words.runs.text[words.next_piece..], words.left) {
-                Some(word) if take(&Word { at: words.run_at, ..word }) => words.pass_piece(word.len),
-                _ => break,
-            }
+            let Some((at, len)) = self.runs.take_plain_while(edge, &mut take) else { return };
+            (self.run_at, self.next_piece, self.left) = (at, at, len);
+            self.runs.advance();
         }
-        *self = words;
     }
 
     #[inline]
@@ -135,6 +124,40 @@ struct Runs<'a> {
 }
 
 impl Runs<'_> {
+    /// Takes the runs that are one short word of letters. Gives the next other run, unless `take` or `edge` has stopped
+    /// it. The inner loop has no call and no check of bounds, so that its state stays in registers.
+    #[inline]
+    fn take_plain_while(
+        &mut self,
+        edge: usize,
+        mut take: impl FnMut(&Word) -> bool,
+    ) -> Option<(usize, usize)> {
+        loop {
+            self.peek()?;
+            let window: &[u8; WINDOW + SHORT_WORD] = self.text[self.window..].first_chunk()?;
+            let past_edge = u64::MAX.unbounded_shl(edge.saturating_sub(self.window).min(WINDOW) as u32);
+            let (mut firsts, mut lasts, later) =
+                (self.firsts & !past_edge, self.lasts, self.firsts & past_edge);
+            let mut is_plain = true;
+            while firsts != 0 {
+                let first = firsts.trailing_zeros() as usize;
+                match plain_word(&window[first..], lasts.trailing_zeros() as usize + 1 - first) {
+                    Some(word) if take(&word) => {
+                        (firsts, lasts) = (firsts & (firsts - 1), lasts & (lasts - 1))
+                    }
+                    word => {
+                        is_plain = word.is_some();
+                        break;
+                    }
+                }
+            }
+            (self.firsts, self.lasts) = (firsts | later, lasts);
+            if self.firsts != 0 {
+                return self.peek().filter(|_| !is_plain);
+            }
+        }
+    }
+
     /// Where the next run begins, and its length.
     #[inline(always)]
     fn peek(&mut self) -> Option<(usize, usize)> {
@@ -192,6 +215,13 @@ fn load(text: &[u8], len: usize) -> Option<[u64; 2]> {
     };
     let (masks, halves) = (MASKS.get(len)?, text.first_chunk::<SHORT_WORD>()?.as_chunks().0);
     Some([0, 1].map(|half| u64::from_le_bytes(halves[half]) | !masks[half]))
+}
+
+/// The hash of a text that is one short word of letters.
+pub(super) fn hash_of_plain(text: &[u8]) -> Option<u64> {
+    let mut padded = [0; SHORT_WORD];
+    padded.get_mut(..text.len())?.copy_from_slice(text);
+    plain_word(&padded, text.len()).map(|word| word.hash)
 }
 
 /// The word, if it is short and has only letters.
@@ -273,42 +303,6 @@ pub(super) fn is_token(word: &[u8]) -> bool {
         }
     };
     is_long && word.iter().any(u8::is_ascii_digit) && word.iter().any(u8::is_ascii_alphabetic)
-}
-
-/// The words of a page's own URL.
-#[derive(Debug)]
-pub(super) struct OwnWords {
-    hashes: Vec<u64>,
-    /// Whether any of the hashes ends in each 10 bits, which spares nearly every word the search.
-    endings: [bool; 1024],
-}
-
-impl OwnWords {
-    pub(super) fn of(url: &Url) -> Self {
-        let written = &url[Position::BeforePath..Position::AfterQuery];
-        let decoded: Vec<u8> = percent_decode_str(written).collect();
-        let spaced = decoded.iter().map(|byte| if *byte == b'_' { b' ' } else { *byte }).collect();
-        let mut own = Self { hashes: Vec::new(), endings: [false; _] };
-        // A page may echo its URL as it was sent, decoded, or as a heading.
-        split(&mut [written.into(), decoded, spaced].join(&b' ')).for_each(|word| {
-            if word.kind != Kind::Punctuation && own.hashes.len() < MAX_OWN_WORDS && !own.contains(word.hash)
-            {
-                own.hashes.push(word.hash);
-                own.endings[word.hash as usize % 1024] = true;
-            }
-        });
-        own
-    }
-
-    #[inline]
-    pub(super) fn may_contain(&self, hash: u64) -> bool {
-        self.endings[hash as usize % 1024]
-    }
-
-    #[inline]
-    pub(super) fn contains(&self, hash: u64) -> bool {
-        self.may_contain(hash) && self.hashes.contains(&hash)
-    }
 }
 
 #[cfg(test)]

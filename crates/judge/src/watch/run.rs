@@ -33,9 +33,7 @@ pub(super) struct Run {
     pub(super) longest_streak: u16,
     pub(super) past: Past,
     /// The least that is left of a member that has turned.
-    remains: Remains,
-    /// Whether those members used to differ in their headings.
-    had_own_headings: bool,
+    remains: Option<Remains>,
 }
 
 /// What the members that have turned used to be.
@@ -58,8 +56,7 @@ impl Run {
             has_seed: false,
             longest_streak: 0,
             past: Past::Unknown,
-            remains: Remains::All,
-            had_own_headings: false,
+            remains: None,
         }
     }
 
@@ -77,11 +74,11 @@ impl Run {
             (Past::OnePage(first), Some(earlier)) if !first.is_like(&earlier) => Past::SeveralPages(*first),
             (past, _) => past.clone(),
         };
-        if let (Answer::Page(now), Some(earlier), Past::OnePage(first) | Past::SeveralPages(first)) =
-            (&seen.answer, &turned_from, &self.past)
+        if let (Answer::Page(now), Some(earlier)) = (&seen.answer, &turned_from)
+            && let (Answer::Page(first), Past::OnePage(was) | Past::SeveralPages(was)) =
+                (&self.answer, &self.past)
         {
-            self.remains = self.remains.min(now.remains_of(earlier));
-            self.had_own_headings |= !earlier.has_headings_of(first);
+            self.remains = self.remains.into_iter().chain(now.remains_of(earlier, first, was)).min();
         }
         self.members.push(Member { id: seen.id, has_turned: turned_from.is_some() });
         seen.url.clone_into(&mut self.last_url);
@@ -113,14 +110,16 @@ impl Run {
         }
     }
 
-    /// Whether its pages have become alike, but each still has headings of its own and at least so much of itself.
+    /// Whether its pages have become alike, but each still has at least so much of itself.
     pub(super) fn has_own_pages(&self, with: Remains) -> bool {
-        self.had_own_headings && self.remains >= with
+        self.remains >= Some(with)
     }
 
     /// Whether it may yet prove to be a block, or pages that are gone.
     pub(super) fn awaits_verdict(&self) -> bool {
-        self.is_notable() || (matches!(self.answer, Answer::Page(_)) && self.turned().next().is_some())
+        self.is_notable()
+            || (matches!(self.answer, Answer::Page(_) | Answer::RedirectToNotFound)
+                && self.turned().next().is_some())
     }
 
     /// Whether it is worth a request before it is taken at its word.

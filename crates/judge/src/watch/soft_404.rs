@@ -23,7 +23,11 @@ impl Soft404s {
     /// Takes a run that was no block. Returns the URLs that are now known to be gone.
     pub(super) fn on_run(&mut self, run: &Run) -> Vec<u64> {
         let mut turned: Vec<u64> = run.turned().collect();
-        let Answer::Page(page) = run.answer else { return Vec::new() };
+        let page = match run.answer {
+            Answer::Page(page) => page,
+            Answer::RedirectToNotFound => return turned,
+            _ => return Vec::new(),
+        };
         let says_so = |page: &Signature| page.notice() == Some(Notice::NotFound);
         let newly_says_so = says_so(&page)
             && match &run.past {

@@ -195,9 +195,12 @@ const MENUS: &str =
 
 #[test]
 fn bare_pages_that_gain_menus_are_neither_blocked_nor_gone() {
-    let mut crawl = Crawl::refreshing(40, |id| titled(id, ""));
-    crawl.run(|id, _| titled(id, MENUS));
-    assert_eq!((crawl.is_blocked(), crawl.requests, crawl.gone), (false, 40, Vec::new()));
+    let captioned = |id, rest: &str| text(&(words(id, 3) + rest));
+    for page in [titled, captioned] {
+        let mut crawl = Crawl::refreshing(40, |id| page(id, ""));
+        crawl.run(|id, _| page(id, MENUS));
+        assert_eq!((crawl.is_blocked(), crawl.requests, crawl.gone), (false, 40, Vec::new()));
+    }
 }
 
 #[test]
@@ -323,6 +326,18 @@ fn pages_that_turn_into_one_page_are_gone() {
 }
 
 #[test]
+fn a_page_that_redirects_to_not_found_is_gone() {
+    for (to, gone) in
+        [("/404.html", 1), ("/errors/404?from=a", 1), ("/en/Page-Not-Found/", 1), ("/items/404", 0)]
+    {
+        let from: url::Url = "http://a.test/4".parse().unwrap();
+        let redirect = Answer::redirect(&from, &from.join(to).unwrap());
+        let mut crawl = Crawl::refreshing(10, prose);
+        assert_eq!(crawl.run(|id, _| if id == 4 { redirect } else { prose(id) }).gone.len(), gone, "{to}");
+    }
+}
+
+#[test]
 fn one_page_is_gone_only_if_it_newly_says_so() {
     let gone = |before: Answer, after: Answer| {
         let mut crawl = Crawl::refreshing(10, |id| if id == 4 { before } else { prose(id) });
@@ -359,7 +374,7 @@ fn the_stored_form_and_its_hashes_do_not_change() {
     crawl.run(|id, sent| if sent < 5 { prose(id + 100) } else { captcha() });
     let stored = postcard::to_stdvec(&crawl.watch).unwrap();
     assert_eq!(postcard::from_bytes::<Watch>(&stored).unwrap(), crawl.watch);
-    assert_eq!(xxhash_rust::xxh3::xxh3_64(&stored), 2_438_027_456_766_374_943);
+    assert_eq!(xxhash_rust::xxh3::xxh3_64(&stored), 15_483_176_438_377_560_975);
 }
 
 #[test]

@@ -71,9 +71,13 @@ impl Scheduler {
     ///
     /// The first cursor is 0. A cursor holds in later runs too, and a new report comes after all earlier ones.
     pub async fn reports_from(&self, cursor: u64, limit: usize) -> Result<(Vec<Report>, Option<u64>), Error> {
-        let scan = move |store_worker: &mut StoreWorker| store_worker.store.scan(cursor, limit);
+        // They are decoded on the store's thread, so that the caller can work on the last page meanwhile.
+        let scan = move |store_worker: &mut StoreWorker| {
+            let (page, next) = store_worker.store.scan(cursor, limit)?;
+            Ok((page.iter().map(|bytes| Report::decode(bytes)).collect::<Result<_, _>>(), next))
+        };
         let (page, next) = self.0.driver.ask(|_| (), scan).await?;
-        Ok((page.iter().map(|bytes| Report::decode(bytes)).collect::<Result<_, _>>()?, next))
+        Ok((page?, next))
     }
 }
 

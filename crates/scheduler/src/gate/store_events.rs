@@ -43,7 +43,13 @@ impl Gate {
 
     /// Whether the store worker should not wait for more to share the commit's sync.
     pub(crate) fn is_request_urgent(&self) -> bool {
-        self.sync.is_urgent() || self.schedule.has_loads()
+        let nothing_more_comes = || {
+            self.admission.is_idle()
+                && self.seedings == 0
+                && !self.schedule.has_due_hosts()
+                && !self.schedule.has_waiting_hosts()
+        };
+        self.sync.is_urgent() || self.schedule.has_loads() || (self.has_changes() && nothing_more_comes())
     }
 
     pub(crate) fn is_backlogged(&self) -> bool {

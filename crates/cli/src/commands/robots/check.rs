@@ -98,6 +98,12 @@ impl RobotsFiles<'_> {
 
 pub(crate) async fn run(arguments: Arguments) -> Result<Exit, Failure> {
     let settings = arguments.flags.settings()?;
+    if let Some(file) = arguments.urls.iter().find(|text| !text.starts_with('/') && Path::new(text).is_file())
+    {
+        return Err(Failure::usage(format!(
+            "{file} is a file; give its URLs on the standard input, with < {file}"
+        )));
+    }
     let agents = if arguments.agent.is_empty() { vec![settings.full_user_agent()] } else { arguments.agent };
     let tokens = agents.iter().map(|agent| frontier_robots::token(agent.trim())).collect();
     let mut rules = RobotsFiles { tokens, settings: &settings, site: None, files: BTreeMap::new() };
