@@ -31,6 +31,7 @@ const PAGES: [(&str, &str); 4] = [
 ];
 
 const KILLS_IN_A_PASS: u64 = 5;
+const KILLS_IN_A_WATCH: u64 = 20;
 
 struct Application {
     workdir: Workdir,
@@ -70,14 +71,25 @@ impl Application {
         finished.code.is_none() || finished.exits(0).code.is_none()
     }
 
-    fn judge(&self) {
+    fn judge_promises(&self) {
         let hits = self.site.hits();
         hits.assert_never("/private");
         // Until the first robots.txt is committed, a kill can lose what it asks for.
         let lost = hits.iter().take_while(|hit| hit.target == "/robots.txt").count() - 1;
         hits.into_iter().skip(lost).collect::<Hits>().assert_paced(PAUSE);
         run(&self.workdir, "verify").exits(0);
+    }
 
+    fn has_latest_copies(&self) -> bool {
+        let (edition, files) = (self.edition.load(Ordering::Relaxed), self.workdir.snapshot("crawl/mirror"));
+        PAGES.iter().all(|(name, _)| {
+            let text = format!("{name}, edition {edition}</div>");
+            files.values().filter(|bytes| String::from_utf8_lossy(bytes).contains(&text)).count() == 1
+        })
+    }
+
+    fn judge(&self) {
+        self.judge_promises();
         let edition = self.edition.load(Ordering::Relaxed);
         let mut counts = BTreeMap::<String, usize>::new();
         for capture in self.workdir.captures("crawl") {
@@ -91,12 +103,7 @@ impl Application {
         let count = |path: &str| 1 + edition * if path.starts_with("/text/") { 2 } else { 1 };
         assert_eq!(counts, paths.map(|path| (path.clone(), count(&path))).collect(), "in the archive");
 
-        let files = self.workdir.snapshot("crawl/mirror");
-        for (name, _) in PAGES {
-            let text = format!("{name}, edition {edition}</div>");
-            let copies = files.values().filter(|bytes| String::from_utf8_lossy(bytes).contains(&text));
-            assert_eq!(copies.count(), 1, "{text}");
-        }
+        assert!(self.has_latest_copies());
         let renderings = self.workdir.log().into_iter().filter(|line| line["outcome"] == "rendered");
         assert_eq!(renderings.count(), PAGES.len() * (edition + 1), "in the log");
     }
@@ -122,12 +129,47 @@ fn crawl_under_fire(seed: u64) -> u64 {
     struck as u64
 }
 
+/// A watch of the application and of an endless calendar on another host, which has to be learned.
+fn watch_under_fire(seed: u64) -> u64 {
+    let (application, mut random) = (Application::new(), Rng::with_seed(seed));
+    let calendar = Site::start();
+    calendar.robots("User-agent: *\nDisallow: /private").fallback(|hit| {
+        let day: u64 = hit.target.rsplit('=').next().and_then(|day| day.parse().ok()).unwrap_or(0);
+        Reply::html(format!("<p>No events <a href=/?day={}>Next</a> <a href=/private>Add</a>", day + 1))
+    });
+    let seeds = [application.site.url("/"), calendar.url("/")].join(" ");
+    let crawl = format!("crawl {seeds} --delay 0 --mirror --render auto");
+    let watch = format!("{crawl} --watch --min-revisit 3s --max-revisit 6s");
+    for kill in 0..KILLS_IN_A_WATCH {
+        application.edition.store((kill * 2 / KILLS_IN_A_WATCH) as usize, Ordering::Relaxed);
+        assert!(application.kill(&watch, &mut random));
+    }
+    println!("seed {seed}");
+    // The first ends what the kills have left, and the second asks for all that they had fetched.
+    run(&application.workdir, &crawl).exits(0);
+    run(&application.workdir, &format!("{crawl} --refresh")).exits(0).says("set aside");
+    application.judge_promises();
+    calendar.hits().assert_never("/private");
+    assert!(application.has_latest_copies());
+    KILLS_IN_A_WATCH
+}
+
 #[test]
 #[ignore = "needs Chromium"]
 fn outside_killed_crawls_keep_all_three_promises_while_rendering() {
+    strike(crawl_under_fire);
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn outside_a_killed_watch_keeps_them_while_rendering_and_learning() {
+    strike(watch_under_fire);
+}
+
+fn strike(under_fire: fn(u64) -> u64) {
     let (wanted, mut total) = (variable("FRONTIER_KILLS", 6), 0);
     for seed in variable("FRONTIER_SEED", 1).. {
-        let struck = crawl_under_fire(seed);
+        let struck = under_fire(seed);
         assert!(struck > 0);
         total += struck;
         if total >= wanted {

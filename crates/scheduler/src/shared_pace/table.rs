@@ -3,7 +3,11 @@
 //! It is never synced. After a power cut, each crawl's own store still holds its deadlines.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io;
+#[cfg(unix)]
+use std::os::unix::fs::FileExt;
+#[cfg(windows)]
+use std::os::windows::fs::FileExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -89,13 +93,17 @@ impl Table {
 
     /// What lies past the file's end stays zero.
     fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
-        self.file.seek(SeekFrom::Start(offset))?;
-        self.file.read(buffer).map(drop)
+        #[cfg(windows)]
+        return self.file.seek_read(buffer, offset).map(drop);
+        #[cfg(unix)]
+        self.file.read_at(buffer, offset).map(drop)
     }
 
     fn write_at(&mut self, offset: u64, bytes: &[u8]) -> io::Result<()> {
-        self.file.seek(SeekFrom::Start(offset))?;
-        self.file.write_all(bytes)
+        #[cfg(windows)]
+        return self.file.seek_write(bytes, offset).map(drop);
+        #[cfg(unix)]
+        self.file.write_all_at(bytes, offset)
     }
 
     fn locked<T>(&mut self, work: impl FnOnce(&mut Self) -> io::Result<T>) -> io::Result<T> {
