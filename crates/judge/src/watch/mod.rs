@@ -79,6 +79,7 @@ pub struct Watch {
     /// Runs that have ended, and wait for their sample.
     unsampled: Vec<Run>,
     streak: Streak,
+    /// The page to check first: the seed, unless that has failed in a long block.
     seed: Option<GoodPage>,
     /// The last other good page whose run has ended.
     recent: Option<GoodPage>,
@@ -317,6 +318,7 @@ impl Watch {
         match &self.state {
             State::Blocked(_) => {
                 self.try_block(&answer);
+                self.take_turns_among_checks();
                 Vec::new()
             }
             State::Suspect(url) => {
@@ -331,7 +333,13 @@ impl Watch {
                 }
             }
             State::Open if self.unsampled.is_empty() => Vec::new(),
+            // A sample that fails shows nothing, so it is asked for again.
+            State::Open if answer.is_failure() && self.streak.failures < SUSPECT_FAILURES => {
+                self.streak.failures += 1;
+                Vec::new()
+            }
             State::Open => {
+                self.streak.failures = 0;
                 let run = self.unsampled.remove(0);
                 if !answer.is_like(&run.answer) && !answer.is_like(&run.last_answer) {
                     let members = run.members.iter().map(|member| member.id);
@@ -397,6 +405,16 @@ impl Watch {
         }
     }
 
+    /// Has the other good page checked next, since this one may be lost for good.
+    fn take_turns_among_checks(&mut self) {
+        let State::Blocked(Block { check: Some(url), .. }) = &mut self.state else { return };
+        let is_other = |page: &GoodPage| page.url != *url && page.answer != Answer::File;
+        if self.blocked_tries >= FIRST_TRIAL && self.recent.as_ref().is_some_and(is_other) {
+            std::mem::swap(&mut self.seed, &mut self.recent);
+            self.seed.iter().for_each(|page| url.clone_from(&page.url));
+        }
+    }
+
     fn try_block(&mut self, answer: &Answer) {
         match &mut self.state {
             State::Blocked(block) if block.covers(answer) => {
@@ -414,6 +432,12 @@ impl Watch {
 
     fn begin_block(&mut self, answer: Answer, check: Option<String>) -> Vec<Ruling> {
         let mut runs = std::mem::take(&mut self.runs);
+        let is_good = |run: &&Run| {
+            run.is_plain() && matches!(run.answer, Answer::Page(_)) && !run.answer.is_like(&answer)
+        };
+        if let Some(run) = runs.iter().rfind(is_good) {
+            self.recent = Some(GoodPage { url: run.last_url.clone(), answer: run.answer });
+        }
         // An error that only one URL has got so far may have been the block's first.
         runs.retain(|run| {
             !run.is_plain() || run.answer.is_like(&answer) || !matches!(run.answer, Answer::Page(_))

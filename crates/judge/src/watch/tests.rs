@@ -180,6 +180,14 @@ fn a_block_lifts_though_the_page_to_check_is_lost() {
     }
 }
 
+#[test]
+fn a_block_lifts_though_that_page_and_all_in_the_queue_fail_for_good() {
+    let mut crawl = Crawl::of(23);
+    let site =
+        |id, sent| if sent >= 20 && (id == SEED || id >= 20) { Answer::Failure(500) } else { prose(id) };
+    assert_eq!((1..9).find(|_| !crawl.run(site).is_blocked()), Some(6));
+}
+
 /// A page with a heading of its own.
 fn titled(id: u64, rest: &str) -> Answer {
     let mut page = Fingerprinter::new(&"http://a.test/".parse().unwrap());
@@ -266,6 +274,14 @@ fn a_members_area_costs_few_requests_and_hides_no_later_ban() {
     let mut crawl = Crawl::of(320);
     crawl.run(|id, sent| if sent < 100 { site(id) } else { refusal(403, "you are banned") });
     assert!(crawl.is_blocked() && crawl.requests <= 111);
+}
+
+#[test]
+fn a_sample_that_fails_is_asked_for_again() {
+    let site = |id| if (1..=12).contains(&id) { refusal(403, "members only") } else { prose(id) };
+    let mut crawl = Crawl::of(20);
+    crawl.run(|id, sent| if sent == 12 { Answer::Failure(503) } else { site(id) });
+    assert!(crawl.has_only(site) && crawl.requests == 23, "one check and two samples");
 }
 
 #[test]

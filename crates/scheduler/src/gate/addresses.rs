@@ -71,6 +71,8 @@ pub(super) struct Addresses {
     all: HashMap<IpAddr, Address>,
     /// Hosts that have been called from waiting, and so pass those who still wait.
     called: HashSet<HostId>,
+    /// Each has one place, or a host whose requests overlap would crowd out the others.
+    in_line: HashSet<(IpAddr, usize, HostId)>,
     timers: BinaryHeap<Reverse<(Tick, IpAddr)>>,
     /// Idle addresses, which are forgotten once their next turn has come.
     idle: VecDeque<(Tick, IpAddr)>,
@@ -84,6 +86,7 @@ impl Addresses {
             limit: limit.max(1),
             all: HashMap::default(),
             called: HashSet::default(),
+            in_line: HashSet::default(),
             timers: BinaryHeap::new(),
             idle: VecDeque::new(),
             serial: 0,
@@ -110,6 +113,9 @@ impl Addresses {
             it.slow_in_flight += usize::from(is_slow);
             it.next_turn = it.next_turn.max(now - RATE_SLACK.min(period)) + period;
             return Some(AddressSlot { address, is_slow });
+        }
+        if !self.in_line.insert((address, usize::from(is_slow), host)) {
+            return None;
         }
         self.serial += 1;
         let line = &mut it.waiting[usize::from(is_slow)];
@@ -141,7 +147,8 @@ impl Addresses {
             && now >= it.next_turn
             && let Some(line) = it.next_line(self.limit, now)
         {
-            called = it.waiting[line].pop_front().map(|(_, host)| host).filter(|host| is_waiting(*host));
+            let first = it.waiting[line].pop_front().map(|(_, host)| host);
+            called = first.filter(|host| self.in_line.remove(&(address, line, *host)) && is_waiting(*host));
         }
         self.called.extend(called);
         if it.next_line(self.limit, now).is_some() {

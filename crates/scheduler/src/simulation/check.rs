@@ -411,7 +411,9 @@ impl<'a> Checker<'a> {
                     it.closed_folders == served[0].closed_folders && it.exceptions == served[0].exceptions
                 })
             });
-        has_good_page && rules_stay && row.iter().filter(|it| !it.is_check).count() >= TELLING_STREAK
+        // A URL that is revisited says nothing more about its host.
+        let urls: BTreeSet<&Url> = row.iter().filter(|it| !it.is_check).map(|it| &it.url).collect();
+        has_good_page && rules_stay && urls.len() >= TELLING_STREAK
     }
 
     /// Whether the URL's host has failed to answer a check, or so many requests that it may have been given up.
