@@ -91,7 +91,8 @@ impl Outage {
 
     pub(super) fn on_given_up(&mut self, job: &Job) {
         if !self.is_down() && self.refund.given_up.len() < MAX_REFUNDS {
-            self.refund.given_up.push(Job { tries: 0, ..job.clone() });
+            // Its detour has ended with it.
+            self.refund.given_up.push(Job { tries: 0, detour: None, ..job.clone() });
         }
     }
 

@@ -10,7 +10,7 @@ use super::check::{Breach, Checker, Settings, Verdict};
 use super::database::{CLAIM_INTERVAL, GRACE, LEASE};
 use super::engine::Sim;
 use super::log::Upset;
-use super::world::World;
+use super::world::{Resource, World, host_number};
 use super::{DAY, MILLI, SECOND, pick, within};
 use crate::fault::{Fault, PLANTED};
 use crate::model::candidate::Candidate;
@@ -73,10 +73,25 @@ fn simulate(seed: u64, verbose: bool) -> Verdict {
     if verbose {
         narrate(&world, &sim);
     }
-    ended?;
     let mut checker = Checker::new(&world, &sim.log, settings);
+    if ended.as_ref().is_err_and(|(breach, _)| *breach == Breach::Endless)
+        && seems_blocked_for_good(&world, &sim)
+    {
+        return checker.check_requests();
+    }
+    ended?;
     checker.check_requests()?;
     checker.check_complete(&sim.reports())
+}
+
+/// Whether the host that was asked last once gave a block's page, and has since failed for every URL that is known of
+/// it. Nothing tells that from a long maintenance, so its URLs rightly wait for ever.
+fn seems_blocked_for_good(world: &World, sim: &Sim) -> bool {
+    let pages = || sim.log.exchanges.iter().filter(|it| !world.speaks_for.contains_key(&it.url));
+    let host = pages().next_back().map(|last| host_number(&last.url));
+    let mut of_host = pages().filter(|it| Some(host_number(&it.url)) == host);
+    of_host.clone().any(|it| it.met_block())
+        && of_host.all(|it| matches!(world.resources[&it.url], Resource::Broken))
 }
 
 /// Starts each worker again until it says that the crawl is finished.
