@@ -36,5 +36,10 @@ pub(crate) fn server(count: usize, robots: &str) -> impl Fn(&str) -> Reply + use
 /// A small page of a site of `count`, with links to two new pages and to three known ones.
 pub(crate) fn small(number: usize, count: usize) -> Reply {
     let targets = [2 * number + 1, 2 * number + 2, number / 2, number / 3, 0];
-    Reply::page(targets.into_iter().filter(|target| *target < count).map(|target| format!("/{target}.html")))
+    let links =
+        targets.iter().filter(|target| **target < count).map(|to| format!("<a href=/{to}.html>more</a>"));
+    // Pages with no words of their own would be set aside as a trap.
+    let mut chance = fastrand::Rng::with_seed(number as u64);
+    let words: String = (0..140).map(|at| if at % 7 == 6 { ' ' } else { chance.lowercase() }).collect();
+    Reply::html(format!("<p>{words}</p>{}", String::from_iter(links)))
 }
