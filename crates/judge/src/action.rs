@@ -23,12 +23,11 @@ const OBJECTS: &str = "this my me the all now here it from of user account profi
     message record source section session cart list topic thread reply article photo image permanently confirm \
     everywhere wp ajax do action php asp aspx jsp cgi html htm";
 /// The folders of pages about things, where a verb is a subject: `/docs/git/remove`, `/wiki/Delete`.
-const SUBJECT_FOLDERS: &str =
-    "docs doc documentation manual reference help faq man commands learn tutorial tutorials";
+const SUBJECT_FOLDERS: &str = "docs doc documentation manual reference help faq man commands";
 /// The same where only the next segment is the subject, and one after it may act on that: `/tags/rust/delete`.
 const NAME_FOLDERS: &str = "wiki tag tags category glossary dictionary";
 /// The names of parameters that say how to show a page, and name no item.
-const VIEW_NAMES: &str = "lang hl locale language version view tab highlight";
+const VIEW_NAMES: &str = "lang hl locale language tab highlight";
 
 /// What a link would do. Crawls store it, so a new variant goes at the end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -74,15 +73,15 @@ pub fn action(url: &Url, texts: &[String]) -> Option<Action> {
         let is_in_text = texts.iter().any(|text| in_text(text) == Some(action));
         let (before, after) = (at.checked_sub(1).map(|it| &names[it]), names.get(at + 1));
         let acts = if is_about_things {
-            // There a verb alone is a subject, but not beside an item or in a special page's name.
-            before.into_iter().chain(after).any(|it| it.parse::<u64>().is_ok())
+            // There a verb alone is a subject, but not with an item or in a special page's name.
+            (has_number(url) && (after.is_some() || !before.is_some_and(|it| is_folder("commands", it))))
                 || (has_item && url.query().is_some())
                 || names[at].contains(':')
                 || (is_in_text && after.is_some())
                 || (action == Action::LogOut && (is_in_text || texts.iter().all(|it| words(it).is_empty())))
         } else {
-            // "del" abbreviates much else.
-            is_in_text || has_item || !name.eq_ignore_ascii_case("del")
+            // "del" abbreviates much else, where the path has no room for an item.
+            is_in_text || has_item || at > 1 || after.is_some() || !name.eq_ignore_ascii_case("del")
         };
         acts.then_some(action)
     };
@@ -187,7 +186,7 @@ mod tests {
             /wiki/Special:UserLogout /index.php?title=Special:UserLogout /index.php?route=account/logout /log-out/ \
             /docs/logout /cerrar-sesion /index.php?action=logout2";
         let delete = "/posts/7/delete /delete/7 /delete_account /item.php?delete=7 /a?action=delete_post /docs/7/delete \
-            /tags/rust/delete /wiki/Main/delete /posts/del/7 /docs/delete?id=a";
+            /tags/rust/delete /wiki/Main/delete /posts/del/7 /posts/abc/del /help/7/notes/delete /docs/delete?id=a";
         let edit =
             "/doku.php?id=start&do=edit /node/3/edit /w?action=rollback /?add-to-cart=5 /a?action=vote";
         let token = "/a?_wpnonce=1a2b /a?csrf_token=x /a?sesskey=1 /a?authenticity_token=1 /a?_token=x";
@@ -237,7 +236,6 @@ mod tests {
             ("/docs/commands/remove", "remove"),
             ("/docs/2/commands/remove", "remove"),
             ("/docs/commands/delete?lang=en", "delete"),
-            ("/learn/sql/delete", "SQL DELETE statement"),
             ("/states/del", "Delaware"),
             ("/films/the-purge", "The Purge"),
             ("/wiki/Delete", "Delete"),
