@@ -1,5 +1,6 @@
 //! Follows one host's answers, and tells when they are not its content.
 
+mod blocked;
 mod overtakers;
 mod run;
 mod soft_404;
@@ -20,8 +21,6 @@ use crate::fingerprint::Remains;
 const MAX_RUNS: usize = 8;
 /// Of those, the runs of a page that nothing has been like, and that was no other page before.
 const MAX_PLAIN_RUNS: usize = 3;
-/// From this try of a blocked host on, every second is a trial, since the page to check may be lost for good.
-const FIRST_TRIAL: u32 = 4;
 /// So many answers in a row that bring nothing new make a host suspect.
 const SUSPECT_STREAK: u16 = 10;
 /// The same for failures, each of which is followed by a longer back-off.
@@ -96,12 +95,7 @@ impl Watch {
     /// What may be sent to the host.
     pub fn next(&self) -> Next<'_> {
         match &self.state {
-            State::Blocked(_)
-                if self.blocked_tries >= FIRST_TRIAL && self.blocked_tries.is_multiple_of(2) =>
-            {
-                Next::Trial
-            }
-            State::Blocked(block) => block.checked_url().map_or(Next::Trial, Next::Check),
+            State::Blocked(block) => self.next_try(block),
             State::Suspect(url) => Next::Check(url),
             State::Open => self.unsampled.first().map_or(Next::Any, |run| Next::Check(&run.last_url)),
         }
@@ -354,22 +348,6 @@ impl Watch {
         }
     }
 
-    /// Takes the answer to the request that [`Next::Trial`] allowed.
-    pub fn on_trial(&mut self, seen: Observation<'_>) -> Vec<Ruling> {
-        match self.block().map(|block| (block.answer(), block.check.clone())) {
-            // A cache in front of a site that blocks may go on giving its files.
-            Some((answer, Some(_))) if seen.is_asset && !answer.is_failure() => {
-                self.blocked_tries = self.blocked_tries.saturating_add(1);
-            }
-            Some((_, check)) => {
-                self.try_block(&seen.answer);
-                check.filter(|_| self.block().is_none()).inspect(|url| self.drop_good_page(url));
-            }
-            None => {}
-        }
-        self.on_answer(seen)
-    }
-
     fn drop_good_page(&mut self, url: &str) {
         self.seed.take_if(|page| page.url == url);
         self.recent.take_if(|page| page.url == url);
@@ -395,64 +373,6 @@ impl Watch {
                 self.accept(&run)
             }
         }
-    }
-
-    /// Ends a block without evidence, as when the host is given up.
-    pub fn end_block(&mut self) {
-        if self.block().is_some() {
-            self.state = State::Open;
-            self.blocked_tries = 0;
-        }
-    }
-
-    /// Has the other good page checked next, since this one may be lost for good.
-    fn take_turns_among_checks(&mut self) {
-        let State::Blocked(Block { check: Some(url), .. }) = &mut self.state else { return };
-        let is_other = |page: &GoodPage| page.url != *url && page.answer != Answer::File;
-        if self.blocked_tries >= FIRST_TRIAL && self.recent.as_ref().is_some_and(is_other) {
-            std::mem::swap(&mut self.seed, &mut self.recent);
-            self.seed.iter().for_each(|page| url.clone_from(&page.url));
-        }
-    }
-
-    fn try_block(&mut self, answer: &Answer) {
-        match &mut self.state {
-            State::Blocked(block) if block.covers(answer) => {
-                // A dead host may come back only to refuse, and the other way round.
-                if !block.answer().is_like(answer) {
-                    block.answers.retain(|known| !known.is_like(answer));
-                    block.answers.insert(0, *answer);
-                }
-                self.blocked_tries = self.blocked_tries.saturating_add(1);
-            }
-            State::Blocked(_) => self.state = State::Open,
-            _ => {}
-        }
-    }
-
-    fn begin_block(&mut self, answer: Answer, check: Option<String>) -> Vec<Ruling> {
-        let mut runs = std::mem::take(&mut self.runs);
-        let is_good = |run: &&Run| {
-            run.is_plain() && matches!(run.answer, Answer::Page(_)) && !run.answer.is_like(&answer)
-        };
-        if let Some(run) = runs.iter().rfind(is_good) {
-            self.recent = Some(GoodPage { url: run.last_url.clone(), answer: run.answer });
-        }
-        // An error that only one URL has got so far may have been the block's first.
-        runs.retain(|run| {
-            !run.is_plain() || run.answer.is_like(&answer) || !matches!(run.answer, Answer::Page(_))
-        });
-        let others = runs.iter().filter(|run| run.is_suspect() && !run.answer.is_like(&answer));
-        let answers = [answer].into_iter().chain(others.map(|run| run.answer)).collect();
-        let block = Block { answers, check };
-        self.blocked_tries = self.blocked_tries.saturating_add(1);
-        self.cleared.clear();
-        self.end_streak();
-        runs.append(&mut self.unsampled);
-        let members = runs.iter().flat_map(|run| &run.members).map(|member| member.id);
-        let ids = self.overtakers.with(members, |answer| block.covers(answer));
-        self.state = State::Blocked(block);
-        rule(ids, Finding::Blocked)
     }
 
     /// Ends the suspect runs, since the host is not blocked, or nothing can show that it is.
