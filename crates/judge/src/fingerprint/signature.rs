@@ -61,6 +61,10 @@ impl Signature {
         }
     }
 
+    pub(crate) fn has_headings(&self) -> bool {
+        self.headings != 0
+    }
+
     pub(crate) fn has_headings_of(&self, other: &Self) -> bool {
         self.headings == other.headings
     }

@@ -8,18 +8,24 @@ use crate::Answer;
 const FIRST_TRIAL: u32 = 4;
 
 impl Watch {
+    /// Whether several pages with the headings of this one have each come again and again.
+    pub(super) fn takes_turns_among_texts(&self, answer: &Answer) -> bool {
+        self.runs.iter().filter(|run| run.is_suspect() && run.is_titled_as(answer)).count() > 1
+    }
+
     pub(super) fn begin_block(&mut self, answer: Answer, check: Option<String>) -> Vec<Ruling> {
+        // A block that takes turns among texts may have given one of them only once.
+        let takes_turns = self.takes_turns_among_texts(&answer);
         let mut runs = std::mem::take(&mut self.runs);
-        let is_good = |run: &&Run| {
-            run.is_plain() && matches!(run.answer, Answer::Page(_)) && !run.answer.is_like(&answer)
-        };
-        if let Some(run) = runs.iter().rfind(is_good) {
-            self.recent = Some(GoodPage { url: run.last_url.clone(), answer: run.answer });
-        }
         // An error that only one URL has got so far may have been the block's first.
-        runs.retain(|run| {
-            !run.is_plain() || run.answer.is_like(&answer) || !matches!(run.answer, Answer::Page(_))
-        });
+        let is_good = |run: &mut Run| {
+            run.is_plain()
+                && matches!(run.answer, Answer::Page(_))
+                && !(run.answer.is_like(&answer) || (takes_turns && run.is_titled_as(&answer)))
+        };
+        if let Some(run) = runs.extract_if(.., is_good).last() {
+            self.recent = Some(GoodPage { url: run.last_url, answer: run.answer });
+        }
         let others = runs.iter().filter(|run| run.is_suspect() && !run.answer.is_like(&answer));
         let answers = [answer].into_iter().chain(others.map(|run| run.answer)).collect();
         let block = Block { answers, check };

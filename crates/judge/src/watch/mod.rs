@@ -19,7 +19,7 @@ use crate::fingerprint::Remains;
 
 /// The runs that are open at once. A block may take turns among answers, such as a CAPTCHA's questions.
 const MAX_RUNS: usize = 8;
-/// Of those, the runs of a page that nothing has been like, and that was no other page before.
+/// Of those, the runs of a page that nothing has been like or titled as, and that was no other page before.
 const MAX_PLAIN_RUNS: usize = 3;
 /// So many answers in a row that bring nothing new make a host suspect.
 const SUSPECT_STREAK: u16 = 10;
@@ -224,7 +224,11 @@ impl Watch {
 
         let mut rulings = Vec::new();
         if self.state == State::Open {
-            while self.runs.len() > if self.runs[0].is_plain() { MAX_PLAIN_RUNS } else { MAX_RUNS } {
+            while let [oldest, .., newest] = &self.runs[..]
+                && let is_plain = oldest.is_plain()
+                && !oldest.is_titled_as(&newest.answer)
+                && self.runs.len() > if is_plain { MAX_PLAIN_RUNS } else { MAX_RUNS }
+            {
                 let oldest = self.runs.remove(0);
                 rulings.extend(self.end_run(oldest));
             }
@@ -320,7 +324,13 @@ impl Watch {
                     (run.is_suspect() || (!run.is_plain() && run.last_url != *url))
                         && run.answer.is_like(&answer)
                 });
-                if is_alike || answer.is_failure() || answer == Answer::Challenge {
+                // A title that the check had before is the site's own.
+                let is_retitled = [&self.seed, &self.recent].into_iter().flatten().any(|page| {
+                    page.url == *url
+                        && self.takes_turns_among_texts(&answer)
+                        && !self.takes_turns_among_texts(&page.answer)
+                });
+                if is_alike || is_retitled || answer.is_failure() || answer == Answer::Challenge {
                     self.begin_block(answer, Some(url.clone()))
                 } else {
                     self.clear(true)

@@ -95,6 +95,12 @@ impl Run {
         !self.is_suspect() && !self.awaits_verdict()
     }
 
+    /// Whether it and `other` are pages with the same title and headings, as the questions of one CAPTCHA are.
+    pub(super) fn is_titled_as(&self, other: &Answer) -> bool {
+        matches!((&self.answer, other), (Answer::Page(ours), Answer::Page(theirs))
+            if ours.has_headings() && ours.has_headings_of(theirs))
+    }
+
     pub(super) fn turned(&self) -> impl Iterator<Item = u64> {
         self.members.iter().filter(|member| member.has_turned).map(|member| member.id)
     }

@@ -170,6 +170,19 @@ fn a_captcha_with_many_questions_replaces_no_page() {
 }
 
 #[test]
+fn such_a_captcha_is_taken_for_no_new_page() {
+    let question = |number: u64| titled(999, &words(1000 + number, 43));
+    for seed in 0..40 {
+        let mut crawl = Crawl::of(100);
+        crawl.run(|id, sent| match sent {
+            ..20 => prose(id),
+            _ => question(fastrand::Rng::with_seed(seed * 100 + sent).u64(..6)),
+        });
+        assert!(crawl.is_blocked() && crawl.has_only(prose), "{seed}");
+    }
+}
+
+#[test]
 fn a_block_lifts_though_the_page_to_check_is_lost() {
     for block in blocks() {
         let mut crawl = Crawl::of(100);
